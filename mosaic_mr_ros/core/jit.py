@@ -1,0 +1,58 @@
+"""The decorator of every compiled function."""
+
+import hashlib
+import os
+import re
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
+
+_PACKAGE = Path(__file__).parents[1]
+_IMPORT = re.compile(r"^from mosaic_mr_ros\.([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
+# Without "nnan" and "ninf", which would remove the checks for bad samples.
+_FAST_MATH = {"contract", "reassoc", "arcp", "nsz"}
+
+
+def kernel(function: FunctionT) -> FunctionT:
+    """Compile on first call, and cache on disk."""
+    return _compile(function, inline="never")
+
+
+def inlined(function: FunctionT) -> FunctionT:
+    """A kernel pasted into its callers: for inner loops, and for those that take a kernel."""
+    return _compile(function, inline="always")
+
+
+def _compile(function: FunctionT, inline: str) -> FunctionT:
+    # numba misses a change to a callee in another file, so the folder's name covers the imports.
+    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mosaic_mr_ros"
+    config: Any = numba.config
+    chosen = config.CACHE_DIR
+    source = Path(str(sys.modules[function.__module__].__file__))
+    config.CACHE_DIR = str(Path(chosen or home) / _digest(source))
+    try:
+        decorate = numba.njit(
+            cache=True, nogil=True, error_model="numpy", fastmath=_FAST_MATH, inline=inline
+        )
+        return cast(FunctionT, decorate(function))
+    finally:
+        config.CACHE_DIR = chosen
+
+
+@cache
+def _digest(source: Path) -> str:
+    """A hash of a file and of every module of this package that it imports at the top level."""
+    text = source.read_text(encoding="utf-8")
+    digest = hashlib.sha256(text.encode())
+    for module, names in _IMPORT.findall(text):
+        base = _PACKAGE.joinpath(*module.split("."))
+        for path in (base, *(base / name for name in re.findall(r"\w+", names))):
+            if path.with_suffix(".py").is_file():
+                digest.update(_digest(path.with_suffix(".py")).encode())
+    return digest.hexdigest()[:16]

@@ -1,0 +1,1 @@
+"""rclpy nodes: messages in, a call, messages out."""

@@ -1,0 +1,1 @@
+"""The simulated pendulum, its plugins and its tasks."""
