@@ -6,6 +6,18 @@ from setuptools import find_packages, setup
 
 NAME = "mosaic_mr_ros"
 NODES = ("controller", "guard", "simulator", "task", "observer", "can_bridge")
+PLUGINS = {
+    "wind": "loads:Wind",
+    "payload": "loads:Payload",
+    "friction": "loads:Friction",
+    "partner": "people:Partner",
+    "push": "people:Push",
+    "grab": "people:Grab",
+    "encoder": "signals:Encoder",
+    "velocity_noise": "signals:VelocityNoise",
+    "delay": "signals:Delay",
+    "dropout": "signals:Dropout",
+}
 
 setup(
     name=NAME,
@@ -34,6 +46,9 @@ setup(
         "console_scripts": [
             f"mosaic-mr = {NAME}.cli:main",
             *(f"mosaic_{node} = {NAME}.nodes.{node}:main" for node in NODES),
+        ],
+        f"{NAME}.plugins": [
+            f"{name} = {NAME}.world.plugins.{target}" for name, target in PLUGINS.items()
         ],
     },
 )

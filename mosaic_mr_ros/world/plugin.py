@@ -1,0 +1,81 @@
+"""What a simulator plugin sees and may change, and how one is found."""
+
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.metadata import entry_points
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from mosaic_mr_ros.core.errors import InputError
+from mosaic_mr_ros.core.schema import Schema
+from mosaic_mr_ros.world.pendulum import Pendulum
+
+ENTRY_POINT_GROUP = "mosaic_mr_ros.plugins"
+
+
+@dataclass(slots=True)
+class Scene:
+    """One step of the plant, about to be taken. It is built afresh for every step."""
+
+    time: float  # s since the world began; a reset does not rewind it
+    dt: float
+    angle: float  # true and unwrapped, 0 upright
+    velocity: float
+    pendulum: Pendulum
+    torque: float  # the motor's, Nm
+    external: float = 0.0  # a partner's or a push's, Nm
+    held: bool = False  # a hand stops the rod, whatever the torques
+    truth: dict[str, float] = field(default_factory=dict)  # the node publishes each as ~/KEY
+
+
+class Reading(NamedTuple):
+    """What the joint reports."""
+
+    time: float
+    angle: float
+    velocity: float
+    effort: float  # the motor's mean torque since the last reading
+
+
+class Plugin:
+    """Override `act`, `sense` or both, and declare the plugin's namespace as `Settings`.
+
+    `settings` is replaced when a parameter is set, so read it on every call.
+    """
+
+    Settings: ClassVar[type[Schema]] = Schema
+
+    def __init__(self, settings: Any, random: np.random.Generator) -> None:
+        self.settings = settings
+        self.random = random
+
+    def act(self, scene: Scene) -> None:
+        """Change the pendulum or the torques for this step."""
+
+    def sense(self, reading: Reading) -> Reading | None:
+        """The reading as this plugin leaves it, or None to lose it."""
+        return reading
+
+
+def installed_plugins() -> list[str]:
+    return sorted(entry_points(group=ENTRY_POINT_GROUP).names)
+
+
+@cache
+def find_plugin(name: str) -> type[Plugin]:
+    """The class that an installed package offers under `name`."""
+    found = {point.value: point for point in entry_points(group=ENTRY_POINT_GROUP, name=name)}
+    if not found:
+        valid = ", ".join(installed_plugins()) or "none, so install this package again"
+        raise InputError(f"plugins: unknown plugin {name!r} (installed: {valid})")
+    if len(found) > 1:
+        raise InputError(f"plugins: {name} is offered by both {' and '.join(found)}")
+    [(target, point)] = found.items()
+    try:
+        plugin = point.load()
+    except (ImportError, AttributeError) as error:
+        raise InputError(f"plugins: {name} ({target}) does not load: {error}") from None
+    if not (isinstance(plugin, type) and issubclass(plugin, Plugin)):
+        raise InputError(f"plugins: {name} ({target}) is not a subclass of Plugin")
+    return plugin
