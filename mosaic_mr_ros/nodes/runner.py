@@ -1,0 +1,71 @@
+"""The main loop of every executable."""
+
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+import rclpy
+from rclpy.clock import Clock, ClockType
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+from rclpy.timer import Timer
+
+from mosaic_mr_ros.core.errors import InputError
+
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
+
+
+def run(make_node: Callable[[], Node]) -> int:
+    """Spin a node until a signal, and return the exit status.
+
+    The node's `close()`, if it has one, is called on every way out, while it can still publish.
+    An InputError or OSError is printed without a traceback and gives status 2.
+    """
+    signals: list[int] = []
+    for number in _STOP_SIGNALS:
+        signal.signal(number, lambda received, _: signals.append(received))
+    # rclpy's own handlers would shut the context down before the last zero is sent.
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        _spin(make_node(), signals)
+    except (InputError, OSError) as error:
+        print(f"{Path(sys.argv[0]).name}: {error}", file=sys.stderr)
+        return 2
+    finally:
+        rclpy.try_shutdown()
+    return 0
+
+
+def steady_timer(node: Node, period: float, callback: Callable[[], None]) -> Timer:
+    """A timer that goes on when simulated time pauses or the system clock is set."""
+    return node.create_timer(period, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+
+def _spin(node: Node, signals: list[int]) -> None:
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    _wake_on_signal(executor)
+    try:
+        while not signals:
+            executor.spin_once()
+    finally:
+        if hasattr(node, "close"):
+            node.close()
+        node.destroy_node()
+
+
+def _wake_on_signal(executor: SingleThreadedExecutor) -> None:
+    """Python runs a handler only once the executor's wait has returned, so end the wait."""
+    reader, writer = os.pipe()
+    os.set_blocking(writer, False)
+    signal.set_wakeup_fd(writer, warn_on_full_buffer=False)
+
+    def wake() -> None:
+        os.read(reader, 1)
+        executor.create_task(lambda: None)  # a bare wake() would go back to waiting
+
+    threading.Thread(target=wake, daemon=True).start()

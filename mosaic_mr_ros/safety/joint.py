@@ -1,0 +1,216 @@
+"""Turns a driver's raw joint readings into samples that can be trusted, or says why not."""
+
+import math
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from pydantic import Field
+
+from mosaic_mr_ros.core.schema import Schema
+
+_GLITCH_ANGLE = 0.1  # rad by which a position may miss what the velocities predict
+_GLITCH_SPEED = 3.0  # rad/s by which a velocity may step, beyond the fastest acceleration
+_FASTEST_ACCELERATION = 500.0  # rad/s²
+_TIMING_SLACK = 0.02  # s
+_ABSURD = 1e9
+_STAMP_PROBATION = 10  # good stamps in a row before stamps are trusted again
+_MAX_NAMES = 12  # of other joints, kept for the diagnostic
+
+
+class JointSettings(Schema):
+    """The parameters of every node that reads the joint."""
+
+    joint: str = Field("pendulum", min_length=1, description="Name of the joint in joint_states.")
+    upright_position: float = Field(0.0, description="The joint's reading when upright, rad.")
+    direction: Literal[1, -1] = Field(
+        1, description="-1 mirrors the joint: its position, velocity and torque alike."
+    )
+
+    def angle(self, position: float) -> float:
+        """The angle from upright, not wrapped, of a joint reading."""
+        return self.direction * (position - self.upright_position)
+
+
+class Sample(NamedTuple):
+    """One state, in the agent's frame: 0 is upright."""
+
+    angle: float  # unwrapped
+    velocity: float
+    effort: float  # NaN if the driver reports none
+    time: float  # s; only differences within one epoch mean anything
+    arrival: float  # s on the reader's clock
+    stamp: int  # ns, as the driver wrote it
+    epoch: int  # changes when the trajectory breaks: a gap, a jump, a restart
+
+
+class JointTracker:
+    """Picks the joint by name, unwraps it, times it, and drops glitches and frozen values.
+
+    Age is judged by arrival, never by stamp, so the driver's clock need not be synchronised.
+    """
+
+    def __init__(
+        self,
+        settings: JointSettings,
+        timeout: float = 0.15,
+        travel: tuple[float, float] | None = None,
+        drop_frozen: bool = True,
+    ) -> None:
+        self.settings, self.timeout, self.travel = settings, timeout, travel
+        self.latest: Sample | None = None
+        self.glitches = 0
+        self._drop_frozen = drop_frozen
+        self._others: set[str] = set()
+        self._rejection, self._rejected_at, self._invalid_run = "", -math.inf, 0
+        self._suspects: tuple[Sample, Sample] | None = None  # first and last of an agreeing run
+        self._turns = 0.0  # rad added to a reading to unwrap it
+        self._reading = (math.nan, math.nan)
+        self._resolution = [0.005, 0.1]  # smallest steps seen in position and velocity
+        self._time, self._stamp, self._arrival, self._probation = 0.0, 0, math.nan, 0
+
+    @property
+    def stamps_usable(self) -> bool:
+        """False while stamps are zero, repeated or out of order, and arrival times stand in."""
+        return not self._probation
+
+    def rezero(self, settings: JointSettings) -> None:
+        """Take a new upright position; the trajectory breaks."""
+        self.settings, self._turns = settings, 0.0
+        if self.latest:
+            self.latest = self.latest._replace(arrival=-math.inf, time=-math.inf)
+
+    def update(
+        self,
+        names: Sequence[str],
+        columns: tuple[Sequence[float], Sequence[float], Sequence[float]],
+        stamp: int,
+        now: float,
+    ) -> Sample | None:
+        """Take a message's positions, velocities and efforts; None if it yields no sample."""
+        settings = self.settings
+        if settings.joint not in names:
+            if len(self._others) < _MAX_NAMES:
+                self._others.update(name[:40] for name in names[:_MAX_NAMES])
+            return None
+        index = names.index(settings.joint)
+        position, velocity, effort = (
+            column[index] if len(column) == len(names) else math.nan for column in columns
+        )
+        self._advance_time(stamp, now)
+        if not (abs(position) < _ABSURD and abs(velocity) < _ABSURD):
+            self._invalid_run += 1
+            field = "velocity" if abs(position) < _ABSURD else "position"
+            self._reject(f"invalid state: the {field} is empty, NaN or infinite", now)
+            return None
+        self._invalid_run = 0
+        if self._frozen(position, velocity):
+            self._reject("frozen state: position and velocity repeat while it moves", now)
+            return None
+        sample = self._follow(
+            Sample(
+                settings.angle(position) + self._turns,
+                settings.direction * velocity,
+                settings.direction * effort if abs(effort) < _ABSURD else math.nan,
+                self._time,
+                now,
+                stamp,
+                self.latest.epoch if self.latest else 0,
+            )
+        )
+        if sample is None:
+            self.glitches += 1
+            self._reject("encoder glitch: position and velocity disagree", now)
+            return None
+        self._turns = math.tau * round((sample.angle - settings.angle(position)) / math.tau)
+        self.latest, self._suspects, self._rejection = sample, None, ""
+        return sample
+
+    def fault(self, now: float) -> str:
+        """Why `latest` must not be acted on; empty if it may."""
+        fresh = self.latest is not None and 0 <= now - self.latest.arrival <= self.timeout
+        if fresh and self._invalid_run < 2:
+            return ""
+        if self._rejection and now - self._rejected_at <= self.timeout:
+            return self._rejection
+        joint = self.settings.joint
+        if self.latest:
+            return f"stale state: joint {joint!r} is no longer in joint_states"
+        if self._others:
+            return f"no state: joint {joint!r} is missing; joint_states has {sorted(self._others)}"
+        return (
+            "no state: nothing on joint_states. Check the namespace and ROS_DOMAIN_ID; a driver on "
+            "another computer needs ROS_AUTOMATIC_DISCOVERY_RANGE=SUBNET on both"
+        )
+
+    def _reject(self, cause: str, now: float) -> None:
+        self._rejection, self._rejected_at = cause, now
+
+    def _advance_time(self, stamp: int, now: float) -> None:
+        if not math.isnan(self._arrival):
+            by_stamp, by_arrival = (stamp - self._stamp) * 1e-9, max(now - self._arrival, 0.0)
+            # The factor leaves room for a simulation that runs faster than this clock.
+            if 0 < by_stamp <= self.timeout + 20 * by_arrival:
+                self._probation = max(self._probation - 1, 0)
+            else:
+                self._probation = _STAMP_PROBATION
+            self._time += by_arrival if self._probation else by_stamp
+        self._stamp, self._arrival = stamp, now
+
+    def _frozen(self, position: float, velocity: float) -> bool:
+        """Whether a reading repeats although, at its speed, the encoder should be counting."""
+        previous, self._reading = self._reading, (position, velocity)
+        resolution = self._resolution
+        if previous == self._reading:
+            expected = (abs(velocity) - resolution[1]) * self.timeout
+            return self._drop_frozen and expected > 10 * resolution[0]
+        for i in (0, 1):
+            step = abs(self._reading[i] - previous[i])
+            if 0 < step < resolution[i]:
+                resolution[i] = max(step, 1e-7)
+        return False
+
+    def _follow(self, sample: Sample) -> Sample | None:
+        """Continue the trajectory, begin a new one, or hold the sample back as a suspect."""
+        last = self.latest
+        if last is None or sample.time - last.time > self.timeout or sample.arrival < last.arrival:
+            return self._begin(sample)
+        continued = _continuation(last, sample)
+        if continued and not _speed_steps(last, sample):
+            return continued
+        first = sample
+        if self._suspects and _continuation(self._suspects[1], sample):
+            first = self._suspects[0]
+            if continued and not _speed_steps(self._suspects[1], sample):
+                return continued  # an impact
+            if sample.time - first.time >= _TIMING_SLACK:
+                return self._begin(sample)
+        self._suspects = (first, sample)
+        return None
+
+    def _begin(self, sample: Sample) -> Sample:
+        """Start an epoch, on the turn that the travel allows."""
+        lower, upper = self.travel or (0.0, 0.0)
+        centre, span = (lower + upper) / 2, upper - lower
+        angle = sample.angle
+        # With more than a turn of travel only the reading knows the turn, unless it is far out.
+        if span <= math.tau or abs(angle - centre) > span / 2 + math.tau:
+            angle = centre + math.remainder(angle - centre, math.tau)
+        return sample._replace(angle=angle, epoch=sample.epoch + 1)
+
+
+def _continuation(last: Sample, sample: Sample) -> Sample | None:
+    """`sample` on the turn that continues `last`, or None if the rod cannot have got there."""
+    dt = sample.time - last.time
+    predicted = last.angle + (last.velocity + sample.velocity) / 2 * dt
+    miss = math.remainder(sample.angle - predicted, math.tau)
+    speed = min(abs(last.velocity), abs(sample.velocity))
+    allowed = _GLITCH_ANGLE + speed * (dt + _TIMING_SLACK) + _FASTEST_ACCELERATION / 20 * dt**2
+    if abs(miss) > allowed:
+        return None
+    turns = round((predicted - sample.angle) / math.tau)
+    return sample._replace(angle=sample.angle + math.tau * turns) if turns else sample
+
+
+def _speed_steps(last: Sample, sample: Sample) -> bool:
+    allowed = _GLITCH_SPEED + _FASTEST_ACCELERATION * (sample.time - last.time)
+    return abs(sample.velocity - last.velocity) > allowed

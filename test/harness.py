@@ -1,0 +1,195 @@
+"""Real processes on a ROS domain of their own, and a probe node to watch and poke them."""
+
+import fcntl
+import os
+import random
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import rclpy
+import yaml
+from diagnostic_msgs.msg import DiagnosticArray
+from lifecycle_msgs.srv import ChangeState, GetState
+from rcl_interfaces.srv import SetParameters
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.parameter import Parameter
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.signals import SignalHandlerOptions
+from std_srvs.srv import Trigger
+
+PATIENCE = 120.0  # s; only a failing test waits this long, or a first compilation
+ANY_PUBLISHER = QoSProfile(depth=200, reliability=ReliabilityPolicy.BEST_EFFORT)
+
+
+class Process(subprocess.Popen):
+    """A process in a group of its own, with its output in a file."""
+
+    def __init__(self, command, environment, log):
+        self.log = log
+        with log.open("wb") as file:
+            super().__init__(
+                command, env=environment, stdout=file, stderr=file, start_new_session=True
+            )
+
+    @property
+    def output(self):
+        return self.log.read_text(errors="replace")
+
+    def signal_group(self, number):
+        with suppress(ProcessLookupError):
+            os.killpg(self.pid, number)
+
+    def stop(self, number=signal.SIGINT):
+        """Signal the group, and return the exit status."""
+        if self.poll() is None:
+            self.signal_group(signal.SIGCONT)
+            self.signal_group(number)
+            with suppress(subprocess.TimeoutExpired):
+                self.wait(20)
+            self.signal_group(signal.SIGKILL)
+        return self.wait()
+
+
+class Graph:
+    """Names are relative to `namespace`. The probe, `node`, spins in a thread."""
+
+    def __init__(self, folder, namespace="/"):
+        self.folder, self.namespace = Path(folder), namespace
+        self.processes, self._clients, self._statuses = [], {}, {}
+        self._cleanup = ExitStack()
+        self.domain = self._claim_domain()
+        os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+        os.environ.pop("ROS_STATIC_PEERS", None)
+        self.environment = {
+            **os.environ,
+            "ROS_DOMAIN_ID": str(self.domain),
+            "ROS_HOME": str(self.folder / "ros"),
+            "XDG_STATE_HOME": str(self.folder / "state"),
+        }
+        self.context = rclpy.Context()
+        rclpy.init(
+            args=[],
+            context=self.context,
+            domain_id=self.domain,
+            signal_handler_options=SignalHandlerOptions.NO,
+        )
+        self.node = rclpy.create_node("probe", namespace=namespace, context=self.context)
+        self.node.create_subscription(DiagnosticArray, "/diagnostics", self._note_statuses, 50)
+        self.executor = SingleThreadedExecutor(context=self.context)
+        self.executor.add_node(self.node)
+        self._spinning = True
+        self._thread = threading.Thread(target=self._spin, daemon=True)
+        self._thread.start()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for process in self.processes:
+            process.stop()
+        self._spinning = False
+        self.executor.create_task(lambda: None)
+        self._thread.join()
+        self.node.destroy_node()
+        self.context.try_shutdown()
+        self._cleanup.close()
+
+    def start(self, executable, ros_args=(), **parameters):
+        """Start one of this package's nodes, such as `mosaic_guard`."""
+        module = f"mosaic_mr_ros.nodes.{executable.removeprefix('mosaic_')}"
+        code = f"import sys, {module} as node; sys.argv[0] = '{executable}'; sys.exit(node.main())"
+        arguments = ["--ros-args", "-r", f"__ns:={self.namespace}", *ros_args]
+        if parameters:
+            file = self.folder / f"{len(self.processes)}-{executable}.yaml"
+            file.write_text(yaml.safe_dump({"/**": {"ros__parameters": parameters}}))
+            arguments += ["--params-file", str(file)]
+        return self.run([sys.executable, "-c", code, *arguments], executable)
+
+    def run(self, command, label="command"):
+        """Start any command on this graph's domain."""
+        log = self.folder / f"{len(self.processes)}-{label}.log"
+        self.processes.append(Process(command, self.environment, log))
+        return self.processes[-1]
+
+    def wait(self, condition, what="the condition", timeout=PATIENCE):
+        """The first true value of `condition()`; on a timeout, fail with every process's output."""
+        deadline = time.monotonic() + timeout
+        while not (value := condition()):
+            if time.monotonic() > deadline:
+                logs = "".join(f"\n--- {p.log.name}\n{p.output[-3000:]}" for p in self.processes)
+                raise AssertionError(f"timed out waiting for {what}{logs}")
+            time.sleep(0.01)
+        return value
+
+    def record(self, kind, topic):
+        """A list that grows by every message on a topic."""
+        messages = []
+        self.node.create_subscription(kind, topic, lambda m: messages.append(m), ANY_PUBLISHER)
+        return messages
+
+    def call(self, kind, service, request=None):
+        if service not in self._clients:
+            self._clients[service] = self.node.create_client(kind, service)
+        client = self._clients[service]
+        self.wait(client.service_is_ready, f"the service {service}")
+        future = client.call_async(request or kind.Request())
+        self.wait(future.done, f"an answer from {service}")
+        return future.result()
+
+    def trigger(self, service):
+        return self.call(Trigger, service)
+
+    def set_parameter(self, node, name, value):
+        """The result has `.successful` and `.reason`."""
+        request = SetParameters.Request(
+            parameters=[Parameter(name, value=value).to_parameter_msg()]
+        )
+        return self.call(SetParameters, f"{node}/set_parameters", request).results[0]
+
+    def transition(self, label, node="mosaic_controller"):
+        """Ask for a lifecycle transition, such as `activate`; True if it succeeded."""
+        request = ChangeState.Request()
+        request.transition.label = label
+        return self.call(ChangeState, f"{node}/change_state", request).success
+
+    def lifecycle_state(self, node="mosaic_controller"):
+        return self.call(GetState, f"{node}/get_state").current_state.label
+
+    def status(self, node, containing="", timeout=PATIENCE):
+        """The node's next diagnostic status whose message contains a text."""
+        seen = self._statuses.setdefault(f"{self.namespace.rstrip('/')}/{node}", [])
+        start = len(seen)
+        return self.wait(
+            lambda: next((status for status in seen[start:] if containing in status.message), None),
+            f"{node} to report {containing!r}",
+            timeout,
+        )
+
+    def values(self, node):
+        """The values of the node's next diagnostic status, as text by key."""
+        return {pair.key: pair.value for pair in self.status(node).values}
+
+    def _note_statuses(self, array):
+        for status in array.status:
+            self._statuses.setdefault(status.name, []).append(status)
+
+    def _spin(self):
+        while self._spinning:
+            self.executor.spin_once()
+
+    def _claim_domain(self):
+        """A domain that no other test on this machine holds, and that is not the user's."""
+        for domain in random.SystemRandom().sample(range(30, 100), 70):
+            path = Path(tempfile.gettempdir()) / f"mosaic-mr-{os.getuid()}-domain-{domain}.lock"
+            lock = self._cleanup.enter_context(path.open("w"))
+            if str(domain) != os.environ.get("ROS_DOMAIN_ID"):
+                with suppress(BlockingIOError):
+                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    return domain
+        raise RuntimeError("every test domain is taken")
