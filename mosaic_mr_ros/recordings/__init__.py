@@ -1,0 +1,1 @@
+"""Physical parameters and forward modules from recorded motion."""

@@ -1,0 +1,147 @@
+"""A fit in words and in a picture."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from mosaic_mr_ros.recordings.fit import Fit
+from mosaic_mr_ros.recordings.identify import Estimate, Load
+from mosaic_mr_ros.recordings.regression import thin
+from mosaic_mr_ros.recordings.windows import WIDTH
+
+_LABELS = {
+    "inertia": ("inertia", "kg m²"),
+    "gravity": ("gravity torque", "Nm"),
+    "damping": ("viscous friction", "Nm s/rad"),
+    "coulomb": ("Coulomb friction", "Nm"),
+    "offset": ("torque offset", "Nm"),
+}
+_CLOSE_UP = 10.0  # s
+_ADVICE = (
+    "Record 20 s or more of wide swings under a torque that changes sign at random, a few times "
+    "a second, with nobody touching the rod."
+)
+
+
+def text(fit: Fit) -> str:
+    """Plain text. Whatever comes from a file is quoted with its control characters escaped."""
+    recording, check = fit.recording, fit.validation
+    lines = []
+    for samples, upright in zip(fit.files, fit.found.upright, strict=True):
+        lines += [f"File {samples.name!r}", *(f"  {note}" for note in samples.notes)]
+        if any(load.stiffness.determined for load in fit.found.loads):
+            lines.append(f"  upright position: {upright:.3f} rad")
+    lines += [
+        "",
+        f"{len(recording.time):,} rows, {recording.duration:.1f} s at {1 / recording.step:.0f} Hz",
+        _row("encoder step", f"{fit.encoder_step:.2g} rad" if fit.encoder_step else "none seen"),
+        _row("velocity noise", f"{check.velocity_noise:.2g} rad/s"),
+        _row("torque delay", f"{fit.delay * 1e3:.0f} ms" if fit.delay else "none seen"),
+    ]
+    for number, load in enumerate(fit.found.loads, start=1):
+        lines += ["", f"Load {number}, {load.seconds:.1f} s (± one standard error)", *_load(load)]
+    lines += ["", f"Held-out error of velocity {check.horizon * 1e3:.0f} ms ahead (RMS)"]
+    lines += [_row(name, f"{error:.3f} rad/s") for name, error in check.errors.items()]
+    return "\n".join(lines) + "\n"
+
+
+def summary(fit: Fit) -> dict[str, Any]:
+    """The same figures for programs; a number that is not finite is None."""
+    loads = [
+        {
+            "seconds": round(load.seconds, 2),
+            "problem": load.problem,
+            **{name: _entry(estimate) for name, estimate in load.estimates.items()},
+            "gravity_over_inertia": _entry(load.stiffness),
+        }
+        for load in fit.found.loads
+    ]
+    return {
+        "files": [samples.name for samples in fit.files],
+        "upright_position": fit.found.upright.tolist(),
+        "delay": fit.delay,
+        "encoder_step": fit.encoder_step,
+        "velocity_noise": fit.validation.velocity_noise,
+        "loads": loads,
+        "horizon": fit.validation.horizon,
+        "held_out_rmse": fit.validation.errors,
+    }
+
+
+def _entry(estimate: Estimate) -> dict[str, Any]:
+    value, error = (float(x) if math.isfinite(x) else None for x in estimate[:2])
+    return {"value": value, "error": error, "determined": estimate.determined}
+
+
+def _row(label: str, value: str) -> str:
+    return f"  {label:<24}{value}"
+
+
+def _load(load: Load) -> list[str]:
+    ratio = _row("gravity over inertia", _value(load.stiffness, "s⁻²"))
+    if load.problem:
+        verdict = f"  The recording cannot determine inertia, gravity and friction: {load.problem}."
+        return [verdict, f"  {_ADVICE}", *([ratio] if load.stiffness.determined else [])]
+    rows = [
+        _row(label, _value(load.estimates[name], unit)) for name, (label, unit) in _LABELS.items()
+    ]
+    return [*rows, ratio]
+
+
+def _value(estimate: Estimate, unit: str) -> str:
+    digits = min(6, max(1, 1 - math.floor(math.log10(max(estimate.error, 1e-9)))))
+    number = f"{estimate.value:.{digits}f} ± {estimate.error:.{digits}f} {unit}"
+    return number if estimate.determined else f"not determined by this recording ({number})"
+
+
+def plot(fit: Fit, path: Path) -> None:
+    """The whole recording by load, then the fastest ten seconds, then the fit as a scatter."""
+    recording, found, check = fit.recording, fit.found, fit.validation
+    figure = Figure(figsize=(11, 7.5), layout="constrained")
+    axes = figure.subplot_mosaic([["angle"] * 3, ["velocity"] * 3, ["torque", "torque", "scatter"]])
+    centres = fit.windows.end - WIDTH / 2
+    modelled = np.sum(
+        found.features * np.array([m.coefficients for m in found.loads])[found.labels], 1
+    )
+
+    angle = np.degrees(recording.position - found.upright[recording.file] + math.pi) % 360 - 180
+    shown = slice(None, None, 1 + len(angle) // 20_000)
+    time = recording.time[shown]
+    labels = found.labels.take(np.searchsorted(centres, time), mode="clip")
+    for k in range(len(found.loads)):
+        style = {"color": f"C{k}", "marker": ".", "linestyle": "", "markersize": 2}
+        axes["angle"].plot(
+            time[labels == k], angle[shown][labels == k], label=f"load {k + 1}", **style
+        )
+        rows = np.flatnonzero(found.labels == k)
+        rows = rows[thin(len(rows))]
+        axes["scatter"].plot(modelled[rows], found.target[rows], **style)
+    axes["angle"].set(
+        xlabel="time (s)", ylabel="angle from upright (°)", yticks=range(-180, 181, 90)
+    )
+    axes["scatter"].axline((0, 0), slope=1, color="0.3", linewidth=0.6)
+    axes["scatter"].set(xlabel="fitted acceleration (rad/s²)", ylabel="recorded (rad/s²)")
+
+    fastest = centres[np.abs(fit.windows.velocity).argmax()]
+    start = max(0.0, min(fastest - _CLOSE_UP / 2, recording.time[-1] - _CLOSE_UP))
+    close = (recording.time >= start) & (recording.time <= start + _CLOSE_UP)
+    near = close[check.rows]
+    axes["velocity"].plot(recording.time[close], recording.velocity[close], "0.7", label="recorded")
+    axes["velocity"].plot(
+        recording.time[check.rows[near]],
+        check.predicted[near],
+        "C3.",
+        markersize=2,
+        label=f"predicted {check.horizon * 1e3:.0f} ms earlier, held out",
+    )
+    axes["velocity"].set(xlabel="time (s)", ylabel="velocity (rad/s)")
+    axes["torque"].plot(recording.time[close], recording.torque[close], "0.3", linewidth=0.7)
+    axes["torque"].set(xlabel="time (s)", ylabel="torque (Nm)")
+    for name in ("angle", "velocity"):
+        axes[name].legend(
+            loc="lower right", bbox_to_anchor=(1, 1), ncols=8, frameon=False, markerscale=4
+        )
+    figure.savefig(path, dpi=120)
