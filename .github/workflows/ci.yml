@@ -1,0 +1,56 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  wheels:
+    name: No ROS installed, Python ${{ matrix.python }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 40
+    strategy:
+      fail-fast: false
+      matrix:
+        python: ["3.10", "3.12"]
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: ${{ matrix.python }}
+      - run: .ci/run
+
+  colcon:
+    name: ROS 2 ${{ matrix.distro }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 40
+    strategy:
+      fail-fast: false
+      matrix:
+        distro: [jazzy, kilted]
+    container: ros:${{ matrix.distro }}-ros-base
+    defaults:
+      run:
+        shell: bash
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          path: src/mosaic_mr_ros
+      - name: Install the dependencies
+        run: |
+          apt-get update
+          apt-get install -y python3-venv
+          rosdep update --rosdistro "$ROS_DISTRO"
+          rosdep install --from-paths src --ignore-src -y
+          python3 -m venv --system-site-packages /opt/venv
+          /opt/venv/bin/pip install "numpy<2" numba "pydantic>=2.7" rosbags gymnasium
+      - name: Build and test
+        run: |
+          source "/opt/ros/$ROS_DISTRO/setup.bash"
+          source /opt/venv/bin/activate
+          python -m colcon build
+          python -m colcon test --event-handlers console_direct+ --return-code-on-test-failure
