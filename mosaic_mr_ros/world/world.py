@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any, TypeVar
 
 import numpy as np
-from pydantic import Field, create_model
+from pydantic import Field, create_model, field_validator
 
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.core.schema import Schema
@@ -50,10 +50,15 @@ class WorldSettings(Schema):
         ("wind",), max_length=64, description="Plugins, in the order in which they act."
     )
 
+    @field_validator("plugins", mode="before")
     @classmethod
-    def for_plugins(cls: type[SettingsT], names: Any = None) -> type[SettingsT]:
-        """This schema with the namespace of each named plugin; None names the default ones."""
-        listed = WorldSettings.parse({} if names is None else {"plugins": names}).plugins
+    def _none_is_empty(cls, plugins: Any) -> Any:
+        return () if plugins is None else plugins  # ROS hands over `[]` as no value
+
+    @classmethod
+    def for_plugins(cls: type[SettingsT], values: Mapping[str, Any]) -> type[SettingsT]:
+        """This schema with a namespace for each plugin that `values` lists."""
+        listed = WorldSettings.parse({k: v for k, v in values.items() if k == "plugins"}).plugins
         namespaces: dict[str, Any] = {}
         for name in listed:
             if name in namespaces or name in cls.model_fields:
@@ -66,7 +71,7 @@ class WorldSettings(Schema):
     def parse_with_plugins(
         cls: type[SettingsT], values: Mapping[str, Any], source: object = None
     ) -> SettingsT:
-        return cls.for_plugins(values.get("plugins")).parse(values, source)
+        return cls.for_plugins(values).parse(values, source)
 
     @classmethod
     def _explain(cls, problem: Mapping[str, Any]) -> str:

@@ -1,0 +1,30 @@
+"""Private topics with what the controller must not know."""
+
+import math
+from collections.abc import Mapping
+
+from rclpy.node import Node
+from rclpy.publisher import Publisher
+from std_msgs.msg import Float64
+
+_REPEAT = 0.05  # s
+
+
+class TruthPublisher:
+    """Sends each value on ~/NAME when it changes, and repeats it for plots and late listeners."""
+
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        self._publishers: dict[str, Publisher] = {}
+        self._sent: Mapping[str, float] = {}
+        self._repeated_at = -math.inf
+
+    def publish(self, values: Mapping[str, float], time: float) -> None:
+        if time - self._repeated_at >= _REPEAT:
+            self._sent, self._repeated_at = {}, time
+        for name, value in values.items():
+            if name not in self._publishers:
+                self._publishers[name] = self._node.create_publisher(Float64, f"~/{name}", 10)
+            if value != self._sent.get(name):
+                self._publishers[name].publish(Float64(data=float(value)))
+        self._sent = values
