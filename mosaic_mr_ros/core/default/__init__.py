@@ -1,0 +1,1 @@
+"""The `default` method: models valid on the whole circle, and planning on them."""

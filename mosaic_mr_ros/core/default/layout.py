@@ -1,0 +1,144 @@
+"""The part of the state that only the `default` method has."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mosaic_mr_ros.core.default import features
+from mosaic_mr_ros.core.default.lookahead import Transition
+from mosaic_mr_ros.core.ngnet import TAPS, make_lattice
+from mosaic_mr_ros.core.samples import reward_scale
+from mosaic_mr_ros.core.settings import AgentSettings
+from mosaic_mr_ros.core.state import (
+    MODEL,
+    VECTOR,
+    Array,
+    Banks,
+    Record,
+    State,
+    allocate,
+    layout,
+    record,
+)
+
+ROWS_PER_TURN = 96
+COLUMNS = 81
+WIDTH = 0.6  # narrower bases ripple, wider ones blur
+WARP = 0.6
+HISTORY = 64  # ticks of torque, enough for the longest delay at the shortest period
+
+# The latest sample of a bank, and what the bank knows of its noise and of newcomers.
+LEARNER = layout(
+    features=VECTOR,
+    target=float,
+    slack=float,  # variance allowed for what no model of this form captures
+    moving=bool,
+    pending=bool,  # not yet offered to the models
+    noise=float,  # variance
+    noise_samples=float,
+    novelty=float,  # CUSUM of the candidate against the best module, nats
+    drift=float,  # running mean of the owner's standardised error
+    full=bool,
+    mixture=VECTOR,
+    size=float,  # of the mixture; see features.size
+    first_spread=VECTOR,
+    change_spread=VECTOR,
+    relevance=VECTOR,
+)
+# What is kept about each reward or forward module beside its regression.
+STANDING = layout(
+    young=bool,  # on probation: explored around, and dropped if it stops predicting
+    planned=VECTOR,  # the weights that plans are made for
+    version=int,  # of `planned`
+)
+# The trajectory since the last forward sample.
+MOTION = layout(
+    known=bool,
+    angle=float,
+    velocity=float,
+    duration=float,
+    change=float,  # of velocity
+    integral=VECTOR,
+    newest=int,
+    intervals=(float, HISTORY),
+    torques=(float, HISTORY),  # as shares of the limit
+)
+CONDUCT = layout(
+    learning=bool,  # learn() was called since the last tick
+    has_goal=bool,
+    uncounted=float,  # s not yet added to the usage
+    amplitude=float,  # of exploration, as a share of the limit
+    sign=float,
+    hold=float,  # s until the next sign
+    unanswered=float,  # s at full amplitude with the rod still
+    start_angle=float,
+    trusted_gain=float,  # of the last mature forward module in charge
+    stall=float,  # s of zero torque still to go
+)
+PLAN = layout(
+    reward=int,  # the pair that an RL module plans on
+    forward=int,
+    reward_version=int,
+    forward_version=int,
+    residual=float,  # RMS Bellman error of its last improvement, per second
+    cycles=int,  # since its models changed
+    settled=bool,
+)
+PLANNER = layout(step=float, job=int, phase=int, cursor=int, idle=bool, full=bool)
+# Where the policy leads from one centre, and what it earns on the way.
+OUTCOME = layout(
+    rows=(np.uint16, TAPS),
+    column=np.uint16,
+    by_row=(np.float32, TAPS),
+    by_column=(np.float32, TAPS),
+    reward=np.float32,
+)
+
+
+class Bank(NamedTuple):
+    learner: Record
+    standing: Array
+    candidate: Array  # one MODEL: the hypothesis that the context is new
+
+
+class Own(NamedTuple):
+    reward: Bank
+    forward: Bank
+    motion: Record
+    conduct: Record
+    planner: Record
+    plans: Array
+    server: Array  # [reward, forward]: the RL module that fits the pair, or -1
+    policy: Array  # [control, row, column]: greedy torque at each centre, as a share of the limit
+    transitions: Array  # the planner's work in progress: [row, column]
+    outcomes: Array
+    backups: Array
+
+
+def allocate_default(settings: AgentSettings) -> State:
+    sizes = Banks(
+        settings.max_reward_modules, settings.max_forward_modules, settings.max_control_modules
+    )
+    turns = (settings.travel[1] - settings.travel[0]) / math.tau if settings.travel else 1.0
+    shape = (round(ROWS_PER_TURN * max(turns, 1.0)), COLUMNS)
+    lattice = make_lattice(*shape, settings.max_speed, WIDTH, WARP, settings.travel)
+    state = allocate(settings, sizes, lattice, None)
+    own = Own(
+        reward=_bank(sizes.reward, features.reward_priors(reward_scale(state.limits))),
+        forward=_bank(sizes.forward, features.forward_priors(settings)),
+        motion=record(MOTION),
+        conduct=record(CONDUCT),
+        planner=record(PLANNER, step=settings.period, job=-1),
+        plans=np.zeros(sizes.control, PLAN),
+        server=np.full((sizes.reward, sizes.forward), -1),
+        policy=np.zeros((sizes.control, *shape), np.float32),
+        transitions=np.zeros((*shape, len(Transition._fields))),
+        outcomes=np.zeros(shape, OUTCOME),
+        backups=np.zeros(shape),
+    )
+    return state._replace(own=own)
+
+
+def _bank(cap: int, priors: features.Priors) -> Bank:
+    return Bank(record(LEARNER, **priors._asdict()), np.zeros(cap, STANDING), np.zeros(1, MODEL))

@@ -1,0 +1,135 @@
+"""One step through the models, and the greedy torque: the discrete form of equation 2.9."""
+
+import math
+from typing import NamedTuple
+
+from mosaic_mr_ros.core.default.features import GAIN, passive_acceleration, predicted_reward
+from mosaic_mr_ros.core.jit import inlined, kernel
+from mosaic_mr_ros.core.ngnet import value
+from mosaic_mr_ros.core.state import Array, Record
+
+HORIZON = 5.0  # τ of equation B.1, s: long enough for a weak motor's many swings
+_SPEED_MARGIN = 0.12  # share of the span in which speed is penalised
+_WALL = 15.0  # penalty at a limit, in sizes of the reward
+_COARSE = 5  # torques tried before refining
+
+
+class Transition(NamedTuple):
+    """Where a step ends and its mean reward, as value + slope · (torque / limit)."""
+
+    angle: float
+    velocity: float
+    reward: float
+    angle_slope: float
+    velocity_slope: float
+    reward_slope: float
+
+
+class Problem(NamedTuple):
+    """What stays the same for every state and torque."""
+
+    limits: Record
+    lattice: Record
+    step: float
+    discount: float
+    reward_size: float
+
+
+@inlined
+def pose(limits: Record, lattice: Record, step: float, reward_size: float) -> Problem:
+    return Problem(limits, lattice, step, math.exp(-step / HORIZON), reward_size)
+
+
+@kernel
+def advance(
+    limits: Record, forward: Array, angle: float, velocity: float, share: float, dt: float
+) -> tuple[float, float]:
+    """The state after `dt` under a forward model, by the Runge-Kutta-Nyström method."""
+    drive = forward[GAIN] * share
+    first = drive + passive_acceleration(limits, forward, angle, velocity)
+    middle = drive + passive_acceleration(
+        limits, forward, angle + dt / 2 * (velocity + dt / 4 * first), velocity + dt / 2 * first
+    )
+    last = drive + passive_acceleration(
+        limits, forward, angle + dt * (velocity + dt / 2 * middle), velocity + dt * middle
+    )
+    return (
+        angle + dt * (velocity + dt / 6 * (first + 2 * middle)),
+        velocity + dt / 6 * (first + 4 * middle + last),
+    )
+
+
+@kernel
+def transition(
+    problem: Problem, reward: Array, forward: Array, angle: float, velocity: float, push: float
+) -> Transition:
+    """A step from one state, with `push` from outside as a share of the limit."""
+    limits, step = problem.limits, problem.step
+    low_angle, low_velocity = advance(limits, forward, angle, velocity, push - 0.7, step)
+    high_angle, high_velocity = advance(limits, forward, angle, velocity, push + 0.7, step)
+    now = predicted_reward(limits, reward, angle, velocity)
+    low = predicted_reward(limits, reward, low_angle, low_velocity)
+    high = predicted_reward(limits, reward, high_angle, high_velocity)
+    return Transition(
+        (low_angle + high_angle) / 2,
+        (low_velocity + high_velocity) / 2,
+        now / 2 + (low + high) / 4,
+        (high_angle - low_angle) / 1.4,
+        (high_velocity - low_velocity) / 1.4,
+        (high - low) / 2.8,
+    )
+
+
+@kernel
+def trespass(limits: Record, span: float, angle: float, velocity: float) -> float:
+    """0 well inside the speed limit and the travel, 1 at either."""
+    fast = max(abs(velocity) / span - 1 + _SPEED_MARGIN, 0.0) / _SPEED_MARGIN
+    margin = min(0.25, 0.1 * (limits.upper - limits.lower))
+    far = max(max(limits.lower - angle, angle - limits.upper) + margin, 0.0) / margin
+    return fast * fast + far * far
+
+
+@kernel
+def outcome(problem: Problem, move: Transition, share: float) -> tuple[float, float, float]:
+    """The angle, velocity and reward earned after a step at this share of the limit."""
+    limits = problem.limits
+    angle = move.angle + share * move.angle_slope
+    velocity = move.velocity + share * move.velocity_slope
+    rate = (
+        move.reward
+        + share * move.reward_slope
+        - 0.5 * limits.torque_cost * (share * limits.torque_limit) ** 2
+        - _WALL * problem.reward_size * trespass(limits, problem.lattice.span, angle, velocity)
+    )
+    return angle, velocity, rate * problem.step
+
+
+@kernel
+def backup(problem: Problem, values: Array, module: int, move: Transition, share: float) -> float:
+    """The reward of a step plus the discounted value of where it ends."""
+    angle, velocity, earned = outcome(problem, move, share)
+    return earned + problem.discount * value(problem.lattice, values, module, angle, velocity)
+
+
+@kernel
+def greedy(problem: Problem, values: Array, module: int, move: Transition) -> float:
+    """The best share of the limit: a coarse search, then parabolas through ever closer points."""
+    gap = 2 / (_COARSE - 1)
+    best, most = 0.0, backup(problem, values, module, move, 0.0)
+    for index in range(_COARSE):
+        share = index * gap - 1
+        if share:
+            worth = backup(problem, values, module, move, share)
+            if worth > most:
+                best, most = share, worth
+    for reach in (gap / 2, gap / 4):
+        middle = min(max(best, reach - 1), 1 - reach)
+        below = backup(problem, values, module, move, middle - reach)
+        at = backup(problem, values, module, move, middle)
+        above = backup(problem, values, module, move, middle + reach)
+        bend = 2 * at - below - above
+        if bend > 0:
+            best = middle + reach * min(max((above - below) / (2 * bend), -1.0), 1.0)
+        elif above != below:
+            best = middle + (reach if above > below else -reach)
+    return best

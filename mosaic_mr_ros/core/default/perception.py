@@ -1,0 +1,93 @@
+"""Judges the reward and forward modules by each new sample."""
+
+from mosaic_mr_ros.core.default.features import (
+    COULOMB,
+    FIRST_LAG,
+    GAIN,
+    SIN,
+    reward_features,
+    size,
+)
+from mosaic_mr_ros.core.default.motion import extend, restart
+from mosaic_mr_ros.core.jit import kernel
+from mosaic_mr_ros.core.regression import mix, predict, uncertainty
+from mosaic_mr_ros.core.responsibility import heavy_tailed, update_responsibilities
+from mosaic_mr_ros.core.samples import Sample
+from mosaic_mr_ros.core.state import FEATURES, Array, Record
+
+EVIDENCE_FLOOR = 7.0  # nats
+SETTLING_SAMPLES = 20  # before the noise estimate is trusted
+_MOVING = 0.4  # rad/s
+_WINDOW_NOISE = 0.05  # a window closes when its noise is this share of its signal
+_LONGEST_WINDOW = 0.2  # s
+
+
+@kernel
+def judge(learner: Record, model: Record) -> None:
+    """One model's error on the bank's sample, and its likelihood (equations 2.2 and 2.5)."""
+    model.error = learner.target - predict(model.weights, learner.features)
+    model.variance = learner.noise + learner.slack + uncertainty(model, learner.features)
+    model.log_likelihood = heavy_tailed(model.error, model.variance)
+
+
+@kernel
+def _judge_bank(learner: Record, modules: Array) -> None:
+    for module in modules:
+        if module.active:
+            judge(learner, module)
+    update_responsibilities(modules, 1.0, EVIDENCE_FLOOR)
+    learner.pending = True
+
+
+@kernel
+def blend_bank(learner: Record, modules: Array) -> None:
+    mix(modules, learner.mixture)
+    learner.size = size(learner, learner.mixture)
+
+
+@kernel
+def perceive_reward(limits: Record, learner: Record, modules: Array, sample: Sample) -> None:
+    features = reward_features(limits, sample.reward_angle, sample.velocity)
+    for i in range(len(features)):
+        learner.features[i] = features[i]
+    learner.target = sample.reward
+    learner.moving = abs(sample.velocity) > _MOVING
+    # A reward that is a few milliseconds off its state errs in proportion to speed.
+    learner.slack = learner.size**2 * (0.003**2 + (0.002 * sample.velocity) ** 2)
+    _judge_bank(learner, modules)
+
+
+@kernel
+def perceive_motion(
+    limits: Record, learner: Record, modules: Array, motion: Record, sample: Sample
+) -> None:
+    if not extend(limits, motion, sample) or not _window_is_long_enough(learner, motion):
+        return
+    for i in range(FEATURES):
+        learner.features[i] = motion.integral[i]
+    learner.target = motion.change
+    learner.moving = abs(sample.velocity) > _MOVING
+    learner.slack = _motion_slack(limits, learner, motion.duration)
+    restart(motion)
+    _judge_bank(learner, modules)
+
+
+@kernel
+def _window_is_long_enough(learner: Record, motion: Record) -> bool:
+    if learner.noise_samples < SETTLING_SAMPLES:
+        return motion.duration > 0.04
+    signal = _WINDOW_NOISE * learner.size * motion.duration
+    return motion.duration > 0.04 and (
+        signal * signal > learner.noise or motion.duration > _LONGEST_WINDOW - 0.01
+    )
+
+
+@kernel
+def _motion_slack(limits: Record, learner: Record, duration: float) -> float:
+    """Errors too small, or too much a matter of timing, to be called another context."""
+    weights, features = learner.mixture, learner.features
+    anywhere = (0.05 if limits.partnered else 0.01) * learner.size * duration
+    under_load = 0.01 * (abs(weights[SIN] * features[SIN]) + abs(weights[GAIN] * features[GAIN]))
+    timing = 0.05 * weights[GAIN] * features[FIRST_LAG]
+    stiction = 0.5 * weights[COULOMB] * (duration - abs(features[COULOMB]))
+    return anywhere**2 + under_load**2 + timing**2 + stiction**2

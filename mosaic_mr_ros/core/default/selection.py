@@ -1,0 +1,53 @@
+"""Chooses among the RL modules by TD error, and takes their torque."""
+
+from mosaic_mr_ros.core.default.lookahead import backup, greedy, pose, transition
+from mosaic_mr_ros.core.jit import kernel
+from mosaic_mr_ros.core.ngnet import centre, position
+from mosaic_mr_ros.core.responsibility import heavy_tailed, update_responsibilities
+from mosaic_mr_ros.core.state import State
+from mosaic_mr_ros.core.usage import NEGLIGIBLE, set_usage_prior
+
+_TD_DEVIATION = 0.03  # σ of equation 2.8, in sizes of the reward
+_TD_DECAY = 0.6  # a tick
+_TD_FLOOR = 16.0  # nats: enough to overrule the usage prior
+_LEAST_SHARE = 1e-3
+
+
+@kernel
+def select(state: State, angle: float, velocity: float) -> None:
+    """Equations B.5 and 2.7.
+
+    The TD error is taken at the nearest centre. There a module that suits the predicted reward
+    and motion has none; between centres its error would be that of the interpolation.
+    """
+    own, lattice, values = state.own, state.lattice, state.values
+    reward, policy, plans = own.reward.learner, own.policy, own.plans
+    problem = pose(state.limits, lattice, own.planner.step, reward.size)
+    place = position(lattice, angle, velocity)
+    row, column = int(place[0] + 0.5) % lattice.rows, int(place[1] + 0.5)
+    angle, velocity = centre(lattice, row, column)
+    move = transition(problem, reward.mixture, own.forward.learner.mixture, angle, velocity, 0.0)
+    for k in range(len(state.control)):
+        module = state.control[k]
+        if module.active:
+            target = backup(problem, values, k, move, float(policy[k, row, column]))
+            module.td_error = (target - values[k, row, column]) / problem.step
+            variance = (_TD_DEVIATION * reward.size) ** 2 + plans[k].residual ** 2 + 1e-18
+            module.log_likelihood = heavy_tailed(module.td_error, variance)
+    set_usage_prior(state.usage, state.reward, state.forward, state.control, _LEAST_SHARE)
+    update_responsibilities(state.control, _TD_DECAY, _TD_FLOOR)
+
+
+@kernel
+def weighted_greedy(state: State, angle: float, velocity: float, push: float) -> float:
+    """Equation 2.13, as a share of the limit."""
+    reward, forward = state.own.reward.learner, state.own.forward.learner
+    problem = pose(state.limits, state.lattice, max(state.limits.period, 0.02), reward.size)
+    move = transition(problem, reward.mixture, forward.mixture, angle, velocity, push)
+    share, total = 0.0, 0.0
+    for k in range(len(state.control)):
+        weight = state.control[k].responsibility
+        if weight > NEGLIGIBLE / 4:
+            share += weight * greedy(problem, state.values, k, move)
+            total += weight
+    return share / total if total else 0.0

@@ -1,0 +1,28 @@
+"""What `Agent` needs of a family of methods."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import NamedTuple
+
+from mosaic_mr_ros.core.handle import Handle
+from mosaic_mr_ros.core.samples import Sample
+from mosaic_mr_ros.core.settings import AgentSettings
+from mosaic_mr_ros.core.state import State
+
+
+class Family(NamedTuple):
+    allocate: Callable[[AgentSettings], State]
+    # Kernels, so that a compiled loop can call them.
+    tick: Callable[[State, Sample], float]  # the torque; changes nothing that was learnt
+    learn: Callable[[State], bool]  # True when a bank has just turned out to be full
+    reset: Callable[[State], None]
+    # `tick` and `learn` for cheap calls from Python: on a handle, with a plain tuple.
+    tick_held: Callable[[Handle, tuple[float, ...]], float]
+    learn_held: Callable[[Handle], bool]
+
+
+def family_of(method: str) -> Family:
+    """Imported on demand, so that one family never pays for compiling another."""
+    package = method if method in ("default", "cmrl") else "paper"
+    family: Family = import_module(f"mosaic_mr_ros.core.{package}.tick").FAMILY
+    return family

@@ -1,0 +1,57 @@
+"""`mosaic-mr train`: learn a checkpoint offline, alone with a simulated pendulum."""
+
+import argparse
+import itertools
+from pathlib import Path
+
+import numpy as np
+from pydantic import Field
+
+from mosaic_mr_ros.core.agent import Agent
+from mosaic_mr_ros.core.errors import InputError
+from mosaic_mr_ros.core.schema import Schema, read_yaml
+from mosaic_mr_ros.core.settings import AgentSettings
+from mosaic_mr_ros.studies.trials import Context, hanging_starts, run_trial
+from mosaic_mr_ros.world.laws import GOAL, WIND
+from mosaic_mr_ros.world.pendulum import Pendulum, in_wind
+
+
+class TrainSettings(Schema):
+    """The defaults are the paper's task."""
+
+    agent: AgentSettings = Field(AgentSettings(torque_limit=15.0), description="Its settings.")
+    winds: tuple[float, ...] = Field((0.0, WIND), min_length=1, description="Downward, N.")
+    goals: tuple[float, ...] = Field((-GOAL, GOAL), min_length=1, description="rad.")
+    rounds: int = Field(3, ge=1, le=100_000, description="Trials of each wind and goal.")
+
+
+def train(settings: TrainSettings) -> Agent:
+    agent = Agent(**settings.agent.model_dump())
+    random = np.random.default_rng(settings.agent.seed)
+    for _, wind, goal in itertools.product(range(settings.rounds), settings.winds, settings.goals):
+        context = Context(in_wind(Pendulum(), wind), goal)
+        run_trial(agent, context, hanging_starts(random, 1)[0], random)
+    agent.reset()
+    agent.origin = "simulation"
+    return agent
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", nargs="?", type=Path, help="YAML; without it, the paper's task")
+    parser.add_argument("--out", required=True, type=Path, help="checkpoint to create")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    settings = TrainSettings.parse(
+        read_yaml(arguments.file) if arguments.file else {}, arguments.file
+    )
+    if arguments.out.exists():
+        raise InputError(f"{arguments.out} exists: choose another name, or remove it")
+    agent = train(settings)
+    agent.save(arguments.out)
+    counts = agent.module_counts
+    print(
+        f"Wrote {arguments.out}: {counts.reward} reward, {counts.forward} forward and "
+        f"{counts.control} RL modules."
+    )
+    return 0
