@@ -1,0 +1,1 @@
+"""Real motors on a CAN bus, without ROS."""

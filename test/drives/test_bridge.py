@@ -1,0 +1,163 @@
+import math
+
+import can
+import pytest
+from emulated_drive import SETTINGS, Drive
+
+from mosaic_mr_ros.core.errors import InputError
+from mosaic_mr_ros.drives.bridge import Bridge, open_bus
+from mosaic_mr_ros.drives.settings import BridgeSettings
+
+ZERO, ENABLE, DISABLE = "7fff7ff0000007ff", "fffffffffffffffc", "fffffffffffffffd"
+
+
+class Rig:
+    """The bridge and the drive, stepped in turn on a made-up clock."""
+
+    def __init__(self):
+        settings = BridgeSettings(**SETTINGS)
+        self.drive, self.bus, self.now = Drive(), open_bus(settings), 0.0
+        self.bridge = Bridge(settings, self.bus)
+        send = self.bus.send
+        self.bus.send = lambda *args, **kwargs: (send(*args, **kwargs), self.drive.serve())
+
+    def run(self, seconds, command=None):
+        states = []
+        for _ in range(round(seconds * 200)):
+            if command is not None:
+                self.bridge.command(command, self.now)
+            states.append(self.bridge.tick(self.now))
+            self.drive.move(0.005)
+            self.now += 0.005
+        return [state for state in states if state]
+
+    def applies(self, torque):
+        return self.drive.torque == pytest.approx(torque, abs=0.005)
+
+
+@pytest.fixture
+def rig():
+    rig = Rig()
+    yield rig
+    rig.bus.shutdown()
+    rig.drive.bus.shutdown()
+
+
+def test_zero_comes_before_enabling(rig):
+    rig.run(0.005, [1.0])
+    rig.run(0.05)
+    assert rig.drive.frames[:4] == [ZERO, ZERO, ENABLE, ZERO]
+    assert max(map(abs, rig.drive.torques)) < 0.005
+
+
+def test_a_command_is_resent_until_it_is_old(rig):
+    rig.run(0.05, [1.0])
+    assert len(rig.run(0.1)) == 20
+    assert rig.applies(1.0)
+    rig.run(0.06)
+    assert rig.applies(0.0)
+
+
+@pytest.mark.parametrize(
+    ("command", "torque"),
+    [([-50.0], -2.0), ([math.nan], 0.0), ([math.inf], 0.0), ([], 0.0), ([1.0, 1.0], 0.0)],
+)
+def test_bad_commands(rig, command, torque):
+    rig.run(0.05, [1.0])
+    rig.run(0.005, command)
+    assert rig.applies(torque)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_position_is_unwrapped(rig, sign):
+    for turn in range(400):
+        rig.drive.position = sign * 0.5 * turn
+        states = rig.run(0.005)
+    assert states[0].position == pytest.approx(sign * 199.5, abs=0.001)
+
+
+def test_a_silent_bus_gives_no_state_and_no_enabling(rig):
+    rig.drive.connected = False
+    assert not rig.run(0.05, [1.0])
+    assert not rig.bridge.enabled
+    assert "no reply from drive 1" in rig.bridge.problem()
+
+
+def test_a_drive_that_comes_back_waits_for_a_zero(rig):
+    rig.run(0.05, [1.0])
+    rig.drive.connected = False
+    assert not rig.run(0.12, [1.0])
+    rig.drive.connected, rig.drive.torques = True, []
+    assert rig.run(0.1, [1.0])
+    assert max(map(abs, rig.drive.torques)) < 0.005
+    rig.run(0.005, [0.0])
+    rig.run(0.005, [1.0])
+    assert rig.applies(1.0)
+
+
+@pytest.mark.parametrize(
+    ("cool", "status", "cause"),
+    [
+        ([65, 0], [65, 2], "over-current"),
+        ([65, 0], [65, 99], "fault 99"),
+        ([65, 0], [121, 0], "max_temperature"),
+        ([25, 0], [81, 0], "max_temperature"),
+    ],
+)
+def test_a_fault_disables_until_it_is_cleared(rig, cool, status, cause):
+    rig.drive.status = cool
+    rig.run(0.05, [1.0])
+    assert rig.bridge.temperature == 25
+    rig.drive.status = status
+    assert not rig.run(0.005, [1.0])
+    assert not rig.drive.enabled
+    assert cause in rig.bridge.problem()
+    assert cause in rig.bridge.clear()
+    rig.drive.status = cool
+    assert not rig.run(0.05, [1.0])
+    assert not rig.bridge.clear()
+    assert rig.run(0.05, [1.0])
+    assert rig.drive.enabled
+    assert rig.applies(0.0)
+
+
+def test_frames_of_others_are_no_state(rig):
+    rig.run(0.05)
+    rig.drive.connected = False
+    for number, data, extended in [
+        (0, "02" * 6, False),
+        (0, "01" * 6, True),
+        (5, "01" * 8, False),
+        (0, "0101", False),
+        (1, ZERO, False),
+    ]:
+        data = bytes.fromhex(data)
+        rig.drive.bus.send(can.Message(arbitration_id=number, data=data, is_extended_id=extended))
+    assert not rig.run(0.02)
+
+
+def test_a_broken_bus_is_reported(rig):
+    rig.run(0.05, [1.0])
+    rig.bus.shutdown()
+    assert not rig.run(0.12, [1.0])
+    assert "closed bus" in rig.bridge.problem()
+    assert not rig.bridge.close()
+
+
+def test_closing_zeroes_and_disables(rig):
+    rig.run(0.05, [1.0])
+    assert rig.bridge.close()
+    assert rig.drive.frames[-4:] == [ZERO, DISABLE] * 2
+
+
+@pytest.mark.parametrize(
+    ("values", "cause"),
+    [
+        ({"torque_range": None}, "torque_range"),
+        ({"torque_limit": 19}, "above torque_range"),
+        ({"interface": "no_such"}, "cannot open"),
+    ],
+)
+def test_bad_settings_are_refused(values, cause):
+    with pytest.raises(InputError, match=cause):
+        open_bus(BridgeSettings.parse(SETTINGS | values))
