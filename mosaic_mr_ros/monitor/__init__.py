@@ -1,0 +1,1 @@
+"""Ways to watch the running nodes."""

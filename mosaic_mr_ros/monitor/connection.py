@@ -1,0 +1,195 @@
+"""The monitor's side of the ROS graph: topics into a History, and the buttons' services."""
+
+import os
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any
+
+import rclpy
+from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import Vector3Stamped
+from lifecycle_msgs.srv import ChangeState
+from rclpy.exceptions import InvalidNamespaceException
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.validate_namespace import validate_namespace
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64, Float64MultiArray
+from std_srvs.srv import Trigger
+
+from mosaic_mr_ros.core.errors import InputError
+from mosaic_mr_ros.monitor.history import History, Status
+from mosaic_mr_ros.nodes import topics
+from mosaic_mr_ros.safety.joint import JointSettings
+
+CONTROLLER, GUARD = "mosaic_controller", "mosaic_guard"
+_ANSWER_TIMEOUT = 3.0  # s
+_MAX_MESSAGES = 400  # in one poll, so that a flood cannot freeze the buttons
+_MAX_TEXT = 300  # characters
+_MAX_VALUES = 64  # of one diagnostic status
+_SERVICES = {
+    "activate": (ChangeState, f"{CONTROLLER}/change_state"),
+    "deactivate": (ChangeState, f"{CONTROLLER}/change_state"),
+    "stop": (Trigger, f"{GUARD}/stop"),
+    "clear": (Trigger, f"{GUARD}/clear"),
+}
+_TICK_TOPICS = {
+    "reward_bank": "responsibility/reward",
+    "forward": "responsibility/forward",
+    "control": "responsibility/control",
+    "td_error": "td_error",
+}
+_TRUTH_TOPICS = {
+    "goal": "mosaic_task/goal",
+    "wind": "mosaic_simulator/wind",
+    "true_partner": "mosaic_simulator/partner_torque",
+}
+
+
+def absolute(namespace: str) -> str:
+    """`sim`, `/sim` and `/sim/` are all `/sim`."""
+    name = "/" + namespace.strip().strip("/")
+    try:
+        validate_namespace(name)
+    except (InvalidNamespaceException, ValueError):
+        raise InputError(
+            f"{namespace!r:.60} is no ROS namespace: use letters, digits, _ and /"
+        ) from None
+    return name
+
+
+class Connection:
+    """Listens to one namespace. Nothing happens but in `poll`, so there is no thread and no lock.
+
+    It publishes nothing, and subscribes best effort, so no node ever waits for it. Short queues
+    let the middleware drop what comes faster than it can be drawn.
+    """
+
+    def __init__(self, namespace: str) -> None:
+        self.namespace = absolute(namespace)
+        self.history = History()
+        self.notice = ""  # the outcome of the last command
+        self._joint = JointSettings.parse({})
+        self._received = 0
+        self._pending: tuple[str, Any, float] | None = None
+        # A context of its own: rqt spins its shared node on another thread.
+        self._context = rclpy.Context()
+        self._context.init(args=[])
+        self._node = rclpy.create_node(
+            f"mosaic_monitor_{os.getpid()}",
+            namespace=self.namespace,
+            context=self._context,
+            enable_rosout=False,
+            start_parameter_services=False,
+        )
+        self._executor = SingleThreadedExecutor(context=self._context)
+        self._executor.add_node(self._node)
+        self._clients: dict[str, Any] = {
+            name: self._node.create_client(*_SERVICES[name]) for name in _SERVICES
+        }
+        self._subscribe_all()
+
+    def poll(self) -> None:
+        """Take what has arrived."""
+        for _ in range(_MAX_MESSAGES):
+            before = self._received
+            self._executor.spin_once(timeout_sec=0)
+            if self._received == before:
+                break
+        self._check_answer()
+
+    def namespaces(self) -> list[str]:
+        """Those that hold a controller or a guard."""
+        nodes = self._node.get_node_names_and_namespaces()
+        return sorted({namespace for name, namespace in nodes if name in (CONTROLLER, GUARD)})
+
+    def command(self, name: str) -> None:
+        """Send activate, deactivate, stop or clear. It is never kept for a node that is absent."""
+        client = self._clients[name]
+        if not client.service_is_ready():
+            self._pending = None
+            self._conclude(name, False, f"nobody offers {_SERVICES[name][1]} in {self.namespace}")
+            return
+        request = client.srv_type.Request()
+        if client.srv_type is ChangeState:
+            request.transition.label = name
+        self._pending = (name, client.call_async(request), time.monotonic())
+        self.notice = f"{name}: sent"
+
+    def close(self) -> None:
+        self._executor.shutdown()
+        self._node.destroy_node()
+        self._context.try_shutdown()
+
+    def _check_answer(self) -> None:
+        if self._pending is None:
+            return
+        name, future, sent = self._pending
+        if future.done():
+            answer = future.result()
+            reason = "" if answer.success else "see the controller's status"
+            self._conclude(name, answer.success, getattr(answer, "message", reason))
+            self._pending = None
+        elif time.monotonic() - sent > _ANSWER_TIMEOUT:
+            self._conclude(name, False, "no answer so far")
+
+    def _conclude(self, name: str, success: bool, detail: str) -> None:
+        self.notice = f"{name}: {'done' if success else 'FAILED'}"
+        if detail:
+            self.notice += f" ({detail[:_MAX_TEXT]})"
+        if name == "stop" and not success:
+            self.notice += ". Use the hardware stop."
+
+    def _subscribe_all(self) -> None:
+        for name, topic in _TICK_TOPICS.items():
+            self._record(name, Float64MultiArray, topic, 10, lambda message: message.data)
+        for name, topic in _TRUTH_TOPICS.items():
+            self._record(name, Float64, topic, 1, lambda message: [message.data])
+        self._record("torque", Float64MultiArray, topics.EFFORT_COMMANDS, 2, self._torque)
+        self._record("reward", Vector3Stamped, topics.REWARD, 1, lambda message: [message.vector.x])
+        self._record("partner", JointState, topics.PARTNER_TORQUE, 1, lambda m: m.effort[:1])
+        self._record("angle", JointState, topics.JOINT_STATES, 4, self._angle)
+        self._subscribe(DiagnosticArray, "/diagnostics", 20, self._note_statuses)
+
+    def _record(
+        self, name: str, kind: type, topic: str, depth: int, read: Callable[[Any], Sequence[float]]
+    ) -> None:
+        series = self.history.series[name]
+        self._subscribe(kind, topic, depth, lambda message, when: series.add(when, read(message)))
+
+    def _subscribe(
+        self, kind: type, topic: str, depth: int, handle: Callable[[Any, float], None]
+    ) -> None:
+        def receive(message: Any, info: Any) -> None:
+            self._received += 1
+            arrival = info["received_timestamp"]  # 0 on a middleware that does not record it
+            queued = max(time.time_ns() - arrival, 0) * 1e-9 if arrival else 0.0
+            handle(message, time.monotonic() - queued)
+
+        qos = QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT)
+        self._node.create_subscription(kind, topic, receive, qos)
+
+    def _angle(self, message: JointState) -> list[float]:
+        positions = dict(zip(message.name, message.position, strict=False))
+        position = positions.get(self._joint.joint)
+        return [] if position is None else [self._joint.angle(position)]
+
+    def _torque(self, message: Float64MultiArray) -> list[float]:
+        return [self._joint.direction * torque for torque in message.data[:1]]
+
+    def _note_statuses(self, array: DiagnosticArray, when: float) -> None:
+        for status in array.status:
+            namespace, slash, node = status.name.rpartition("/")
+            if not slash or (namespace or "/") != self.namespace:
+                continue
+            values = {p.key[:_MAX_TEXT]: p.value[:_MAX_TEXT] for p in status.values[:_MAX_VALUES]}
+            level = min(ord(status.level), 3)
+            self.history.report(node, Status(when, level, status.message[:_MAX_TEXT], values))
+            if node in (CONTROLLER, GUARD) and values.keys() >= JointSettings.model_fields.keys():
+                with suppress(ValueError):
+                    self._joint = JointSettings(
+                        joint=values["joint"],
+                        upright_position=float(values["upright_position"]),
+                        direction=-1 if int(values["direction"]) < 0 else 1,
+                    )

@@ -1,0 +1,201 @@
+"""The scrolling plots, on one time axis."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyqtgraph as pg
+from numpy.typing import NDArray
+from pyqtgraph.Qt import QtCore, QtGui
+
+from mosaic_mr_ros.monitor.history import History
+
+INK, MUTED, GOAL, PARTNER, WIND = "#1f2933", "#7b8794", "#1a9850", "#d95f02", "#3b8bc2"
+_PALETTE = (
+    *("#0072b2", "#e69f00", "#8c6bb1", "#56b4e9", "#009e73"),
+    *("#d55e00", "#cc79a7", "#7a5c2e", "#a3a800", "#4d4d4d"),
+)
+# The series, its title, its modules' letter, and its first colour: the banks start apart.
+_BANKS = (
+    ("reward_bank", "Reward modules: responsibility", "R", 0),
+    ("forward", "Forward modules: responsibility", "F", 2),
+    ("control", "RL modules: responsibility", "C", 4),
+)
+_POINTS = 600
+_LANE_PIXELS = 160  # of the image that all lanes share
+
+
+def module_colour(bank: str, index: int) -> QtGui.QColor:
+    """Fixed by the module's place in its bank, whichever others are shown."""
+    place = index + next(first for name, _, _, first in _BANKS if name == bank)
+    if index < len(_PALETTE):
+        return QtGui.QColor(_PALETTE[place % len(_PALETTE)])
+    return QtGui.QColor.fromHsvF(place * 0.618034 % 1, 0.7, 0.75)
+
+
+def _pen(colour: object, width: float = 1.6, dashed: bool = False) -> QtGui.QPen:
+    style = QtCore.Qt.PenStyle.DashLine if dashed else QtCore.Qt.PenStyle.SolidLine
+    return pg.mkPen(colour, width=width, style=style)
+
+
+def _curve(plot: pg.PlotItem, pen: QtGui.QPen) -> pg.PlotCurveItem:
+    curve = pg.PlotCurveItem(pen=pen, connect="finite", antialias=True)
+    # Qt takes far longer to smooth one wide path than to smooth its pieces.
+    curve.setSegmentedLineMode("on" if pen.style() == QtCore.Qt.PenStyle.SolidLine else "off")
+    plot.addItem(curve)
+    return curve
+
+
+def _degrees(angles: NDArray) -> NDArray:
+    """Wrapped, with a gap where a line would cross the plot."""
+    degrees = (np.degrees(angles) + 180) % 360 - 180
+    degrees[1:][np.abs(np.diff(degrees)) > 180] = np.nan
+    return degrees
+
+
+class Lanes:
+    """One lane for each used module, filled as high as its responsibility."""
+
+    def __init__(self, plot: pg.PlotItem, bank: str, letter: str) -> None:
+        self.modules: list[int] = []
+        self._plot, self._bank, self._letter = plot, bank, letter
+        self._image = pg.ImageItem(axisOrder="row-major")
+        plot.addItem(self._image)
+        plot.invertY()
+        plot.getAxis("left").setTicks([[]])
+
+    def draw(self, history: History, times: NDArray) -> None:
+        series = history.series[self._bank]
+        modules = series.used(times[-1])
+        count = len(modules)
+        if modules != self.modules:
+            self.modules = modules
+            step = count // 9 + 1
+            names = [(lane + 0.5, f"{self._letter}{m}") for lane, m in enumerate(modules)]
+            self._plot.getAxis("left").setTicks([names[::step]])
+            self._plot.setYRange(0, max(count, 1), padding=0)
+        self._image.setVisible(bool(modules))
+        if not modules:
+            return
+        rows = max(_LANE_PIXELS // count, 4)
+        levels = 1.12 * (1 - (np.arange(rows) + 0.5) / rows)  # the top is a gap between lanes
+        shares = series.sample(times, modules).T[:, None, :]
+        colours = np.array([module_colour(self._bank, m).getRgb() for m in modules], np.uint8)
+        solid = colours.view(np.uint32)[:, None].copy()
+        colours[:, 3] = 22
+        faint = colours.view(np.uint32)[:, None]
+        pixels = np.where(shares > levels[:, None], solid, faint)
+        pixels *= (levels[:, None] < 1) & ~np.isnan(shares)
+        image = np.ascontiguousarray(pixels).view(np.uint8).reshape(count * rows, -1, 4)
+        self._image.setImage(image, autoLevels=False)
+        span = times[-1] - times[0]
+        self._image.setRect(QtCore.QRectF(-span, 0, span, count))
+
+
+class Plots(pg.GraphicsLayoutWidget):
+    """From the world's state at the top, through the banks' beliefs, to the action."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setBackground("w")
+        self.ci.setSpacing(0)
+        self._plots: list[pg.PlotItem] = []
+        self._span = 0.0
+        self.curves: dict[str, pg.PlotCurveItem] = {}
+        self._keys: dict[pg.PlotItem, tuple[str, list[tuple[str, str, str]]]] = {}
+        angle = self._signals(
+            "Angle from upright (°)", 5, ("goal", "goal (hidden)", GOAL), ("angle", "rod", INK)
+        )
+        angle.setYRange(-180, 180, padding=0.02)
+        angle.getAxis("left").setTicks([[(value, str(value)) for value in (-120, -60, 0, 60, 120)]])
+        self._wind = self._signals("Wind (N)", 2, ("wind", "truth (hidden)", WIND))
+        self.lanes = {
+            bank: Lanes(self._add(title, 5 if bank == "control" else 3), bank, letter)
+            for bank, title, letter, _ in _BANKS
+        }
+        self._td_plot = self._add("TD error of each RL module", 4)
+        self.td_curves: dict[int, pg.PlotCurveItem] = {}
+        self._signals(
+            "Torque (Nm)",
+            4,
+            ("torque", "own", INK),
+            ("true_partner", "partner (truth)", MUTED),
+            ("partner", "partner (estimate)", PARTNER),
+        )
+        bottom = self._signals("Reward", 3, ("reward", "", INK))
+        bottom.showAxis("bottom")
+        bottom.setLabel("bottom", "time before now (s)", color=INK)
+        self.ci.layout.setRowMinimumHeight(len(self._plots) - 1, 120)
+
+    def draw(self, history: History, now: float, span: float) -> None:
+        # On a grid that stands still in time, so that the traces scroll without shimmering.
+        step = span / _POINTS
+        offsets = step * np.arange(-_POINTS, 1)
+        times = now // step * step + offsets
+        if span != self._span:
+            self._span = span
+            self._plots[0].setXRange(-span, 0, padding=0)
+        for name, curve in self.curves.items():
+            values = history.series[name].sample(times)[:, 0]
+            _show(curve, offsets, _degrees(values) if name in ("angle", "goal") else values)
+        for lanes in self.lanes.values():
+            lanes.draw(history, times)
+        modules = self.lanes["control"].modules
+        errors = history.series["td_error"].sample(times, modules)
+        for module in self.td_curves.keys() - set(modules):
+            self._td_plot.removeItem(self.td_curves.pop(module))
+        for module, values in zip(modules, errors.T, strict=True):
+            if module not in self.td_curves:
+                pen = _pen(module_colour("control", module), 1.6 if len(modules) < 9 else 1)
+                self.td_curves[module] = _curve(self._td_plot, pen)
+            _show(self.td_curves[module], offsets, values)
+        for plot in self._keys:
+            self._write_key(plot)
+
+    def allow_zoom(self, allowed: bool) -> None:
+        for plot in self._plots:
+            plot.setMouseEnabled(x=allowed, y=False)
+        self._span = 0.0  # the next drawing restores the range
+
+    def _signals(self, title: str, height: int, *signals: tuple[str, str, str]) -> pg.PlotItem:
+        plot = self._add(title, height)
+        self._keys[plot] = (title, list(signals))
+        for name, _, colour in signals:
+            self.curves[name] = _curve(plot, _pen(colour, 2.4 if name == "goal" else 1.6))
+        return plot
+
+    def _write_key(self, plot: pg.PlotItem) -> None:
+        """The title, with a key to the curves that have data."""
+        title, signals = self._keys[plot]
+        text = f"<b>{title}</b>" + "".join(
+            f"&emsp;<span style='color:{colour}'>━ {label}</span>"
+            for name, label, colour in signals
+            if label and self.curves[name].isVisible()
+        )
+        if text != plot.titleLabel.text:
+            plot.titleLabel.setText(text)
+
+    def _add(self, title: str, height: int) -> pg.PlotItem:
+        row = len(self._plots)
+        plot = self.addPlot(row=row, col=0, enableMenu=False)
+        self.ci.layout.setRowStretchFactor(row, height)
+        self.ci.layout.setRowPreferredHeight(row, 26 + 16 * height)
+        plot.setTitle(f"<b>{title}</b>", justify="left", color=INK, size="10pt")
+        plot.hideButtons()
+        plot.setMouseEnabled(x=False, y=False)
+        plot.hideAxis("bottom")
+        for side in ("left", "bottom"):
+            plot.getAxis(side).setPen(MUTED)
+            plot.getAxis(side).setTextPen(INK)
+        plot.getAxis("left").setWidth(46)
+        plot.getAxis("left").setStyle(maxTickLevel=0)
+        if self._plots:
+            plot.setXLink(self._plots[0])
+        self._plots.append(plot)
+        return plot
+
+
+def _show(curve: pg.PlotCurveItem, offsets: Sequence[float] | NDArray, values: NDArray) -> None:
+    present = bool(np.isfinite(values).any())
+    curve.setVisible(present)
+    if present:
+        curve.setData(offsets, values.astype(float), connect="finite")

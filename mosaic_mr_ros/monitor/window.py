@@ -1,0 +1,49 @@
+"""`mosaic-mr monitor`: the rqt plugin's widget in a window of its own."""
+
+import argparse
+import os
+import signal
+import sys
+
+from mosaic_mr_ros.core.errors import InputError
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--namespace", help="such as sim (default: the last one chosen, or the only one running)"
+    )
+
+
+def require_display() -> None:
+    """Without one, Qt aborts the process."""
+    names = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+    if sys.platform == "linux" and not any(map(os.environ.get, names)):
+        raise InputError("the monitor needs a display, and DISPLAY is not set (over SSH: ssh -X)")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    require_display()
+    try:
+        from pyqtgraph.Qt import QtCore, mkQApp
+
+        from mosaic_mr_ros.monitor.widget import TITLE, Monitor
+    except ImportError as error:
+        raise InputError(
+            f"the monitor needs ROS 2, Qt and pyqtgraph (pip install '.[monitor]'): {error}"
+        ) from None
+    application = mkQApp(TITLE)
+    settings = QtCore.QSettings("mosaic_mr_ros", "monitor")
+    monitor = Monitor(arguments.namespace)
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        # Through the event loop, which may not have started yet.
+        signal.signal(number, lambda *_: QtCore.QTimer.singleShot(0, application.quit))
+    monitor.restore(settings.value)
+    if isinstance(geometry := settings.value("geometry"), QtCore.QByteArray):
+        monitor.restoreGeometry(geometry)
+    monitor.show()
+    application.exec()
+    monitor.save(settings.setValue)
+    settings.setValue("geometry", monitor.saveGeometry())
+    settings.sync()
+    monitor.shut_down()
+    return 0
