@@ -21,10 +21,9 @@ class Diagnostics:
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
         steady_timer(node, 1.0, self.publish)
 
-    def publish(self) -> None:
-        """Report now, for news that should not wait."""
+    def status(self) -> DiagnosticStatus:
         level, message, values = self._report()
-        status = DiagnosticStatus(
+        return DiagnosticStatus(
             level=level,
             name=self._node.get_fully_qualified_name(),
             message=message,
@@ -34,12 +33,17 @@ class Diagnostics:
                 for key, value in values.items()
             ],
         )
+
+    def publish(self) -> None:
+        """Report now, for news that should not wait."""
+        status = self.status()
+        message = status.message
         array = DiagnosticArray(status=[status])
         array.header.stamp = self._node.get_clock().now().to_msg()
         self._publisher.publish(array)
         if message != self._logged:
             self._logged = message
-            if level == OK:
+            if status.level == OK:
                 self._node.get_logger().info(message)
             else:
                 self._node.get_logger().warning(message)

@@ -28,9 +28,8 @@ def run(make_node: Callable[[], Node]) -> int:
     signals: list[int] = []
     for number in _STOP_SIGNALS:
         signal.signal(number, lambda received, _: signals.append(received))
-    # rclpy's own handlers would shut the context down before the last zero is sent.
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
+        _init()
         _spin(make_node(), signals)
     except (InputError, OSError) as error:
         print(f"{Path(sys.argv[0]).name}: {error}", file=sys.stderr)
@@ -43,6 +42,14 @@ def run(make_node: Callable[[], Node]) -> int:
 def steady_timer(node: Node, period: float, callback: Callable[[], None]) -> Timer:
     """A timer that goes on when simulated time pauses or the system clock is set."""
     return node.create_timer(period, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+
+def _init() -> None:
+    try:
+        # rclpy's own handlers would shut the context down before the last zero is sent.
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:  # such as a parameter file that ROS cannot parse
+        raise InputError(str(error)) from None
 
 
 def _spin(node: Node, signals: list[int]) -> None:

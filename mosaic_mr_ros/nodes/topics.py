@@ -1,13 +1,19 @@
-"""The public topics, and reading the joint from them."""
+"""The public topics, and reading the joint and its torque from them."""
 
-from collections.abc import Callable
+import math
+import time
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from builtin_interfaces.msg import Time
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray
 
 from mosaic_mr_ros.safety.joint import JointTracker, Sample
+from mosaic_mr_ros.safety.rivals import RivalDetector
+from mosaic_mr_ros.safety.timeline import HeldSignal
 
 JOINT_STATES = "joint_states"
 REWARD = "reward"
@@ -48,3 +54,33 @@ def subscribe_joint(
             on_sample(sample, message)
 
     node.create_subscription(JointState, topic, receive, SENSOR_QOS)
+
+
+def subscribe_torque(
+    node: Node, topic: str, on_values: Callable[[Sequence[float]], None], reliable: bool = False
+) -> RivalDetector:
+    """Subscribe to a topic that must have one publisher; the result runs on time.monotonic."""
+    rivals = RivalDetector()
+
+    def receive(message: Float64MultiArray, info: Mapping[str, Any]) -> None:
+        number = info["publication_sequence_number"]
+        if number is not None:
+            rivals.observe(number, time.monotonic())
+        elif node.count_publishers(topic) > 1:  # this middleware does not number its messages
+            rivals.mark(time.monotonic())
+        on_values(message.data)
+
+    node.create_subscription(Float64MultiArray, topic, receive, 10 if reliable else SENSOR_QOS)
+    return rivals
+
+
+def follow_torque(
+    node: Node, signal: HeldSignal, direction: int, clock: Callable[[], float]
+) -> RivalDetector:
+    """Keep `signal` at the torque that the guard lets through, in the agent's frame."""
+
+    def hold(values: Sequence[float]) -> None:
+        if len(values) == 1 and math.isfinite(values[0]):
+            signal.set(direction * values[0], clock())
+
+    return subscribe_torque(node, EFFORT_COMMANDS, hold)

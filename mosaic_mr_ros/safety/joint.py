@@ -63,7 +63,7 @@ class JointTracker:
         self._others: set[str] = set()
         self._rejection, self._rejected_at, self._invalid_run = "", -math.inf, 0
         self._suspects: tuple[Sample, Sample] | None = None  # first and last of an agreeing run
-        self._turns = 0.0  # rad added to a reading to unwrap it
+        self.turns = 0.0  # rad added to a reading to unwrap it
         self._reading = (math.nan, math.nan)
         self._resolution = [0.005, 0.1]  # smallest steps seen in position and velocity
         self._time, self._stamp, self._arrival, self._probation = 0.0, 0, math.nan, 0
@@ -75,7 +75,7 @@ class JointTracker:
 
     def rezero(self, settings: JointSettings) -> None:
         """Take a new upright position; the trajectory breaks."""
-        self.settings, self._turns = settings, 0.0
+        self.settings, self.turns = settings, 0.0
         if self.latest:
             self.latest = self.latest._replace(arrival=-math.inf, time=-math.inf)
 
@@ -108,7 +108,7 @@ class JointTracker:
             return None
         sample = self._follow(
             Sample(
-                settings.angle(position) + self._turns,
+                settings.angle(position) + self.turns,
                 settings.direction * velocity,
                 settings.direction * effort if abs(effort) < _ABSURD else math.nan,
                 self._time,
@@ -121,7 +121,7 @@ class JointTracker:
             self.glitches += 1
             self._reject("encoder glitch: position and velocity disagree", now)
             return None
-        self._turns = math.tau * round((sample.angle - settings.angle(position)) / math.tau)
+        self.turns = math.tau * round((sample.angle - settings.angle(position)) / math.tau)
         self.latest, self._suspects, self._rejection = sample, None, ""
         return sample
 

@@ -1,0 +1,120 @@
+"""The guard: the only node that commands the motor. It must start fast, so it loads no numba."""
+
+import time
+from collections.abc import Sequence
+
+from diagnostic_msgs.msg import DiagnosticStatus
+from rclpy.duration import Duration
+from rclpy.node import Node
+from std_msgs.msg import Float64MultiArray
+from std_srvs.srv import Trigger
+
+from mosaic_mr_ros.core.errors import InputError
+from mosaic_mr_ros.nodes import topics
+from mosaic_mr_ros.nodes.diagnostics import ERROR, OK, WARN, Diagnostics, Report
+from mosaic_mr_ros.nodes.parameters import Parameters
+from mosaic_mr_ros.nodes.runner import run, steady_timer
+from mosaic_mr_ros.safety.arming import describe_limits
+from mosaic_mr_ros.safety.gate import Gate
+from mosaic_mr_ros.safety.settings import GuardSettings
+
+_WATCH_PERIOD = 0.02  # s
+_STATUS_PERIOD = 0.1  # s
+
+
+class Guard(Node):
+    def __init__(self) -> None:
+        super().__init__("mosaic_guard")
+        settings = Parameters(self, GuardSettings, ["upright_position"], self._rezero).settings
+        self._gate = Gate(settings)
+        self._reported = self._gate.cause
+        self._output = self.create_publisher(
+            Float64MultiArray, topics.EFFORT_COMMANDS, topics.COMMAND_QOS
+        )
+        self._status = self.create_publisher(DiagnosticStatus, topics.GUARD_STATUS, 1)
+        self._diagnostics = Diagnostics(self, self._report, settings.joint)
+        topics.subscribe_joint(self, self._gate.tracker, time.monotonic, lambda *_: self._check())
+        self._rivals = {
+            topics.TORQUE_COMMAND: topics.subscribe_torque(
+                self, topics.TORQUE_COMMAND, self._command, reliable=True
+            ),
+            topics.EFFORT_COMMANDS: topics.subscribe_torque(
+                self, topics.EFFORT_COMMANDS, lambda _: None
+            ),
+        }
+        self.create_service(Trigger, "~/stop", self._stop)
+        self.create_service(Trigger, "~/clear", self._clear)
+        # Repeating the output also reaches a driver that starts, or restarts, after the guard.
+        steady_timer(self, _WATCH_PERIOD, self._send)
+        steady_timer(self, _STATUS_PERIOD, self._publish_status)
+
+    def close(self) -> None:
+        """Send zero several times, since a best-effort driver may miss one."""
+        for _ in range(3):
+            self._output.publish(Float64MultiArray(data=[0.0]))
+            time.sleep(0.01)
+        self._gate.stop("the guard has exited")
+        self._publish_status()
+        self._output.wait_for_all_acked(Duration(seconds=0.5))
+
+    def _command(self, values: Sequence[float]) -> None:
+        self._gate.command(values, time.monotonic())
+        self._send()
+
+    def _check(self) -> None:
+        """Trip on a state at once, without repeating the output at the states' rate."""
+        torque = self._gate.torque
+        if self._gate.update(time.monotonic()) != torque:
+            self._send()
+
+    def _send(self) -> None:
+        gate, now = self._gate, time.monotonic()
+        gate.rival = next((name for name, rival in self._rivals.items() if rival.present(now)), "")
+        self._output.publish(Float64MultiArray(data=[gate.update(now)]))
+        if gate.cause != self._reported:
+            self._reported = gate.cause
+            self._publish_status()
+            self._diagnostics.publish()
+
+    def _stop(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        self._gate.stop("the stop service was called")
+        self._send()
+        response.success, response.message = True, "stopped until clear is called"
+        return response
+
+    def _clear(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        hazard = self._gate.clear(time.monotonic())
+        self._send()
+        response.success, response.message = not hazard, hazard or "cleared"
+        return response
+
+    def _rezero(self, settings: GuardSettings) -> None:
+        if self._gate.running:
+            raise InputError("upright_position cannot change while commands pass: stop first")
+        self._gate.settings = settings
+        self._gate.tracker.rezero(settings)
+
+    def _publish_status(self) -> None:
+        self._status.publish(self._diagnostics.status())
+
+    def _report(self) -> Report:
+        gate = self._gate
+        values = {
+            **describe_limits(gate.settings),
+            "autostart": gate.settings.autostart,
+            "blocked": bool(gate.cause),
+            "latched": bool(gate.latched),
+            "trips": gate.trips,
+            "rms_torque": gate.rms_torque,
+            "glitches": gate.tracker.glitches,
+        }
+        if not gate.cause:
+            return OK, "passing commands" if gate.running else "ready: no command yet", values
+        # A latch keeps its first cause, which must not hide a missing state.
+        fault = gate.tracker.fault(time.monotonic())
+        message = gate.cause if fault in gate.cause else f"{gate.cause}; {fault}"
+        return ERROR if gate.trips else WARN, message, values
+
+
+def main() -> int:
+    return run(Guard)

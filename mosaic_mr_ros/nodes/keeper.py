@@ -1,0 +1,136 @@
+"""Keeps what the controller learns: loading, backups, and saving off the tick."""
+
+import glob
+import shutil
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from mosaic_mr_ros.core.agent import Agent
+from mosaic_mr_ros.core.checkpoint import Checkpoint, WriterLock
+from mosaic_mr_ros.core.errors import CheckpointError
+from mosaic_mr_ros.core.settings import AgentSettings
+from mosaic_mr_ros.safety.settings import ControllerSettings
+
+BACKUPS = 5
+
+
+def saved_settings(checkpoint: object) -> dict[str, Any]:
+    """The parameters that a checkpoint supplies, if there is one."""
+    if not (isinstance(checkpoint, str) and checkpoint and Path(checkpoint).expanduser().exists()):
+        return {}
+    saved = Checkpoint.read(Path(checkpoint).expanduser())
+    values = {k: v for k, v in saved.settings.items() if k in AgentSettings.model_fields}
+    return {**values, "joint": saved.joint} if saved.joint else values
+
+
+def load_for_joint(path: Path, joint: str | None, **settings: Any) -> Agent:
+    agent = Agent.load(path, **settings)
+    if joint and agent.joint not in (None, joint):
+        raise CheckpointError(f"{path}: learnt on joint {agent.joint!r}, not on {joint!r}")
+    return agent
+
+
+class Keeper:
+    """Owns the agent's file. `problem` says why it is not being saved."""
+
+    def __init__(self, settings: ControllerSettings) -> None:
+        self.problem = ""
+        self.saves = 0
+        self._settings = settings
+        self._path = Path(settings.checkpoint).expanduser() if settings.checkpoint else None
+        self._lock: WriterLock | None = None
+        self._worker = ThreadPoolExecutor(max_workers=1)
+        self._saving: Future[str] | None = None
+        self._saved_at, self._unsaved = time.monotonic(), False
+        try:
+            self.agent = self._open()
+        except BaseException:
+            self._release()
+            raise
+        self.agent.origin = "simulation" if settings.autostart else "rig"
+        self.agent.joint = settings.joint
+
+    def note_learning(self) -> None:
+        """Call after each tick that learnt; saves when it is time."""
+        self._unsaved = True
+        due = time.monotonic() - self._saved_at >= self._settings.save_period
+        if due and (self._saving is None or self._saving.done()):
+            self.save()
+
+    def save(self) -> "Future[str]":
+        """Copy the agent now and write it in the background. The result is the error, if any."""
+        self._saved_at, self._unsaved = time.monotonic(), False
+        snapshot = self.agent.snapshot() if self._lock else None
+        self._saving = self._worker.submit(self._write, snapshot)
+        return self._saving
+
+    def save_changes(self) -> None:
+        if self._unsaved:
+            self.save()
+
+    def close(self) -> str:
+        """Save what is unsaved and let go of the file; returns the error, if any."""
+        if self._saving:
+            self._saving.result()
+        error = self.save().result() if self._lock and self._unsaved else ""
+        self._release()
+        return error
+
+    def _open(self) -> Agent:
+        settings, path = self._settings, self._path
+        if path:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            self._lock = WriterLock(path)
+        if not (path and path.exists()):
+            self._unsaved = True
+            return Agent(**settings.for_agent())
+        agent = load_for_joint(path, settings.joint, **settings.for_agent())
+        trusted = settings.autostart or settings.allow_simulation_checkpoint
+        if agent.origin == "simulation" and not trusted:
+            raise CheckpointError(
+                f"{path}: learnt in simulation; set allow_simulation_checkpoint to use it on a rig"
+            )
+        if agent.origin == "rig" and settings.autostart:
+            self.problem = (
+                f"not saving: {path} was learnt on a rig, and autostart is for simulation"
+            )
+            self._unlock()
+        else:
+            self._back_up(path)
+        return agent
+
+    def _back_up(self, path: Path) -> None:
+        backup = path.with_name(f"{path.name}.{datetime.now():%Y%m%d-%H%M%S-%f}.bak")
+        try:
+            shutil.copyfile(path, backup)
+        except OSError as error:
+            backup.unlink(missing_ok=True)
+            self.problem = f"no backup of the checkpoint: {error}"
+            return
+        ours = path.parent.glob(f"{glob.escape(path.name)}.????????-??????-??????.bak")
+        for old in sorted(set(ours) - {backup})[: 1 - BACKUPS]:
+            old.unlink()
+
+    def _write(self, snapshot: Checkpoint | None) -> str:
+        if snapshot is None or self._path is None:
+            return self.problem or "the checkpoint parameter is not set"
+        try:
+            snapshot.write(self._path, self._lock)
+        except CheckpointError as error:
+            self.problem, self._unsaved = f"save failed: {error}", True
+        else:
+            self.problem = ""
+            self.saves += 1
+        return self.problem
+
+    def _unlock(self) -> None:
+        if self._lock:
+            self._lock.release()
+        self._lock = None
+
+    def _release(self) -> None:
+        self._worker.shutdown()
+        self._unlock()

@@ -1,0 +1,70 @@
+"""A CSV row for every tick, with the settings beside it."""
+
+import csv
+import math
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
+from pathlib import Path
+
+import yaml
+
+from mosaic_mr_ros.safety.pilot import Pilot
+
+BANKS = ("reward", "forward", "control")
+_COLUMNS = "time,angle,velocity,commanded_torque,applied_torque,effort,partner_torque,reward,trip"
+_BATCH = 20
+
+
+class TickLog:
+    """Rows are written by a thread, so that a slow or full disk never delays a tick."""
+
+    def __init__(self, pilot: Pilot) -> None:
+        self.problem = ""
+        self._pilot = pilot
+        folder = Path(pilot.settings.log_directory).expanduser()
+        folder.mkdir(parents=True, exist_ok=True)
+        self._path = folder / f"{datetime.now():%Y%m%d-%H%M%S-%f}.csv"
+        settings = yaml.safe_dump(pilot.settings.model_dump(mode="json"), sort_keys=False)
+        self._path.with_suffix(".yaml").write_text(settings, encoding="utf-8")
+        shares = pilot.agent.responsibilities
+        modules = [f"{bank}_{i}" for bank in BANKS for i in range(len(getattr(shares, bank)))]
+        self._rows: list[list[object]] = [[*_COLUMNS.split(","), *modules]]
+        self._worker = ThreadPoolExecutor(max_workers=1)
+
+    def add(self) -> None:
+        pilot = self._pilot
+        sample, partner = pilot.inputs.tracker.latest, pilot.inputs.partner
+        if sample is None:
+            return
+        row: list[object] = [
+            sample.time,
+            sample.angle,
+            sample.velocity,
+            pilot.torque,
+            pilot.applied,
+        ]
+        row.append(None if math.isnan(sample.effort) else sample.effort)
+        row += [partner.value if partner.heard else None, pilot.reward, pilot.cause]
+        shares = pilot.agent.responsibilities
+        for bank in BANKS:
+            row += getattr(shares, bank).round(4).tolist()
+        self._rows.append(row)
+        if len(self._rows) >= _BATCH or not pilot.commanding:
+            self._flush()
+
+    def close(self) -> None:
+        self._flush()
+        self._worker.shutdown()
+
+    def _flush(self) -> None:
+        rows, self._rows = self._rows, []
+        self._worker.submit(self._write, rows)
+
+    def _write(self, rows: list[list[object]]) -> None:
+        if self.problem:
+            return  # rows after a hole, or after half a row, would mislead
+        try:
+            with self._path.open("a", newline="", encoding="utf-8") as file:
+                csv.writer(file).writerows(rows)
+        except OSError as error:
+            self.problem = f"the per-tick log has stopped: {error}"

@@ -1,0 +1,98 @@
+"""Lines torques and rewards up with the states that they belong to."""
+
+import math
+from collections import deque
+
+from mosaic_mr_ros.safety.joint import Sample
+
+_HISTORY = 2.0  # s of samples that a late reward can still judge
+_MAX_SAMPLES = 20_000
+_NEAR_STAMP = 50_000_000  # ns
+
+
+class HeldSignal:
+    """A value that holds until the next one, such as a torque command."""
+
+    def __init__(self) -> None:
+        self.value, self.set_at = 0.0, -math.inf
+        self._area, self._start, self._summed_to = 0.0, math.nan, math.nan
+
+    @property
+    def heard(self) -> bool:
+        return self.set_at > -math.inf
+
+    def set(self, value: float, now: float) -> None:
+        self._sum_to(now)
+        self.value, self.set_at = value, now
+
+    def take_mean(self, now: float) -> float:
+        """The mean since the last call."""
+        self._sum_to(now)
+        mean = self._area / (now - self._start) if now > self._start else self.value
+        self._area, self._start = 0.0, now
+        return mean
+
+    def _sum_to(self, now: float) -> None:
+        if now >= self._summed_to:
+            self._area += self.value * (now - self._summed_to)
+        else:  # the first call, or the clock jumped back
+            self._area, self._start = 0.0, now
+        self._summed_to = now
+
+
+class RewardPairing:
+    """Finds the angle that a reward judges, by the stamp that both carry."""
+
+    def __init__(self) -> None:
+        self.samples: deque[Sample] = deque()
+        self.paired_at = -math.inf
+        self.problem = ""
+        self._by_stamp: dict[int, Sample] = {}
+        self._early: dict[int, float] = {}  # rewards that overtook their state
+        self._matched_at = -math.inf
+        self._newest: tuple[float, float] | None = None
+
+    def add_sample(self, sample: Sample) -> None:
+        samples = self.samples
+        if samples and samples[-1].epoch != sample.epoch:
+            self._newest = None
+        samples.append(sample)
+        self._by_stamp[sample.stamp] = sample
+        while sample.time - samples[0].time > _HISTORY or len(samples) > _MAX_SAMPLES:
+            old = samples.popleft()
+            if self._by_stamp.get(old.stamp) is old:
+                del self._by_stamp[old.stamp]
+        if sample.stamp in self._early:
+            self.add_reward(self._early.pop(sample.stamp), sample.stamp, sample.arrival)
+
+    def add_reward(self, reward: float, stamp: int, now: float) -> None:
+        if not math.isfinite(reward):
+            self.problem = "the reward is NaN or infinite"
+        elif stamp in self._by_stamp:
+            self._matched_at, self.problem = now, ""
+            self._pair(reward, self._by_stamp[stamp], now)
+        else:
+            if len(self._early) >= 100:
+                del self._early[next(iter(self._early))]
+            self._early[stamp] = reward
+            if self.samples and abs(now - self._matched_at) > _HISTORY:
+                self._pair_by_arrival(reward, stamp, now)
+
+    def take(self) -> tuple[float, float] | None:
+        """The newest (reward, angle) that has not been taken yet."""
+        newest, self._newest = self._newest, None
+        return newest
+
+    def _pair_by_arrival(self, reward: float, stamp: int, now: float) -> None:
+        """For a task that does not copy stamps. The first few may merely be early."""
+        latest = self.samples[-1]
+        if len(self._early) < 3 and stamp:
+            return
+        if stamp == 0 or abs(stamp - latest.stamp) <= _NEAR_STAMP:
+            self.problem = "reward stamps match no joint state: pairing by arrival"
+            self._pair(reward, latest, now)
+        else:
+            self.problem = "reward stamps match no joint state: copy the state's stamp"
+
+    def _pair(self, reward: float, sample: Sample, now: float) -> None:
+        self._newest, self.paired_at = (reward, sample.angle), now
