@@ -36,7 +36,7 @@ def open_bus(settings: BridgeSettings) -> can.BusABC:
             bitrate=settings.bitrate,
             can_filters=replies,
         )
-    except (*_BUS_ERRORS, ValueError, TypeError, ImportError) as error:
+    except (*_BUS_ERRORS, ValueError, TypeError, ImportError, NotImplementedError) as error:
         raise InputError(
             f"cannot open channel {settings.channel!r} of interface {settings.interface!r}: {error}"
         ) from None
@@ -191,7 +191,7 @@ class Bridge:
 
     def _judge(self, reply: mit.Reply) -> str:
         if reply.temperature_byte is not None:
-            # Older firmware sends plain degrees. Mistaking a cold drive for it errs on the hot side.
+            # Older firmware sends plain degrees. A cold drive mistaken for it reads too hot.
             cold = reply.temperature_byte - self._offset < _COLDEST
             if cold and self.settings.temperature_offset is None:
                 self._offset = 0

@@ -102,11 +102,16 @@ def _write_simulators(result: Fit, folder: Path) -> None:
 def _write_checkpoint(result: Fit, path: Path, torque_limit: float | None) -> None:
     # Imported here, so that a refused file does not wait for numba.
     from mosaic_mr_ros import Agent
+    from mosaic_mr_ros.core.default.features import MAX_DELAY
     from mosaic_mr_ros.core.physical import Physical
 
     agent = Agent(torque_limit=torque_limit or result.usual_torque)
     for load in result.determined:
-        agent.add_forward_model(Physical(**result.physical(load)))
+        agent.add_forward_model(
+            Physical(**result.physical(load), delay=min(result.delay, MAX_DELAY))
+        )
+    if result.delay > MAX_DELAY:
+        print(f"The checkpoint's delay is {MAX_DELAY} s, the longest that the agent compensates.")
     agent.origin = "simulation" if any(file.simulated for file in result.files) else "rig"
     agent.save(path)
 

@@ -37,9 +37,8 @@ class Fit:
         return rounded(float(np.percentile(torque[torque > 0], 90)), 2)
 
     def physical(self, load: Load) -> dict[str, float]:
-        """The fields of core.physical.Physical."""
-        values = {name: rounded(estimate.value) for name, estimate in load.estimates.items()}
-        return values | {"delay": self.delay}
+        """The fields of core.physical.Physical but the delay, which all loads share."""
+        return {name: rounded(estimate.value) for name, estimate in load.estimates.items()}
 
     def world(self, load: Load) -> dict[str, Any]:
         """The fields of world.world.WorldSettings, with the rig's faults as plugins."""

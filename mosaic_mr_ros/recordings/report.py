@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from mosaic_mr_ros.recordings.fit import Fit
 from mosaic_mr_ros.recordings.identify import Estimate, Load
 from mosaic_mr_ros.recordings.regression import thin
+from mosaic_mr_ros.recordings.validate import HORIZON
 from mosaic_mr_ros.recordings.windows import WIDTH
 
 _LABELS = {
@@ -43,7 +44,7 @@ def text(fit: Fit) -> str:
     ]
     for number, load in enumerate(fit.found.loads, start=1):
         lines += ["", f"Load {number}, {load.seconds:.1f} s (± one standard error)", *_load(load)]
-    lines += ["", f"Held-out error of velocity {check.horizon * 1e3:.0f} ms ahead (RMS)"]
+    lines += ["", f"Held-out error of velocity {HORIZON * 1e3:.0f} ms ahead (RMS)"]
     lines += [_row(name, f"{error:.3f} rad/s") for name, error in check.errors.items()]
     return "\n".join(lines) + "\n"
 
@@ -66,7 +67,7 @@ def summary(fit: Fit) -> dict[str, Any]:
         "encoder_step": fit.encoder_step,
         "velocity_noise": fit.validation.velocity_noise,
         "loads": loads,
-        "horizon": fit.validation.horizon,
+        "horizon": HORIZON,
         "held_out_rmse": fit.validation.errors,
     }
 
@@ -128,14 +129,14 @@ def plot(fit: Fit, path: Path) -> None:
     fastest = centres[np.abs(fit.windows.velocity).argmax()]
     start = max(0.0, min(fastest - _CLOSE_UP / 2, recording.time[-1] - _CLOSE_UP))
     close = (recording.time >= start) & (recording.time <= start + _CLOSE_UP)
-    near = close[check.rows]
+    near = (check.time >= start) & (check.time <= start + _CLOSE_UP)
     axes["velocity"].plot(recording.time[close], recording.velocity[close], "0.7", label="recorded")
     axes["velocity"].plot(
-        recording.time[check.rows[near]],
+        check.time[near],
         check.predicted[near],
         "C3.",
         markersize=2,
-        label=f"predicted {check.horizon * 1e3:.0f} ms earlier, held out",
+        label=f"predicted {HORIZON * 1e3:.0f} ms earlier, held out",
     )
     axes["velocity"].set(xlabel="time (s)", ylabel="velocity (rad/s)")
     axes["torque"].plot(recording.time[close], recording.torque[close], "0.3", linewidth=0.7)

@@ -93,11 +93,14 @@ def _layout(head: str, chosen: Mapping[str, str]) -> _Layout:
             if needed <= found.keys():
                 if layout := _below(lines, number, separator, headings, found):
                     return layout
+                nearest = (headings, set())
             elif len(needed - found.keys()) < len(nearest[1]):
                 nearest = (headings, needed - found.keys())
     headings, missing = nearest
+    if not missing:
+        raise InputError(f"no rows of numbers follow the headings {headings!r:.300}")
     roles = [role for role in columns.ROLES if role in missing]
-    where = f"among {headings!r:.300}" if headings else "above rows of numbers"
+    where = f"among {headings!r:.300}" if headings else f"in the first {_HEAD_LINES} lines"
     raise InputError(
         f"found no heading for {', '.join(roles)} {where}. Add one, or name it: "
         f"--column {roles[0]}=HEADING"
@@ -110,13 +113,8 @@ def _below(
     """The layout, if the line is followed by rows of numbers and so is no title."""
     rows = [(k, _cells(lines[k], separator)) for k in range(number + 1, len(lines))]
     rows = [(k, cells) for k, cells in rows if any(cells) and not cells[0].startswith("#")]
-    time, position = found["time"][0], found["position"][0]
     for skipped, cells in rows[:2]:
-        if (
-            len(cells) > max(time, position)
-            and _NUMBER.match(cells[time])
-            and (_NUMBER.match(cells[position]) or cells[position].lower() in _MISSING)
-        ):
+        if sum(bool(_NUMBER.match(cell)) for cell in cells) >= 2:
             break
         if len(columns.find(cells, {})) >= 3 or skipped != rows[0][0]:
             return None
@@ -192,7 +190,7 @@ def _data(part: pd.DataFrame, layout: _Layout, notes: list[str]) -> pd.DataFrame
 def _numbers(cells: pd.Series, role: str, heading: str, layout: _Layout) -> Floats:
     if pd.api.types.is_numeric_dtype(cells):
         return cells.to_numpy(dtype=float)
-    text = cells.fillna("").astype(str).str.strip().str.replace("−", "-")
+    text = cells.fillna("").astype(str).str.normalize("NFKC").str.strip().str.replace("−", "-")
     given = ~text.str.lower().isin(_MISSING)
     if layout.decimal == ",":
         written = cells.map(type).eq(str)

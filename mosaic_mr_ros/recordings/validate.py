@@ -18,8 +18,7 @@ _MAX_STARTS = 20_000
 
 @dataclass(frozen=True)
 class Validation:
-    horizon: float  # the whole number of samples nearest to HORIZON, s
-    rows: Ints  # the samples that were predicted
+    time: Floats  # for which each prediction was made
     predicted: Floats
     errors: dict[str, float]  # RMS of each predictor, rad/s
     velocity_noise: float  # standard deviation, rad/s
@@ -33,13 +32,11 @@ def validate(recording: Recording, windows: Windows, found: Identified) -> Valid
     but the torque.
     """
     time, velocity = recording.time, recording.velocity
-    ahead = max(1, round(HORIZON / recording.step))
-    starts = np.arange(0, len(time) - ahead, 1 + len(time) // _MAX_STARTS)
-    starts = starts[recording.stretch[starts] == recording.stretch[starts + ahead]]
-    ends = starts + ahead
+    starts = np.arange(0, len(time), 1 + len(time) // _MAX_STARTS)
+    starts = starts[recording.unbroken(time[starts], time[starts] + HORIZON)]
+    ends, spans = time[starts] + HORIZON, np.full(len(starts), HORIZON)
     motion = _Motion(recording, found, starts)
-    spans = time[ends] - time[starts]
-    actual = velocity[ends]
+    actual = np.interp(ends, time, velocity)
     plain = motion.plain_features(spans)
     names = ("fitted model", "from the raw velocity", "plain least squares", "constant velocity")
     predictions = dict(zip(names, np.tile(velocity[starts], (len(names), 1)), strict=True))
@@ -47,9 +44,7 @@ def validate(recording: Recording, windows: Windows, found: Identified) -> Valid
 
     for block in np.array_split(np.arange(len(starts)), BLOCKS):
         rest = np.delete(np.arange(len(starts)), block)
-        apart = (windows.end < time[starts[block[0]]]) | (
-            windows.end > time[ends[block[-1]]] + WIDTH
-        )
+        apart = (windows.end < time[starts[block[0]]]) | (windows.end > ends[block[-1]] + WIDTH)
         models = _refit(found, apart)
         coefficients = models[_recent_best(found, models)[latest]].T
         raw = motion.run(coefficients, spans)[1]
@@ -63,7 +58,7 @@ def validate(recording: Recording, windows: Windows, found: Identified) -> Valid
     errors = {name: float(np.sqrt(np.mean((p - actual) ** 2))) for name, p in predictions.items()}
     # From the raw velocity, the usual error is the noise at the start and that at the end.
     sd = 1.48 * float(np.median(np.abs(predictions["from the raw velocity"] - actual))) / 2**0.5
-    return Validation(float(np.median(spans)), ends, predictions["fitted model"], errors, sd)
+    return Validation(ends, predictions["fitted model"], errors, sd)
 
 
 def _refit(found: Identified, allowed: np.ndarray) -> Floats:

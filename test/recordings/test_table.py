@@ -64,6 +64,11 @@ def test_reads_as_people_save(read, form):
     np.testing.assert_allclose(read(FORMS[form]), TABLE, atol=1e-7)
 
 
+@pytest.mark.parametrize("cell", ["", "NaN", "n/a", "#DIV/0!"])
+def test_a_first_row_without_a_time_is_left_out(read, cell):
+    np.testing.assert_allclose(read(f"{HEADER}\n{cell},1,2,3\n{BODY}"), TABLE, atol=1e-7)
+
+
 def test_the_controllers_log(read):
     lines = [
         "time,angle,velocity,commanded_torque,applied_torque,effort,partner_torque,trip,reward_0"
@@ -84,7 +89,7 @@ def test_columns_can_be_named_with_a_unit(read):
     [
         ("", "no heading for time"),
         (BODY, "no heading"),
-        (HEADER + "\n", "no heading"),
+        (HEADER + "\n", "no rows of numbers"),
         (CLEAN.replace("torque", "current"), "no heading for torque among"),
         (CLEAN.replace("velocity", "position"), "could each be the position"),
         (CLEAN.replace("torque", "torque [A]"), "unknown unit of torque"),
