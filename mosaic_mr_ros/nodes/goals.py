@@ -1,0 +1,94 @@
+"""The controller's goal sources other than the reward topic."""
+
+import math
+from array import array
+
+from rclpy.node import Node
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray
+
+from mosaic_mr_ros.core.agent import Agent
+from mosaic_mr_ros.core.errors import InputError
+from mosaic_mr_ros.core.state import Array, Banks
+from mosaic_mr_ros.nodes import topics
+from mosaic_mr_ros.social.imitation import Imitator
+from mosaic_mr_ros.social.settings import Demonstrator, GoalSettings
+from mosaic_mr_ros.social.steering import Steering
+
+_SILENCE = 1.0  # s
+
+
+class Pushed:
+    """The goal that a partner's pushes ask for."""
+
+    def __init__(self, threshold: float | None) -> None:
+        self._threshold = threshold
+
+    def attach(self, agent: Agent) -> None:
+        if not agent.settings.partnered:
+            raise InputError("goal_source partner needs partnered: true, and the observer")
+        self._steering = Steering(agent, self._threshold)
+
+    def prior(self, velocity: float, push: float, dt: float) -> Array | None:
+        self._steering.feel(velocity, push, dt)
+        return self._steering.goal
+
+    def problem(self) -> str:
+        return ""
+
+
+class Demonstrated:
+    """The goal that a demonstrator's motion shows. It publishes what it infers."""
+
+    def __init__(self, node: Node, settings: Demonstrator) -> None:
+        if node.resolve_topic_name(settings.topic) == node.resolve_topic_name(
+            topics.JOINT_STATES
+        ) and (settings.joint == node.get_parameter("joint").value):
+            raise InputError("demonstrator.topic and demonstrator.joint name the controlled joint")
+        self._settings, self._now = settings, topics.ros_seconds(node)
+        self._imitator: Imitator | None = None
+        self._stamp, self._arrival = 0, -math.inf
+        self._shares = [
+            node.create_publisher(Float64MultiArray, f"inferred/{bank}", 10)
+            for bank in Banks._fields
+        ]
+        node.create_subscription(JointState, settings.topic, self._watch, topics.SENSOR_QOS)
+
+    def attach(self, agent: Agent) -> None:
+        self._imitator = Imitator(agent)
+
+    def prior(self, velocity: float, push: float, dt: float) -> Array | None:
+        return self._imitator.goal if self._imitator else None
+
+    def problem(self) -> str:
+        if self._now() - self._arrival > _SILENCE:
+            settings = self._settings
+            return f"no demonstrator: no position of joint {settings.joint!r} on {settings.topic}"
+        if self._imitator is None or self._imitator.goal is None:
+            return "the demonstrator has shown no known goal yet"
+        return ""
+
+    def _watch(self, message: JointState) -> None:
+        position = dict(zip(message.name, message.position, strict=False)).get(
+            self._settings.joint, math.nan
+        )
+        if not math.isfinite(position):
+            return
+        stamp, now = topics.nanoseconds(message.header.stamp), self._now()
+        by_stamp = (stamp - self._stamp) * 1e-9
+        dt = by_stamp if 0 < by_stamp < _SILENCE else now - self._arrival
+        self._stamp, self._arrival = stamp, now
+        if self._imitator and self._imitator.watch(self._settings.angle(position), dt):
+            for publisher, shares in zip(
+                self._shares, self._imitator.responsibilities, strict=True
+            ):
+                publisher.publish(Float64MultiArray(data=array("d", shares)))
+
+
+def goal_source(node: Node, settings: GoalSettings) -> Pushed | Demonstrated | None:
+    """None when the reward topic sets the goal."""
+    if settings.goal_source == "partner":
+        return Pushed(settings.push_threshold)
+    if settings.goal_source == "demonstrator":
+        return Demonstrated(node, settings.demonstrator)
+    return None

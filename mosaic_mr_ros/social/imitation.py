@@ -1,0 +1,136 @@
+"""Infers a demonstrator's modules from its angles alone (Doya et al., 2003, section 3.2)."""
+
+import math
+from collections import deque
+
+import numpy as np
+
+from mosaic_mr_ros.core.agent import Agent
+from mosaic_mr_ros.core.default.features import predicted_reward, size
+from mosaic_mr_ros.core.default.lookahead import greedy, pose, transition
+from mosaic_mr_ros.core.handle import Handle, hold
+from mosaic_mr_ros.core.jit import kernel
+from mosaic_mr_ros.core.ngnet import value
+from mosaic_mr_ros.core.responsibility import heavy_tailed, update_responsibilities
+from mosaic_mr_ros.core.samples import state_is_credible
+from mosaic_mr_ros.core.state import BELIEF, Array, Banks, State
+from mosaic_mr_ros.social.repertoire import known_goals
+
+Point = tuple[float, float]  # angle, velocity
+
+_STEP = 0.04  # s between the angles that are differenced; closer ones give mostly noise
+_GAP = 0.3  # s without an angle that break the trajectory
+_TORQUE_DEVIATION = 0.1  # σ_f, as a share of the limit
+_TD_DEVIATION = 0.1  # σ_c, in sizes of the reward
+# Nats a second, per nat of likelihood. Another body's torques say less than its progress does.
+_MOTION_RATE, _TD_RATE = 3.0, 8.0
+_AIMLESS = 0.5  # TD error, in sizes of the reward, below which no known goal explains a step
+_FLOOR = 8.0  # nats
+_CLEAR = 0.9  # responsibility from which a goal is acted on
+
+
+@kernel
+def torque_error(state: State, i: int, j: int, before: Point, after: Point, dt: float) -> float:
+    """ẋᴬ − fⱼ(xᴬ, cₖ(xᴬ)) for the RL module k of pair (i, j), as a share of the limit."""
+    reward, forward = state.reward[i].weights, state.forward[j].weights
+    problem = pose(state.limits, state.lattice, dt, size(state.own.reward.learner, reward))
+    move = transition(problem, reward, forward, before[0], before[1], 0.0)
+    needed = (after[1] - move.velocity) / move.velocity_slope
+    return needed - greedy(problem, state.values, state.own.server[i, j], move)
+
+
+@kernel
+def watched_td_error(state: State, i: int, k: int, before: Point, after: Point, dt: float) -> float:
+    """δᴬ of reward module i and RL module k along the observed step, in sizes of the reward."""
+    limits, lattice, reward = state.limits, state.lattice, state.reward[i].weights
+    problem = pose(limits, lattice, dt, size(state.own.reward.learner, reward))
+    earned = predicted_reward(limits, reward, (before[0] + after[0]) / 2, 0.0)
+    later = problem.discount * value(lattice, state.values, k, after[0], after[1])
+    gained = later - value(lattice, state.values, k, before[0], before[1])
+    return (earned + gained / dt) / problem.reward_size
+
+
+@kernel
+def _weigh(handle: Handle, triplets: Array, before: Point, after: Point, dt: float) -> None:
+    """Bayes' rule over each (reward, forward) pair with the RL module that serves it."""
+    state = handle.state
+    for point in (before, after):
+        if not state_is_credible(state.limits, point[0], point[1]):
+            return
+    purposeful = False
+    for index in range(len(triplets)):
+        i, j = divmod(index, len(state.forward))
+        triplet, k = triplets[index], state.own.server[i, j]
+        triplet.active = k >= 0
+        if triplet.active:
+            # A stronger demonstrator does better than the values promise: only a shortfall counts.
+            shortfall = min(watched_td_error(state, i, k, before, after, dt), 0.0)
+            error = torque_error(state, i, j, before, after, dt)
+            triplet.log_likelihood = dt * (
+                _TD_RATE * heavy_tailed(shortfall, _TD_DEVIATION**2)
+                + _MOTION_RATE * heavy_tailed(error, _TORQUE_DEVIATION**2)
+            )
+            purposeful |= shortfall > -_AIMLESS
+    if purposeful:
+        update_responsibilities(triplets, 1.0, _FLOOR)
+
+
+class Imitator:
+    """Watches with an agent's modules, and changes none of them.
+
+    `goal` is the `reward_prior` to act on: the last clear reading, or None before there is one.
+    """
+
+    def __init__(self, agent: Agent) -> None:
+        known_goals(agent)
+        self.goal: Array | None = None
+        self._state, self._handle = agent.state, hold(agent.state)
+        self._centre = sum(agent.settings.travel or (0.0, 0.0)) / 2
+        self._triplets = np.zeros(agent.state.own.server.size, BELIEF)
+        self._angles: deque[tuple[float, float]] = deque(maxlen=4)  # (time, unwrapped angle)
+        self._time = 0.0
+        _weigh(self._handle, self._triplets, (math.nan, 0.0), (0.0, 0.0), 1.0)  # compiles
+
+    def watch(self, angle: float, dt: float) -> bool:
+        """Take the demonstrator's angle, `dt` after the last. True if it made a step to weigh."""
+        seen = self._angles
+        if not (math.isfinite(angle) and 0 <= dt < _GAP):
+            seen.clear()
+            return False
+        self._time += dt
+        if seen and self._time - seen[-1][0] < _STEP:
+            return False
+        last = seen[-1][1] if seen else 0.0
+        seen.append((self._time, last + math.remainder(angle - last, math.tau)))
+        if len(seen) < 4:
+            return False
+        before, after = self._state_at(1), self._state_at(2)
+        _weigh(self._handle, self._triplets, before, after, seen[2][0] - seen[1][0])
+        shares = self._pairs.sum(axis=1)
+        if shares.max() > _CLEAR:
+            self.goal = shares
+        return True
+
+    def reset(self) -> None:
+        """A new demonstration: forget the trajectory, the evidence and the goal."""
+        self._angles.clear()
+        self._triplets["evidence"] = self._triplets["responsibility"] = 0.0
+        self.goal = None
+
+    @property
+    def responsibilities(self) -> Banks:
+        """λᴬ of the three banks; all zero until a known goal explains a step."""
+        pairs, server = self._pairs, self._state.own.server
+        control = np.bincount(server[server >= 0], pairs[server >= 0], len(self._state.control))
+        return Banks(pairs.sum(axis=1), pairs.sum(axis=0), control)
+
+    @property
+    def _pairs(self) -> Array:
+        return self._triplets["responsibility"].reshape(self._state.own.server.shape)
+
+    def _state_at(self, index: int) -> Point:
+        """One of the kept angles, with the slope of the parabola through it and its neighbours."""
+        (t0, a0), (t1, a1), (t2, a2) = (self._angles[index + near] for near in (-1, 0, 1))
+        rise, next_rise = (a1 - a0) / (t1 - t0), (a2 - a1) / (t2 - t1)
+        velocity = (rise * (t2 - t1) + next_rise * (t1 - t0)) / (t2 - t0)
+        return self._centre + math.remainder(a1 - self._centre, math.tau), velocity
