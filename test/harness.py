@@ -104,7 +104,7 @@ class Graph:
         """Start one of this package's nodes, such as `mosaic_guard`."""
         module = f"mosaic_mr_ros.nodes.{executable.removeprefix('mosaic_')}"
         code = f"import sys, {module} as node; sys.argv[0] = '{executable}'; sys.exit(node.main())"
-        arguments = ["--ros-args", "-r", f"__ns:={self.namespace}", *ros_args]
+        arguments = ["--ros-args", *ros_args, "-r", f"__ns:={self.namespace}"]
         if parameters:
             file = self.folder / f"{len(self.processes)}-{executable}.yaml"
             file.write_text(yaml.safe_dump({"/**": {"ros__parameters": parameters}}))

@@ -4,6 +4,7 @@ import gc
 import math
 import time
 from array import array
+from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import Vector3Stamped
@@ -220,7 +221,7 @@ class Controller(LifecycleNode):
     async def _save(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         error = "the controller is not configured"
         if self._keeper:
-            written = Future(executor=self.executor)
+            written: Any = Future(executor=self.executor)
             self._keeper.save().add_done_callback(lambda save: written.set_result(save.result()))
             error = await written
         response.success, response.message = not error, error or self._settings.checkpoint

@@ -82,7 +82,6 @@ class Keeper:
     def _open(self) -> Agent:
         settings, path = self._settings, self._path
         if path:
-            path.parent.mkdir(parents=True, exist_ok=True)
             self._lock = WriterLock(path)
         if not (path and path.exists()):
             self._unsaved = True

@@ -8,7 +8,7 @@ from rclpy.node import Node
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
-from mosaic_mr_ros.core.errors import CheckpointError
+from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.core.partner import PartnerEstimator
 from mosaic_mr_ros.core.physical import Physical
 from mosaic_mr_ros.nodes import topics
@@ -54,10 +54,10 @@ class Observer(Node):
                 return
             self._version = version
             agent = load_for_joint(self._path, self._joint)
-        except (CheckpointError, OSError) as error:
+            estimator = PartnerEstimator(agent)
+        except (InputError, OSError) as error:
             self._problem = str(error)
             return
-        estimator = PartnerEstimator(agent)
         self._problem = "" if estimator.ready else f"{self._path} has none yet"
         if estimator.ready and (not self._estimator or agent.forward_models != self._models):
             self._estimator, self._models, self._last = estimator, agent.forward_models, None

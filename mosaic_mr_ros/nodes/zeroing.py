@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from rcl_interfaces.srv import SetParameters
 from rclpy.node import Node
 from rclpy.parameter import Parameter
-from rclpy.task import Future
 from std_srvs.srv import Trigger
 
 from mosaic_mr_ros.core.errors import InputError
@@ -19,7 +19,7 @@ class Zeroing:
 
     def __init__(self, node: Node, measure: Callable[[], float]) -> None:
         self._node, self._measure = node, measure
-        self._clients = {
+        self._clients: dict[str, Any] = {
             name: node.create_client(SetParameters, f"{name}/set_parameters") for name in _READERS
         }
         node.create_service(Trigger, "~/zero", self._zero)
@@ -45,7 +45,7 @@ class Zeroing:
         )
         return response
 
-    def _check(self, name: str, answer: Future) -> None:
+    def _check(self, name: str, answer: Any) -> None:
         (result,) = answer.result().results
         if not result.successful:
             self._node.get_logger().error(f"{name} kept its upright_position: {result.reason}")

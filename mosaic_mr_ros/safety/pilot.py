@@ -65,7 +65,8 @@ class Pilot:
     def lower(self) -> None:
         """Stop in the ordinary way: the following ticks damp the rod's fall."""
         if self.engaged:
-            self._lowering = Lowering(self.settings, self.agent.forward_models)
+            models = self.agent.forward_models if self.settings.method == "default" else []
+            self._lowering = Lowering(self.settings, models)
             self.engaged, self.cause = False, "lowering the rod"
 
     def trip(self, cause: str) -> None:
@@ -111,6 +112,8 @@ class Pilot:
             found.append("the reward is missing: keeping the last goal")
         if self.settings.partnered and now - inputs.partner.set_at > _OVERDUE:
             found.append("no partner_torque: is the observer running?")
+        if self.settings.partnered and not self.agent.module_counts.forward:
+            found.append("partnered mode needs a checkpoint with forward modules learnt solo")
         if not inputs.tracker.stamps_usable:
             found.append("joint stamps are zero, repeated or backward: timing by arrival")
         found += [f"the {bank} bank is full" for bank in self.agent.full_banks]

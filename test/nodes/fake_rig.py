@@ -1,0 +1,99 @@
+"""A driver and a task on the probe node, whose messages a test can spoil."""
+
+import math
+import time
+
+from geometry_msgs.msg import Vector3Stamped
+from harness import ANY_PUBLISHER
+from rclpy.time import Time
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray
+
+from mosaic_mr_ros.world.laws import GOAL
+from mosaic_mr_ros.world.world import World
+
+# Timeouts that a busy test machine does not trip. Tests of the timeouts leave them out.
+PATIENT = {"state_timeout": 0.5}
+PATIENT_GUARD = {**PATIENT, "command_timeout": 0.5}
+CALM_REST = math.radians(46)  # the best resting angle for a goal of 60°
+
+
+class FakeRig:
+    """Best effort, and it keeps the last torque, as the worst of real drivers do.
+
+    `spoil` maps each true message to the list of messages to publish.
+    """
+
+    def __init__(self, graph, upright=0.0, direction=1, **world):
+        self.graph, self.upright, self.direction = graph, upright, direction
+        self.world = World(**{"plugins": ["wind", "grab"], **world})
+        self.world.step(0.0, 0.01)
+        self.goal, self.powered = GOAL, True
+        self.spoil = lambda state: [state]
+        self.torque, self.torques, self.path = 0.0, [], []
+        self._time = time.time_ns()
+        node = graph.node
+        self._states = node.create_publisher(JointState, "joint_states", ANY_PUBLISHER)
+        self._rewards = node.create_publisher(Vector3Stamped, "reward", 10)
+        node.create_subscription(Float64MultiArray, "effort_controller/commands", self._hold, 10)
+        self.timer = node.create_timer(0.005, self._step)
+
+    def set_rate(self, rate):
+        self.timer.timer_period_ns = round(1e9 / rate)
+
+    def wait_for_torque(self):
+        self.graph.wait(lambda: self.torque != 0, "some torque")
+
+    def wait_for_zero(self):
+        """Seconds until the torque is zero."""
+        start = time.monotonic()
+        self.graph.wait(lambda: self.torque == 0, "zero torque", 15)
+        return time.monotonic() - start
+
+    def run_for(self, seconds):
+        """The torques received while the plant runs on for some time."""
+        start, end = len(self.torques), self.world.time + seconds
+        self.graph.wait(lambda: self.world.time >= end)
+        return self.torques[start:]
+
+    def wait_until_held(self, angle=CALM_REST, seconds=0.5):
+        since = self.world.time
+
+        def held():
+            nonlocal since
+            if abs(math.remainder(self.world.angle - angle, math.tau)) > 0.15 or not self.torque:
+                since = self.world.time
+            return self.world.time - since > seconds
+
+        self.graph.wait(held, f"the rod to be held at {angle:.2f} rad")
+
+    def _advance(self):
+        before, self._time = self._time, time.time_ns()
+        self.world.advance(
+            self.powered * self.direction * self.torque, (self._time - before) * 1e-9
+        )
+
+    def _hold(self, message):
+        if message.data[0] != self.torque:
+            self._advance()
+        self.torque = message.data[0]
+        self.torques.append(self.torque)
+
+    def _step(self):
+        self._advance()
+        reading = self.world.read()
+        self.path.append((self.world.angle, self.world.velocity))
+        state = JointState(
+            name=["pendulum"],
+            position=[self.upright + self.direction * reading.angle],
+            velocity=[self.direction * reading.velocity],
+            effort=[self.direction * reading.effort],
+        )
+        state.header.stamp = Time(nanoseconds=self._time).to_msg()
+        for message in self.spoil(state):
+            self._states.publish(message)
+            if self.goal is not None and "pendulum" in message.name:
+                position = message.position[message.name.index("pendulum")]
+                reward = Vector3Stamped(header=message.header)
+                reward.vector.x = math.cos(self.direction * (position - self.upright) - self.goal)
+                self._rewards.publish(reward)

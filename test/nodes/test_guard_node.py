@@ -1,0 +1,98 @@
+"""The guard alone, between a test's commands and a fake rig."""
+
+import math
+import signal
+import subprocess
+import sys
+
+import pytest
+from fake_rig import PATIENT_GUARD, FakeRig
+from std_msgs.msg import Float64MultiArray
+
+
+class Commander:
+    def __init__(self, graph, data, topic="torque_command"):
+        self.data = data
+        self._publisher = graph.node.create_publisher(Float64MultiArray, topic, 1)
+        graph.node.create_timer(0.05, self._send)
+
+    def _send(self):
+        if self.data is not None:
+            self._publisher.publish(Float64MultiArray(data=self.data))
+
+
+def test_the_guard_loads_no_numba():
+    code = "import sys, mosaic_mr_ros.nodes.guard; sys.exit('numba' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_the_guard_demands_a_torque_limit(graph):
+    guard = graph.start("mosaic_guard")
+    assert guard.wait(60) == 2
+    assert "torque_limit is required" in guard.output
+
+
+def test_with_autostart_it_clamps_trips_and_recovers(graph):
+    graph.start("mosaic_guard", torque_limit=2, autostart=True, **PATIENT_GUARD)
+    commander = Commander(graph, [50.0])
+    graph.status("mosaic_guard", "ROS_AUTOMATIC_DISCOVERY_RANGE")
+    rig = FakeRig(graph)
+    for bad, cause in ([math.nan], "invalid"), ([1.0, 1.0], "invalid"), (None, "timeout"):
+        commander.data = [50.0]
+        graph.wait(lambda: rig.torque == 2)
+        commander.data = bad
+        graph.status("mosaic_guard", cause)
+        rig.wait_for_zero()
+    commander.data = [-1.0]
+    rig.wait_for_torque()
+    rig.world.reset(velocity=30)
+    graph.status("mosaic_guard", "overspeed")
+    assert not any(rig.run_for(0.3)[3:])
+    rig.world.reset()
+    rig.wait_for_torque()
+    assert graph.trigger("mosaic_guard/stop").success
+    rig.wait_for_zero()
+    assert not any(rig.run_for(0.5))
+    assert graph.trigger("mosaic_guard/clear").success
+    graph.wait(lambda: rig.torque == -1)
+
+
+def test_without_autostart_only_a_fresh_stream_passes(graph):
+    graph.start("mosaic_guard", torque_limit=2, **PATIENT_GUARD)
+    rig, commander = FakeRig(graph), Commander(graph, [1.0])
+    graph.status("mosaic_guard", "not armed")
+    graph.wait(lambda: len(rig.torques) > 50)
+    graph.wait(lambda: graph.trigger("mosaic_guard/clear").success)
+    graph.status("mosaic_guard", "afresh")
+    rig.run_for(0.5)
+    assert not any(rig.torques)
+    commander.data = None
+    graph.status("mosaic_guard", "ready")
+    commander.data = [1.0]
+    rig.wait_for_torque()
+    commander.data = [math.inf]
+    rig.wait_for_zero()
+    commander.data = [1.0]
+    assert not any(rig.run_for(0.5))
+
+
+@pytest.mark.parametrize("topic", ["torque_command", "effort_controller/commands"])
+def test_a_second_publisher_trips_it(graph, topic):
+    graph.start("mosaic_guard", torque_limit=2, autostart=True, **PATIENT_GUARD)
+    rig, rival = FakeRig(graph), Commander(graph, None, topic)
+    Commander(graph, [1.0])
+    rig.wait_for_torque()
+    rival.data = [0.5]
+    graph.status("mosaic_guard", f"a second publisher is sending on {topic}")
+    assert 1.0 not in rig.run_for(0.5)[3:]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_it_sends_zero_before_it_exits(graph, number):
+    guard = graph.start("mosaic_guard", torque_limit=2, autostart=True, **PATIENT_GUARD)
+    rig = FakeRig(graph)
+    Commander(graph, [1.0])
+    rig.wait_for_torque()
+    assert guard.stop(number) == 0
+    rig.wait_for_zero()
+    assert "Traceback" not in guard.output
