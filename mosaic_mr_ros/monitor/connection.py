@@ -146,9 +146,13 @@ class Connection:
             self._record(name, Float64MultiArray, topic, 10, lambda message: message.data)
         for name, topic in _TRUTH_TOPICS.items():
             self._record(name, Float64, topic, 1, lambda message: [message.data])
-        self._record("torque", Float64MultiArray, topics.EFFORT_COMMANDS, 2, self._torque)
+        self._record(
+            "torque", Float64MultiArray, topics.EFFORT_COMMANDS, 4, lambda m: self._torque(m.data)
+        )
         self._record("reward", Vector3Stamped, topics.REWARD, 1, lambda message: [message.vector.x])
-        self._record("partner", JointState, topics.PARTNER_TORQUE, 1, lambda m: m.effort[:1])
+        self._record(
+            "partner", JointState, topics.PARTNER_TORQUE, 1, lambda m: self._torque(m.effort)
+        )
         self._record("angle", JointState, topics.JOINT_STATES, 4, self._angle)
         self._subscribe(DiagnosticArray, "/diagnostics", 20, self._note_statuses)
 
@@ -175,8 +179,8 @@ class Connection:
         position = positions.get(self._joint.joint)
         return [] if position is None else [self._joint.angle(position)]
 
-    def _torque(self, message: Float64MultiArray) -> list[float]:
-        return [self._joint.direction * torque for torque in message.data[:1]]
+    def _torque(self, torques: Sequence[float]) -> list[float]:
+        return [self._joint.direction * torque for torque in torques[:1]]
 
     def _note_statuses(self, array: DiagnosticArray, when: float) -> None:
         for status in array.status:

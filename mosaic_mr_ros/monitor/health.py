@@ -8,7 +8,10 @@ from mosaic_mr_ros.monitor.connection import CONTROLLER
 from mosaic_mr_ros.monitor.history import Status
 from mosaic_mr_ros.monitor.plots import GOAL, INK, MUTED
 
-_LEVELS = (("OK", GOAL), ("WARN", "#b86e00"), ("ERROR", "#c62828"), ("STALE", MUTED))
+_LEVELS = [
+    f"<b style='color:{colour}'>{word}</b>&nbsp;"
+    for word, colour in (("OK", GOAL), ("WARN", "#b86e00"), ("ERROR", "#c62828"), ("STALE", MUTED))
+]
 _TIMING = ("latency", "period", "overrun")
 
 
@@ -22,14 +25,13 @@ class Health(QtWidgets.QTextBrowser):
     def draw(self, statuses: dict[str, Status]) -> None:
         values = statuses[CONTROLLER].values if CONTROLLER in statuses else {}
         timing = "".join(
-            f"<tr><td>{escape(key.replace('_', ' '))}</td>"
+            f"<tr><td>{escape(key.replace('_ms', ' (ms)').replace('_', ' '))}</td>"
             f"<td align='right'>{escape(_rounded(value))}</td></tr>"
             for key, value in values.items()
             if any(word in key for word in _TIMING)
         )
         nodes = "".join(
-            f"<tr><td style='color:{_LEVELS[status.level][1]}'><b>{_LEVELS[status.level][0]}</b>"
-            f"</td><td width='100%'>{escape(node.removeprefix('mosaic_'))}: "
+            f"<tr><td>{_LEVELS[status.level]} {escape(node.removeprefix('mosaic_'))}: "
             f"{escape(status.message)}</td></tr>"
             for node, status in statuses.items()
         )

@@ -1,7 +1,5 @@
 """The scrolling plots, on one time axis."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pyqtgraph as pg
 from numpy.typing import NDArray
@@ -14,33 +12,23 @@ _PALETTE = (
     *("#0072b2", "#e69f00", "#8c6bb1", "#56b4e9", "#009e73"),
     *("#d55e00", "#cc79a7", "#7a5c2e", "#a3a800", "#4d4d4d"),
 )
-# The series, its title, its modules' letter, and its first colour: the banks start apart.
-_BANKS = (
-    ("reward_bank", "Reward modules: responsibility", "R", 0),
-    ("forward", "Forward modules: responsibility", "F", 2),
-    ("control", "RL modules: responsibility", "C", 4),
-)
+_FIRST_COLOUR = {"reward_bank": 0, "forward": 2, "control": 4}  # the banks start apart
 _POINTS = 600
 _LANE_PIXELS = 160  # of the image that all lanes share
 
 
 def module_colour(bank: str, index: int) -> QtGui.QColor:
     """Fixed by the module's place in its bank, whichever others are shown."""
-    place = index + next(first for name, _, _, first in _BANKS if name == bank)
+    place = index + _FIRST_COLOUR[bank]
     if index < len(_PALETTE):
         return QtGui.QColor(_PALETTE[place % len(_PALETTE)])
     return QtGui.QColor.fromHsvF(place * 0.618034 % 1, 0.7, 0.75)
 
 
-def _pen(colour: object, width: float = 1.6, dashed: bool = False) -> QtGui.QPen:
-    style = QtCore.Qt.PenStyle.DashLine if dashed else QtCore.Qt.PenStyle.SolidLine
-    return pg.mkPen(colour, width=width, style=style)
-
-
-def _curve(plot: pg.PlotItem, pen: QtGui.QPen) -> pg.PlotCurveItem:
-    curve = pg.PlotCurveItem(pen=pen, connect="finite", antialias=True)
+def _curve(plot: pg.PlotItem, colour: object, width: float = 2.0) -> pg.PlotCurveItem:
+    curve = pg.PlotCurveItem(pen=pg.mkPen(colour, width=width), connect="finite", antialias=True)
     # Qt takes far longer to smooth one wide path than to smooth its pieces.
-    curve.setSegmentedLineMode("on" if pen.style() == QtCore.Qt.PenStyle.SolidLine else "off")
+    curve.setSegmentedLineMode("on")
     plot.addItem(curve)
     return curve
 
@@ -92,7 +80,7 @@ class Lanes:
 
 
 class Plots(pg.GraphicsLayoutWidget):
-    """From the world's state at the top, through the banks' beliefs, to the action."""
+    """Each hidden truth stands above the bank that has to infer it."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -105,13 +93,12 @@ class Plots(pg.GraphicsLayoutWidget):
         angle = self._signals(
             "Angle from upright (°)", 5, ("goal", "goal (hidden)", GOAL), ("angle", "rod", INK)
         )
-        angle.setYRange(-180, 180, padding=0.02)
-        angle.getAxis("left").setTicks([[(value, str(value)) for value in (-120, -60, 0, 60, 120)]])
-        self._wind = self._signals("Wind (N)", 2, ("wind", "truth (hidden)", WIND))
-        self.lanes = {
-            bank: Lanes(self._add(title, 5 if bank == "control" else 3), bank, letter)
-            for bank, title, letter, _ in _BANKS
-        }
+        angle.getAxis("left").setTicks([[(tick, str(tick)) for tick in range(-180, 181, 60)]])
+        self.lanes: dict[str, Lanes] = {}
+        self._bank("reward_bank", "reward", "R", 2)
+        self._signals("Wind (N)", 2, ("wind", "truth (hidden)", WIND))
+        self._bank("forward", "forward", "F", 2)
+        self._bank("control", "RL", "C", 4)
         self._td_plot = self._add("TD error of each RL module", 4)
         self.td_curves: dict[int, pg.PlotCurveItem] = {}
         self._signals(
@@ -121,10 +108,10 @@ class Plots(pg.GraphicsLayoutWidget):
             ("true_partner", "partner (truth)", MUTED),
             ("partner", "partner (estimate)", PARTNER),
         )
-        bottom = self._signals("Reward", 3, ("reward", "", INK))
+        bottom = self._signals("Reward", 2, ("reward", "", INK))
         bottom.showAxis("bottom")
         bottom.setLabel("bottom", "time before now (s)", color=INK)
-        self.ci.layout.setRowMinimumHeight(len(self._plots) - 1, 120)
+        bottom.setPreferredHeight(bottom.preferredHeight() + 36)  # room for the axis
 
     def draw(self, history: History, now: float, span: float) -> None:
         # On a grid that stands still in time, so that the traces scroll without shimmering.
@@ -145,8 +132,8 @@ class Plots(pg.GraphicsLayoutWidget):
             self._td_plot.removeItem(self.td_curves.pop(module))
         for module, values in zip(modules, errors.T, strict=True):
             if module not in self.td_curves:
-                pen = _pen(module_colour("control", module), 1.6 if len(modules) < 9 else 1)
-                self.td_curves[module] = _curve(self._td_plot, pen)
+                colour = module_colour("control", module)
+                self.td_curves[module] = _curve(self._td_plot, colour, 2 if module < 8 else 1)
             _show(self.td_curves[module], offsets, values)
         for plot in self._keys:
             self._write_key(plot)
@@ -156,18 +143,22 @@ class Plots(pg.GraphicsLayoutWidget):
             plot.setMouseEnabled(x=allowed, y=False)
         self._span = 0.0  # the next drawing restores the range
 
+    def _bank(self, bank: str, name: str, letter: str, height: int) -> None:
+        plot = self._add(f"Responsibility of each {name} module", height)
+        self.lanes[bank] = Lanes(plot, bank, letter)
+
     def _signals(self, title: str, height: int, *signals: tuple[str, str, str]) -> pg.PlotItem:
         plot = self._add(title, height)
         self._keys[plot] = (title, list(signals))
         for name, _, colour in signals:
-            self.curves[name] = _curve(plot, _pen(colour, 2.4 if name == "goal" else 1.6))
+            self.curves[name] = _curve(plot, colour)
         return plot
 
     def _write_key(self, plot: pg.PlotItem) -> None:
         """The title, with a key to the curves that have data."""
         title, signals = self._keys[plot]
         text = f"<b>{title}</b>" + "".join(
-            f"&emsp;<span style='color:{colour}'>━ {label}</span>"
+            f"&nbsp; &nbsp;<span style='color:{colour}'>━ {label}</span>"
             for name, label, colour in signals
             if label and self.curves[name].isVisible()
         )
@@ -178,7 +169,7 @@ class Plots(pg.GraphicsLayoutWidget):
         row = len(self._plots)
         plot = self.addPlot(row=row, col=0, enableMenu=False)
         self.ci.layout.setRowStretchFactor(row, height)
-        self.ci.layout.setRowPreferredHeight(row, 26 + 16 * height)
+        plot.setPreferredHeight(30 + 16 * height)
         plot.setTitle(f"<b>{title}</b>", justify="left", color=INK, size="10pt")
         plot.hideButtons()
         plot.setMouseEnabled(x=False, y=False)
@@ -194,7 +185,7 @@ class Plots(pg.GraphicsLayoutWidget):
         return plot
 
 
-def _show(curve: pg.PlotCurveItem, offsets: Sequence[float] | NDArray, values: NDArray) -> None:
+def _show(curve: pg.PlotCurveItem, offsets: NDArray, values: NDArray) -> None:
     present = bool(np.isfinite(values).any())
     curve.setVisible(present)
     if present:

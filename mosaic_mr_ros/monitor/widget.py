@@ -96,6 +96,8 @@ class Monitor(QtWidgets.QWidget):
 
     def shut_down(self) -> None:
         self._timer.stop()
+        # Losing focus while Python exits would call a slot that has been freed.
+        self.chooser.lineEdit().blockSignals(True)
         self.connection.close()
 
     def _search(self) -> None:
@@ -124,6 +126,7 @@ class Monitor(QtWidgets.QWidget):
         self.pause.toggled.connect(self.span.setDisabled)
         bar = QtWidgets.QHBoxLayout()
         bar.setContentsMargins(8, 6, 8, 6)
+        bar.setSpacing(8)
         for label, widget in (("Namespace", self.chooser), ("History", self.span)):
             bar.addWidget(QtWidgets.QLabel(label))
             bar.addWidget(widget)
@@ -151,7 +154,7 @@ class Monitor(QtWidgets.QWidget):
         splitter = QtWidgets.QSplitter()
         splitter.addWidget(side)
         splitter.addWidget(self.plots)
-        splitter.setSizes([300, 700])
+        splitter.setSizes([270, 730])
         layout = QtWidgets.QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)

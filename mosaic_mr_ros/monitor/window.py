@@ -33,10 +33,10 @@ def run(arguments: argparse.Namespace) -> int:
         ) from None
     application = mkQApp(TITLE)
     settings = QtCore.QSettings("mosaic_mr_ros", "monitor")
-    monitor = Monitor(arguments.namespace)
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         # Through the event loop, which may not have started yet.
         signal.signal(number, lambda *_: QtCore.QTimer.singleShot(0, application.quit))
+    monitor = Monitor(arguments.namespace)
     monitor.restore(settings.value)
     if isinstance(geometry := settings.value("geometry"), QtCore.QByteArray):
         monitor.restoreGeometry(geometry)
