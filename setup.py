@@ -33,7 +33,7 @@ setup(
         (f"share/{NAME}/config", glob("config/*")),
     ],
     install_requires=[
-        "joblib>=1.3",
+        "joblib>=1.4",
         "matplotlib>=3.6",
         "numba>=0.60",
         "numpy>=1.26",
@@ -58,6 +58,7 @@ setup(
         ],
         # PyQt5 5.15.13 crashes rqt at start.
         "monitor": ["PyQt5>=5.15,!=5.15.13", "pyqtgraph>=0.13"],
+        "cluster": ["distributed>=2024.4"],
         "gym": ["gymnasium>=1.0"],
         "peers": ["gymnasium>=1.0", "pytorch-mppi>=0.8", "stable-baselines3>=2.3"],
         # Jazzy's launch_pytest fails from pytest 8.4 on.

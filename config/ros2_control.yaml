@@ -1,0 +1,20 @@
+# The controllers that connect a ros2_control driver to rig.launch.py. Give this file to your
+# ros2_control_node, put your joint's name for `pendulum`, and start them:
+#   ros2 run controller_manager spawner joint_state_broadcaster effort_controller
+# The joint needs position and velocity states and an effort command.
+#
+# forward_command_controller has no timeout and keeps the last torque, so the guard must run on
+# this computer. Checked against the sources of ros2_controllers; never run on hardware.
+/**/controller_manager:
+  ros__parameters:
+    update_rate: 200  # Hz, also the rate of joint_states
+    joint_state_broadcaster:
+      type: joint_state_broadcaster/JointStateBroadcaster
+    # The name makes its input effort_controller/commands, which the guard writes.
+    effort_controller:
+      type: forward_command_controller/ForwardCommandController
+
+/**/effort_controller:
+  ros__parameters:
+    joints: [pendulum]
+    interface_name: effort

@@ -1,0 +1,167 @@
+"""`mosaic-mr demo`: the real nodes in simulation, watched from the terminal."""
+
+import argparse
+import math
+import os
+import signal
+import sys
+import tempfile
+import time
+from contextlib import ExitStack, closing
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rich.console import Console
+from rich.live import Live
+
+from mosaic_mr_ros.core.errors import InputError
+from mosaic_mr_ros.monitor import terminal
+from mosaic_mr_ros.monitor.history import LONGEST_SPAN, History
+from mosaic_mr_ros.monitor.window import require_display
+from mosaic_mr_ros.nodes import stack
+from mosaic_mr_ros.nodes.configuration import CONTROLLER, Configuration, shipped
+from mosaic_mr_ros.nodes.processes import Processes
+
+if TYPE_CHECKING:
+    from mosaic_mr_ros.monitor.connection import Connection
+
+_POLL = 0.02  # s
+_FRAME = 1 / 15  # s
+_PLAIN_FRAME = 2.5  # s between lines where there is no terminal
+_PATIENCE = 300.0  # s for the first torque, which may need a compilation on a slow machine
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    scene = parser.add_mutually_exclusive_group()
+    scene.add_argument("--partner", action="store_true", help="work with a simulated partner")
+    scene.add_argument("--config", help="a parameter file, or a shipped one such as realai.yaml")
+    parser.add_argument("--monitor", action="store_true", help="open the MOSAIC monitor too")
+    parser.add_argument("--duration", type=float, default=60.0, help="seconds (default: 60)")
+    parser.add_argument(
+        "--out", type=Path, default=Path("results"), help="folder for demo.png (default: results)"
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    _check(arguments)
+    name = "collaborate.yaml" if arguments.partner else "sim.yaml"
+    configuration = Configuration(arguments.config or shipped(name))
+    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    for variable in stack.REMOTE_DISCOVERY:
+        os.environ.pop(variable, None)
+    # Imported here, so that --help and the checks above work without ROS.
+    from mosaic_mr_ros.monitor.connection import Connection
+
+    console = Console(markup=False, highlight=False, emoji=False)
+    with ExitStack() as cleanup:
+        folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="mosaic-mr-")))
+        nodes = stack.simulation(configuration, folder)
+        arguments.out.expanduser().mkdir(parents=True, exist_ok=True)
+        session = _Session(
+            cleanup.enter_context(closing(Connection(stack.SIM_NAMESPACE))),
+            cleanup.enter_context(closing(Processes(folder))),
+            console,
+        )
+        for number in _STOP_SIGNALS:
+            cleanup.callback(signal.signal, number, signal.signal(number, session.interrupt))
+        session.start(nodes, arguments.monitor)
+        start, end = session.watch(arguments.duration)
+    if end - start >= 1:
+        _report(console, session.history, start, end, arguments.out.expanduser() / "demo.png")
+    return session.exit_status
+
+
+class _Session:
+    def __init__(self, connection: "Connection", processes: Processes, console: Console) -> None:
+        self._connection, self._processes, self._console = connection, processes, console
+        self.history = connection.history
+        self.exit_status = 0
+
+    def interrupt(self, number: int, _: object) -> None:
+        self.exit_status = 128 + number
+
+    def start(self, nodes: stack.Stack, monitor: bool) -> None:
+        """Return with the first tick of the controller."""
+        self._console.print("Starting the nodes. The first run compiles, for up to a minute.")
+        # A second controller in the namespace would spoil what the first has learnt.
+        listened = time.monotonic() + 1.0
+        while time.monotonic() < listened and self._poll():
+            if f"/{stack.SIM_NAMESPACE}" in self._connection.namespaces():
+                raise InputError(
+                    "another simulation is running: end it, or set another ROS_DOMAIN_ID"
+                )
+        if self.exit_status:
+            return
+        self._processes.start_nodes(nodes, stack.SIM_NAMESPACE)
+        if monitor:
+            code = "from mosaic_mr_ros.cli import main; raise SystemExit(main())"
+            options = ["monitor", "--namespace", stack.SIM_NAMESPACE]
+            self._processes.start("monitor", [sys.executable, "-c", code, *options])
+        deadline = time.monotonic() + _PATIENCE
+        while self._poll() and self.history.staleness(time.monotonic()):
+            if time.monotonic() > deadline:
+                statuses = self.history.statuses(time.monotonic()).items()
+                said = "; ".join(f"{node}: {status.message}" for node, status in statuses)
+                raise InputError(f"the controller has not started in {_PATIENCE:.0f} s. {said}")
+
+    def watch(self, duration: float) -> tuple[float, float]:
+        """Show the run, and return the times at which it began and ended."""
+        console = self._console
+        animated = console.is_interactive and console.encoding.startswith("utf")
+        start = now = next_frame = time.monotonic()
+        with Live(console=console, auto_refresh=False) if animated else ExitStack() as live:
+            while self._poll() and (now := time.monotonic()) < start + duration:
+                if now < next_frame:
+                    continue
+                next_frame = now + (_FRAME if animated else _PLAIN_FRAME)
+                if isinstance(live, Live):
+                    title = f"MOSAIC-MR is not told the wind or the goal: {now - start:2.0f} s"
+                    live.update(terminal.view(self.history, now, title), refresh=True)
+                else:
+                    console.print(terminal.line(self.history, now, now - start), soft_wrap=True)
+        return start, min(now, start + duration)
+
+    def _poll(self) -> bool:
+        """Whether to go on."""
+        time.sleep(_POLL)
+        self._connection.poll()
+        # Ctrl-C reaches the nodes too, so look at them first and at our own signal afterwards.
+        failure = self._processes.failure(may_end=("monitor",))
+        if failure and not self.exit_status:
+            raise InputError(failure)
+        return not self.exit_status
+
+
+def _check(arguments: argparse.Namespace) -> None:
+    if not 1 <= arguments.duration <= LONGEST_SPAN:
+        raise InputError(
+            f"--duration must be from 1 to {LONGEST_SPAN:.0f} s; sim.launch.py runs without end"
+        )
+    if not find_spec("rclpy"):
+        raise InputError(
+            "ROS 2 was not found: source its setup.bash or, on a machine without ROS, install "
+            "this package with its `ros` extra (pip install '.[ros]')"
+        )
+    if arguments.monitor:
+        require_display()
+
+
+def _report(console: Console, history: History, start: float, end: float, plot: Path) -> None:
+    from mosaic_mr_ros.monitor.summary import Summary  # matplotlib takes a second to import
+
+    summary = Summary(history, start, end)
+    summary.plot(plot)
+    console.print(summary.table())
+    controller = history.statuses(end).get(CONTROLLER)
+    values = controller.values if controller else {}
+    period = float(values.get("period_p50_ms", math.nan))
+    if period > 0:
+        console.print(
+            f"Control at {1000 / period:.1f} Hz, {values['overruns']} overruns in "
+            f"{values['ticks']} ticks. Modules: {values['reward_modules']} reward, "
+            f"{values['forward_modules']} forward, {values['control_modules']} RL.",
+            soft_wrap=True,
+        )
+    console.print(f"Plot: {plot}", soft_wrap=True)

@@ -1,0 +1,97 @@
+"""What a demo showed, as a table and as a figure."""
+
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+from rich import box
+from rich.table import Table
+
+from mosaic_mr_ros.monitor.history import History
+from mosaic_mr_ros.monitor.terminal import BANKS
+
+_STEP = 0.05  # s
+_SETTLED = 20  # steps at the end of a stretch that describe it
+_SIGNALS = ("angle", "goal", "wind", "torque", "reward", "partner", "true_partner")
+
+
+class Summary:
+    def __init__(self, history: History, start: float, end: float) -> None:
+        times = np.arange(start, end, _STEP)
+        self.time = times - start
+        self.signals = {name: history.series[name].sample(times)[:, 0] for name in _SIGNALS}
+        self.signals["angle"] = (self.signals["angle"] + np.pi) % (2 * np.pi) - np.pi
+        self.modules = {name: history.series[name].used(end) for name in BANKS}
+        self.shares = {
+            name: np.nan_to_num(history.series[name].sample(times, modules))
+            for name, modules in self.modules.items()
+        }
+
+    def table(self) -> Table:
+        """A row for each stretch of one wind and goal that lasted over a second."""
+        table = Table(
+            box=box.SIMPLE_HEAD,
+            caption="Angle, reward and the leading modules are of each stretch's last second. "
+            "The best angle falls short of the goal, because torque costs.",
+            caption_justify="left",
+        )
+        for heading in ("time, s", "wind, N", "goal", "angle", "reward"):
+            table.add_column(heading, justify="right")
+        for label in BANKS.values():
+            table.add_column(f"{label}\nmodule", justify="right")
+        context = np.nan_to_num([self.signals["wind"], self.signals["goal"]])
+        changes = np.flatnonzero(np.diff(context).any(axis=0)) + 1
+        for start, end in pairwise([0, *changes, len(self.time)]):
+            if end - start <= _SETTLED:
+                continue
+            last = slice(end - _SETTLED, end)
+            angle = np.angle(np.exp(1j * self.signals["angle"][last]).mean())
+            table.add_row(
+                f"{start * _STEP:.0f}-{end * _STEP:.0f}",
+                f"{context[0, start]:g}",
+                f"{np.degrees(context[1, start]):+.0f}°",
+                f"{np.degrees(angle):+.0f}°",
+                f"{self.signals['reward'][last].mean():.2f}",
+                *(self._leader(name, last) for name in BANKS),
+            )
+        return table
+
+    def plot(self, path: Path) -> None:
+        figure = Figure(figsize=(10, 9), layout="constrained")
+        motion, torques, wind, *banks = figure.subplots(
+            6, sharex=True, height_ratios=(3, 2, 1, 1, 1, 1)
+        )
+        signals = self.signals
+        motion.plot(self.time, np.degrees(signals["goal"]), "C2--", label="goal (hidden)")
+        motion.plot(self.time, _broken(np.degrees(signals["angle"])), "k", label="pendulum")
+        motion.set(ylabel="angle from upright, °", ylim=(-185, 185), yticks=range(-180, 181, 60))
+        torques.plot(self.time, signals["torque"], "k", linewidth=1, label="motor")
+        if np.nan_to_num(signals["true_partner"]).any():
+            torques.plot(self.time, signals["true_partner"], "C3", label="partner")
+        if np.isfinite(signals["partner"]).any():
+            torques.plot(self.time, signals["partner"], "C0", linewidth=0.8, label="its estimate")
+        torques.set(ylabel="torque, Nm")
+        for axes in (motion, torques):
+            axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, frameon=False)
+        wind.fill_between(self.time, signals["wind"], color="0.7", step="post")
+        wind.set(ylabel="wind, N\n(hidden)")
+        for axes, (name, label) in zip(banks, BANKS.items(), strict=True):
+            if modules := self.modules[name]:
+                colours = [f"C{module}" for module in modules]
+                axes.stackplot(self.time, self.shares[name].T, colors=colours, labels=modules)
+                axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), ncols=2, frameon=False)
+            axes.set(ylabel=f"{label}\nmodules", ylim=(0, 1), xlim=(0, self.time[-1]))
+        banks[0].set_title("responsibilities", loc="left", fontsize="medium")
+        banks[-1].set(xlabel="time, s")
+        figure.savefig(path, dpi=120)
+
+    def _leader(self, bank: str, steps: slice) -> str:
+        modules = self.modules[bank]
+        return str(modules[self.shares[bank][steps].sum(axis=0).argmax()]) if modules else "-"
+
+
+def _broken(degrees: NDArray) -> NDArray:
+    """With a gap where the angle wraps, in place of a line across the plot."""
+    return np.where(np.abs(np.diff(degrees, prepend=degrees[:1])) > 180, np.nan, degrees)

@@ -1,0 +1,100 @@
+"""The demo's live view: the pendulum in Braille dots, beside the three banks."""
+
+import math
+
+import numpy as np
+from rich.console import Group, RenderableType
+from rich.panel import Panel
+from rich.table import Table
+from rich.text import Text
+
+from mosaic_mr_ros.monitor.history import History
+
+BANKS = {"reward_bank": "reward", "forward": "forward", "control": "RL"}
+
+_COLUMNS, _ROWS = 30, 15  # characters of 2 by 4 dots
+_ROD = 24.0  # dots
+_DOTS = ((0x01, 0x08), (0x02, 0x10), (0x04, 0x20), (0x40, 0x80))
+_BLOCKS = " ▁▂▃▄▅▆▇█"
+_PAST = np.linspace(-20, 0, 30)  # s
+_MOST_MODULES = 4  # shown of each bank, so that the view fits 80 by 24
+_COLOURS = ("blue", "dark_orange", "green", "magenta", "cyan", "red", "yellow", "purple")
+
+
+def view(history: History, now: float, title: str) -> RenderableType:
+    angle, goal = (history.series[name].latest(now) for name in ("angle", "goal"))
+    body = Table.grid(padding=(0, 1))
+    body.add_row(pendulum(angle, goal), _banks(history, now))
+    notes = [
+        Text(f"{node}: {status.message}", "yellow", no_wrap=True, overflow="ellipsis")
+        for node, status in history.statuses(now).items()
+        if status.level
+    ]
+    parts = Group(body, Text(_readings(history, now)), *notes[:3])
+    return Panel(parts, title=Text(title), subtitle="Ctrl-C ends it", width=80)
+
+
+def line(history: History, now: float, elapsed: float) -> str:
+    """The view for a log file."""
+    leaders = []
+    for name, label in BANKS.items():
+        series = history.series[name]
+        if modules := series.used(now):
+            leaders.append(f"{label} {modules[series.sample(np.array([now]), modules).argmax()]}")
+    return f"{elapsed:3.0f} s  {_readings(history, now)}  leading: {', '.join(leaders) or 'none'}"
+
+
+def _readings(history: History, now: float) -> str:
+    value = {name: series.latest(now) for name, series in history.series.items()}
+    labels = {
+        "goal": f"goal {np.degrees(value['goal']):+3.0f}°",
+        "angle": f"angle {(np.degrees(value['angle']) + 180) % 360 - 180:+4.0f}°",
+        "wind": f"wind {value['wind']:g} N",
+        "torque": f"torque {value['torque']:+5.1f} Nm",
+        "partner": f"partner {value['true_partner']:+.1f}, seen {value['partner']:+.1f}",
+    }
+    return "  ".join(label for name, label in labels.items() if math.isfinite(value[name]))
+
+
+def pendulum(angle: float, goal: float) -> Text:
+    """Positive angles lean to the right; the goal is dotted. What is NaN is left out."""
+    cells: dict[tuple[int, int], tuple[int, str]] = {}
+
+    def draw(direction: float, radii: np.ndarray, style: str, size: int = 0) -> None:
+        if not math.isfinite(direction):
+            return
+        spot = [(i, j) for i in range(-size, size + 1) for j in range(-size, size + 1)]
+        for radius in radii:
+            for i, j in (offset for offset in spot if math.hypot(*offset) <= size + 0.3):
+                column, x = divmod(round(_COLUMNS + radius * math.sin(direction)) + i, 2)
+                row, y = divmod(round(2 * _ROWS - radius * math.cos(direction)) + j, 4)
+                dots, before = cells.get((row, column), (0, style))
+                cells[row, column] = ((dots if before == style else 0) | _DOTS[y][x], style)
+
+    draw(goal, np.arange(4, _ROD + 6, 3), "green")
+    draw(angle, np.arange(0, _ROD, 0.5), "bold")
+    draw(angle, np.array([_ROD]), "bold", size=3)
+    picture = Text(no_wrap=True)
+    for row in range(_ROWS):
+        for column in range(_COLUMNS):
+            dots, style = cells.get((row, column), (0, ""))
+            picture.append(chr(0x2800 + dots) if dots else " ", style)
+        picture.append("\n" if row < _ROWS - 1 else "")
+    return picture
+
+
+def _banks(history: History, now: float) -> Text:
+    text = Text(no_wrap=True)
+    for name, label in BANKS.items():
+        series = history.series[name]
+        modules = series.used(now)
+        text.append(f"{label} modules: {len(modules)}".ljust(24), "bold")
+        text.append("last 20 s".rjust(9) + "  now\n" if name == "reward_bank" else "\n", "dim")
+        shares = np.nan_to_num(series.sample(now + _PAST, modules)).clip(0, 1).T
+        busiest = np.argsort(-shares.sum(axis=1), kind="stable")[:_MOST_MODULES]
+        for index in sorted(busiest):
+            bars = "".join(_BLOCKS[round(share * (len(_BLOCKS) - 1))] for share in shares[index])
+            row = f"{modules[index]:2d} {bars} {shares[index, -1]:4.0%}\n"
+            text.append(row, _COLOURS[modules[index] % len(_COLOURS)])
+    text.rstrip()
+    return text

@@ -1,0 +1,123 @@
+"""One parameter file for all nodes, checked before any of them starts."""
+
+from collections.abc import Mapping
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from mosaic_mr_ros.core.errors import InputError
+from mosaic_mr_ros.core.schema import Schema, read_yaml
+
+Values = dict[str, Any]
+
+CONTROLLER, GUARD, OBSERVER = "mosaic_controller", "mosaic_guard", "mosaic_observer"
+SIMULATOR, TASK, CAN_BRIDGE = "mosaic_simulator", "mosaic_task", "mosaic_can_bridge"
+# Imported when needed: a guard's computer should not wait for numba.
+SCHEMAS = {
+    GUARD: "safety.settings:GuardSettings",
+    CONTROLLER: "safety.settings:ControllerSettings",
+    OBSERVER: "safety.settings:ObserverSettings",
+    TASK: "nodes.task:TaskSettings",
+    SIMULATOR: "nodes.simulator:SimulatorSettings",
+    CAN_BRIDGE: "drives.settings:BridgeSettings",
+}
+_EVERY_NODE = "**"
+_MAX_VALUES = 50_000  # YAML aliases can make a small file stand for billions
+
+
+def shipped(name: str) -> Path:
+    """A file of config/, in a checkout or wherever pip or colcon installed it."""
+    parents = Path(__file__).resolve().parents
+    for folder in (parents[2], *(prefix / "share" / "mosaic_mr_ros" for prefix in parents)):
+        if (folder / "package.xml").is_file() and (folder / "config").is_dir():
+            return folder / "config" / name
+    raise InputError(f"{name} is not installed: install this package again")
+
+
+def schema_of(node: str, values: Mapping[str, Any] | None = None) -> type[Schema]:
+    """A node's schema. The simulator's depends on the plugins in `values`."""
+    module, name = SCHEMAS[node].split(":")
+    schema = getattr(import_module(f"mosaic_mr_ros.{module}"), name)
+    return schema.for_plugins(values or {}) if node == SIMULATOR else schema
+
+
+class Configuration:
+    """A ROS parameter file, where a key under `/**` goes to each node that has such a parameter.
+
+    A bare name that is no file of the current folder is looked for among the shipped ones.
+    """
+
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path).expanduser()
+        if not self.path.exists() and self.path.name == str(path) and shipped(str(path)).is_file():
+            self.path = shipped(str(path))
+        self._room = _MAX_VALUES
+        self._sections: dict[str, Values] = {}
+        for heading, section in read_yaml(self.path).items():
+            node = str(heading).rpartition("/")[2]
+            if node not in (*SCHEMAS, _EVERY_NODE):
+                valid = ", ".join(f"/**/{name}" for name in SCHEMAS)
+                raise self.error(f"unknown section {heading} (valid: /**, {valid})")
+            if node in self._sections:
+                raise self.error(f"{node} has two sections")
+            if not isinstance(section, dict) or list(section) != ["ros__parameters"]:
+                raise self.error(f"{heading} must hold `ros__parameters:` and nothing else")
+            parameters = section["ros__parameters"] or {}
+            if not isinstance(parameters, dict):
+                raise self.error(f"{heading}: ros__parameters must hold `key: value` lines")
+            self._sections[node] = self._nested(parameters)
+        self._shared = self._sections.pop(_EVERY_NODE, {})
+        for key in self._shared:
+            if key != "use_sim_time" and not any(key in self._fields(node) for node in SCHEMAS):
+                raise self.error(f"unknown key {key} under /**: no node has such a parameter")
+
+    def has_section(self, node: str) -> bool:
+        return node in self._sections
+
+    def given(self, node: str) -> Values:
+        """What the file says to one node, unchecked."""
+        fields = {"use_sim_time", *self._fields(node)}
+        shared = {key: value for key, value in self._shared.items() if key in fields}
+        return {**shared, **self._sections.get(node, {})}
+
+    def parameters(self, node: str, **defaults: Any) -> Values:
+        """A node's checked parameters, with `defaults` for what the file leaves unset."""
+        values = {**defaults, **self.given(node)}
+        sim_time = values.pop("use_sim_time", False)
+        if not isinstance(sim_time, bool):
+            raise self.error(f"{node}: use_sim_time must be true or false")
+        settings = schema_of(node, values).parse(values, f"{self.path}: {node}")
+        # Dumped afresh, because ROS refuses a list that mixes 1 and 1.5.
+        checked = settings.model_dump(mode="json", exclude_unset=True)
+        # ROS has no null, so `travel: continuous` stays as it was written.
+        checked = {key: values[key] if value is None else value for key, value in checked.items()}
+        return {**checked, "use_sim_time": sim_time}
+
+    def error(self, cause: str) -> InputError:
+        return InputError(f"{self.path}: {cause}")
+
+    def _fields(self, node: str) -> Mapping[str, Any]:
+        try:
+            return schema_of(node, {**self._shared, **self._sections.get(node, {})}).model_fields
+        except InputError as error:
+            raise self.error(str(error)) from None
+
+    def _nested(self, values: Mapping[Any, Any], depth: int = 0) -> Values:
+        """`wind.force: 5` as `wind: {force: 5}`, without the keys that are left blank."""
+        self._room -= len(values)
+        if self._room < 0 or depth > 20:
+            raise self.error(f"more than {_MAX_VALUES} values, or groups nested over 20 deep")
+        result: Values = {}
+        groups: dict[str, Values] = {}
+        for name, value in values.items():
+            key, dot, rest = str(name).partition(".")
+            if dot or isinstance(value, dict):
+                members = {rest: value} if dot else value
+                if repeated := groups.setdefault(key, {}).keys() & members.keys():
+                    raise self.error(f"{key}.{repeated.pop()} is given twice")
+                groups[key].update(members)
+            elif value is not None:
+                result[key] = value
+        if both := result.keys() & groups.keys():
+            raise self.error(f"{both.pop()} is given both as a value and as a group")
+        return result | {key: self._nested(group, depth + 1) for key, group in groups.items()}

@@ -1,0 +1,147 @@
+"""Which nodes run, and with what parameters: the same for the launch files and for the demo."""
+
+import os
+from pathlib import Path
+from urllib.parse import quote
+
+import yaml
+
+from mosaic_mr_ros.nodes.configuration import (
+    CAN_BRIDGE,
+    CONTROLLER,
+    GUARD,
+    OBSERVER,
+    SIMULATOR,
+    TASK,
+    Configuration,
+    Values,
+    schema_of,
+)
+from mosaic_mr_ros.safety.joint import JointSettings
+from mosaic_mr_ros.safety.settings import ControllerSettings
+
+Stack = dict[str, Values]  # parameters by executable
+
+SIM_NAMESPACE = "sim"
+# `ros2 launch` leaves its nodes running when it gets SIGTERM, and any parent does on SIGKILL.
+END_WITH_PARENT = ("setpriv", "--pdeathsig", "TERM")
+# Each of these reaches other computers whatever the discovery range.
+REMOTE_DISCOVERY = ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER")
+_PAPER_TORQUE_LIMIT = 15.0
+_RIG_LIMITS = ("torque_limit", "max_speed", "travel")
+
+
+def simulation(configuration: Configuration, folder: Path) -> Stack:
+    """Nodes that start by themselves. A partnered controller first learns solo, into `folder`."""
+    simulator = configuration.parameters(SIMULATOR)
+    limits = {**configuration.given(GUARD), **configuration.given(CONTROLLER)}
+    driving = {"torque_limit": limits.get("torque_limit", _PAPER_TORQUE_LIMIT), "autostart": True}
+    stack = {
+        SIMULATOR: simulator,
+        TASK: configuration.parameters(TASK),
+        GUARD: configuration.parameters(GUARD, **driving),
+        CONTROLLER: configuration.parameters(CONTROLLER, **driving),
+    }
+    controller = stack[CONTROLLER]
+    if controller.get("partnered"):
+        checkpoint = controller.get("checkpoint") or str(folder / "solo.npz")
+        controller["checkpoint"] = checkpoint
+        stack[OBSERVER] = configuration.parameters(OBSERVER, checkpoint=checkpoint)
+    _check_one_joint(configuration, stack)
+    if simulator.get("clock"):
+        for node in stack.keys() - {SIMULATOR}:
+            stack[node]["use_sim_time"] = True
+    if OBSERVER in stack and not Path(checkpoint).expanduser().exists():
+        _learn_solo(stack)
+    return stack
+
+
+def driver_side(configuration: Configuration) -> Stack:
+    """What belongs on the motor's computer: the guard, and the CAN bridge if it has a section."""
+    stack = {GUARD: _disarmed(configuration, GUARD)}
+    if configuration.has_section(CAN_BRIDGE):
+        stack[CAN_BRIDGE] = configuration.parameters(CAN_BRIDGE)
+    return stack
+
+
+def rig(configuration: Configuration) -> Stack:
+    """Nodes for a real motor, which wait to be armed and keep what they learn."""
+    stack = driver_side(configuration)
+    state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state")
+    kept = state / "mosaic_mr_ros" / f"{quote(joint_of(stack[GUARD]).joint, safe='')}.npz"
+    stack[CONTROLLER] = _disarmed(
+        configuration, CONTROLLER, autoconfigure=True, checkpoint=str(kept)
+    )
+    stack[TASK] = configuration.parameters(TASK)
+    stack[OBSERVER] = configuration.parameters(OBSERVER, checkpoint=stack[CONTROLLER]["checkpoint"])
+    _check_one_joint(configuration, stack)
+    return stack
+
+
+def joint_of(parameters: Values) -> JointSettings:
+    keys = parameters.keys() & JointSettings.model_fields.keys()
+    return JointSettings.parse({key: parameters[key] for key in keys})
+
+
+def write_parameters(parameters: Values, path: Path) -> Path:
+    # Quoted, because ROS would read a joint named 1e3 as a number.
+    content = {"/**": {"ros__parameters": parameters}}
+    path.write_text(yaml.dump(content, Dumper=_Dumper, allow_unicode=True), encoding="utf-8")
+    return path
+
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: object) -> bool:
+        return True
+
+    def represent_text(self, text: str) -> yaml.ScalarNode:
+        return self.represent_scalar("tag:yaml.org,2002:str", text, style='"')
+
+
+_Dumper.add_representer(str, _Dumper.represent_text)
+
+
+def _disarmed(configuration: Configuration, node: str, **defaults: object) -> Values:
+    given = configuration.given(node)
+    if missing := [key for key in _RIG_LIMITS if key not in given]:
+        raise configuration.error(
+            f"a rig has no default for {', '.join(missing)}. Fill them in under /**, in your own "
+            "copy of config/rig.yaml, and pass it as config:=FILE"
+        )
+    parameters = configuration.parameters(node, **defaults)
+    if parameters.get("autostart"):
+        raise configuration.error("autostart is for simulation: a rig waits to be armed")
+    return parameters
+
+
+def _check_one_joint(configuration: Configuration, stack: Stack) -> None:
+    guarded = dict(joint_of(stack[GUARD]))
+    for node in sorted(stack.keys() & {CONTROLLER, TASK, OBSERVER}):
+        for key, value in joint_of(stack[node]):
+            if value != guarded[key]:
+                raise configuration.error(
+                    f"{node} and {GUARD} differ in {key}: set it once, under /**"
+                )
+
+
+def _learn_solo(stack: Stack) -> None:
+    """Learn the simulated plant in each of its winds, with nobody else on the rod."""
+    # Imported here, so that a guard's computer does not wait for numba.
+    from mosaic_mr_ros.studies.train import TrainSettings, train
+    from mosaic_mr_ros.world.pendulum import Pendulum
+
+    plant = schema_of(SIMULATOR, stack[SIMULATOR]).parse(_own(stack[SIMULATOR])).model_dump()
+    controller = ControllerSettings.parse(_own(stack[CONTROLLER]))
+    settings = {
+        "agent": {**controller.for_agent(), "partnered": False},
+        "pendulum": Pendulum(*(plant[name] for name in Pendulum._fields)),
+        "winds": sorted(set(plant["wind"]["force"])) if "wind" in plant else [0.0],
+    }
+    print("Learning the solo models. The first run compiles, for up to a minute.", flush=True)
+    path = Path(controller.checkpoint).expanduser()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    train(TrainSettings.parse(settings)).save(path)
+
+
+def _own(parameters: Values) -> Values:
+    return {key: value for key, value in parameters.items() if key != "use_sim_time"}
