@@ -54,7 +54,7 @@ def identify(windows: Windows, step: float, upright: float | None = None) -> Ide
         zeros = np.full(windows.file.max() + 1, upright or 0.0)
         if upright is None:
             zeros = _find_upright(windows, torque, labels)
-        features = _features(windows, torque, zeros[windows.file])
+        features = windows.features(torque, zeros[windows.file])
         shift = _find_shift(windows, features, labels, step)
         features[:, TORQUE] = windows.torque(shift)
         labels = _split(features, target)
@@ -64,14 +64,9 @@ def identify(windows: Windows, step: float, upright: float | None = None) -> Ide
     return Identified(zeros, shift, loads, labels, features, target)
 
 
-def _features(windows: Windows, torque: Floats, upright: Floats | float) -> Floats:
-    sine = windows.sine * np.cos(upright) - windows.cosine * np.sin(upright)
-    return np.column_stack([torque, sine, -windows.velocity, -windows.sign, np.ones(len(sine))])
-
-
 def _find_upright(windows: Windows, torque: Floats, labels: Ints) -> Floats:
     """The phase of gravity in each file; a file that does not show it follows the clearest."""
-    features = np.column_stack([_features(windows, torque, 0.0), windows.cosine])
+    features = np.column_stack([windows.features(torque, 0.0), windows.cosine])
     angles, errors = np.zeros(windows.file.max() + 1), np.full(windows.file.max() + 1, math.inf)
     for file in np.unique(windows.file):
         rows = windows.file == file

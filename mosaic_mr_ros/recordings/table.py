@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from mosaic_mr_ros.core.errors import InputError
+from mosaic_mr_ros.core.schema import read_yaml
 from mosaic_mr_ros.recordings import columns
 from mosaic_mr_ros.recordings.recording import MAX_SAMPLES, Floats, Samples
 
@@ -52,7 +53,10 @@ def read_table(path: Path, chosen: Mapping[str, str]) -> Samples:
         raise InputError(f"{path}: {error}") from None
     used = ", ".join(f"{role} = {layout.headings[k]!r:.40}" for role, k in layout.columns.items())
     notes.insert(0, f"columns: {used}")
+    simulated = False
     if _is_controller_log(layout.headings):
+        settings = path.with_suffix(".yaml")
+        simulated = settings.is_file() and read_yaml(settings).get("autostart") is True
         notes.append("a controller log: angles are from upright, and tripped rows are left out")
         tripped = table[layout.headings.index("trip")].notna().to_numpy()
         values["torque"] = np.where(tripped, np.nan, values["torque"])
@@ -60,8 +64,8 @@ def read_table(path: Path, chosen: Mapping[str, str]) -> Samples:
             # It is the mean since the row before.
             acted = np.append(values["torque"][1:], np.nan)
             values["torque"] = np.where(tripped, np.nan, acted)
-    velocity = values.get("velocity")
-    return Samples(str(path), values["time"], values["position"], velocity, values["torque"], notes)
+    motion = (values["position"], values.get("velocity"), values["torque"])
+    return Samples(str(path), values["time"], *motion, notes, simulated)
 
 
 def _is_controller_log(headings: list[str]) -> bool:
@@ -85,7 +89,7 @@ def _layout(head: str, chosen: Mapping[str, str]) -> _Layout:
     needed = {"time", "position", "torque", *chosen}
     nearest: tuple[list[str], set[str]] = ([], needed)
     for number, line in enumerate(lines[:_HEAD_LINES]):
-        for separator in ",;\t| ":
+        for separator in [mark for mark in ",;\t|" if mark in line] or " ":
             headings = _cells(line.lstrip("#% "), separator)
             if len(headings) > MAX_COLUMNS:
                 raise InputError(f"more columns than the limit of {MAX_COLUMNS}")

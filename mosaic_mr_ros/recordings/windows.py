@@ -51,6 +51,11 @@ class Windows:
         impulse = np.interp(self._edges - shift, self._time, self._impulse)
         return self._average(np.diff(impulse) / _CELL)
 
+    def features(self, torque: Floats, upright: Floats | float) -> Floats:
+        """The columns of regression.py, given the joint's reading when upright."""
+        sine = self.sine * np.cos(upright) - self.cosine * np.sin(upright)
+        return np.column_stack([torque, sine, -self.velocity, -self.sign, np.ones(len(sine))])
+
     def _average(self, cells: Floats, weights: Floats = _BUMP) -> Floats:
         view = sliding_window_view(cells, _CELLS)[:: round(STRIDE / _CELL)]
         return np.einsum("ij,j->i", view, weights)[self._valid]

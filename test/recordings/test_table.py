@@ -79,6 +79,13 @@ def test_the_controllers_log(read):
     np.testing.assert_allclose(read("\n".join(lines)), TABLE[:, :249], atol=1e-7)
 
 
+@pytest.mark.parametrize("autostart", [True, False])
+def test_a_log_of_a_simulation_is_known_as_one(tmp_path, autostart):
+    (tmp_path / "log.yaml").write_text(f"autostart: {autostart}")
+    (tmp_path / "log.csv").write_text("time,angle,commanded_torque,applied_torque,trip\n0,0,0,0,")
+    assert read_table(tmp_path / "log.csv", {}).simulated == autostart
+
+
 def test_columns_can_be_named_with_a_unit(read):
     text = csv_text(TABLE * [[1], [180 / math.pi], [1], [1]], "time,Winkel,velocity,M")
     np.testing.assert_allclose(read(text, position="winkel [deg]", torque="M"), TABLE, atol=1e-7)

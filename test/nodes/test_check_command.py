@@ -1,0 +1,78 @@
+"""`mosaic-mr check` against the real simulator and guard."""
+
+import signal
+import sys
+
+from std_msgs.msg import Float64MultiArray
+
+COMMANDS = "effort_controller/commands"
+# A loaded machine must not trip the guard.
+GUARD = {"torque_limit": 15, "state_timeout": 5, "command_timeout": 5}
+
+
+def start_check(graph, *options):
+    code = "import sys; from mosaic_mr_ros.cli import main; sys.exit(main())"
+    options = ["--seconds", "1", "--timeout", "60", *options]
+    return graph.run([sys.executable, "-c", code, "check", *options], "check")
+
+
+def check(graph, *options):
+    """The exit status, and each finding's level and text by its name."""
+    process = start_check(graph, *options)
+    status = process.wait(120)
+    assert "Traceback" not in process.output, process.output
+    return status, {
+        line[6:20].strip(): (line[:6].strip(), line[20:]) for line in process.output.split("\n")
+    }
+
+
+def test_a_wrong_offset_is_named_and_nothing_moves(graph):
+    graph.start("mosaic_simulator", upright_position=1.0, joint="rod")
+    graph.start("mosaic_guard", joint="rod", **GUARD)
+    commands = graph.record(Float64MultiArray, COMMANDS)
+    graph.wait(lambda: commands)
+    status, found = check(graph, "--move")
+    assert status == 1
+    assert "upright_position: 1.00" in found["upright"][1]
+    assert "nothing was moved" in found["torque"][1]
+    assert not any(message.data[0] for message in commands)
+
+
+def test_a_wrong_sign_and_a_delay_are_found_through_the_guard(graph):
+    plugins = ["delay", "encoder", "velocity_noise"]
+    graph.start(
+        "mosaic_simulator", ["-r", f"{COMMANDS}:=motor"], plugins=plugins, delay={"state": 0.04}
+    )
+    graph.start("mosaic_guard", **GUARD)
+    motor, sent = graph.node.create_publisher(Float64MultiArray, "motor", 10), []
+
+    def miswire(message):
+        sent.append(message.data[0])
+        motor.publish(Float64MultiArray(data=[-sent[-1]]))
+
+    graph.node.create_subscription(Float64MultiArray, COMMANDS, miswire, 10)
+    status, found = check(graph, "--move")
+    assert status == 1
+    assert "wrong sign" in found["torque"][1], found
+    assert float(found["delay"][1].split()[0]) > 30
+    assert found["velocity"][0] == found["upright"][0] == "ok"
+    assert max(map(abs, sent)) <= 0.3 * 15
+    assert sent[-1] == 0
+    assert graph.values("mosaic_guard")["latched"] == "True"
+
+
+def test_a_signal_during_the_motion_leaves_the_guard_stopped(graph):
+    graph.start("mosaic_simulator")
+    graph.start("mosaic_guard", **GUARD)
+    commands = graph.record(Float64MultiArray, COMMANDS)
+    process = start_check(graph, "--move")
+    graph.wait(lambda: commands and commands[-1].data[0])
+    assert process.stop(signal.SIGTERM) == 130
+    graph.status("mosaic_guard", "stop service")
+    graph.wait(lambda: commands[-1].data[0] == 0)
+
+
+def test_without_a_rig_it_names_the_discovery_setting(graph):
+    status, found = check(graph, "--timeout", "0.2")
+    assert status == 1
+    assert "ROS_AUTOMATIC_DISCOVERY_RANGE" in found["joint states"][1]
