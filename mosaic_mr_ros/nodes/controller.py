@@ -19,6 +19,7 @@ from std_srvs.srv import Trigger
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.nodes import topics
 from mosaic_mr_ros.nodes.diagnostics import ERROR, OK, WARN, Diagnostics, Report
+from mosaic_mr_ros.nodes.goals import goal_source
 from mosaic_mr_ros.nodes.keeper import Keeper, saved_settings
 from mosaic_mr_ros.nodes.loop_health import LoopHealth
 from mosaic_mr_ros.nodes.parameters import Parameters, given_parameters
@@ -41,6 +42,7 @@ class Controller(LifecycleNode):
         self._settings = settings
         self._now = topics.ros_seconds(self)
         self._inputs = Inputs(settings)
+        self._inputs.goals = self._goals = goal_source(self, settings)
         self._guard = arming.GuardView()
         self._health = LoopHealth(settings.period)
         self._pilot: Pilot | None = None
@@ -85,6 +87,8 @@ class Controller(LifecycleNode):
             self._keeper = Keeper(self._settings)
             self.get_logger().info("warming up; the first start compiles, which can take a minute")
             self._keeper.agent.warm_up()
+            if self._goals:
+                self._goals.attach(self._keeper.agent)
             self._pilot = Pilot(self._settings, self._keeper.agent, self._inputs)
             self._log = TickLog(self._pilot) if self._settings.log_directory else None
         except (InputError, OSError) as error:

@@ -16,7 +16,7 @@ from rclpy.timer import Timer
 
 from mosaic_mr_ros.core.errors import InputError
 
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 
 
 def run(make_node: Callable[[], Node]) -> int:
@@ -26,7 +26,7 @@ def run(make_node: Callable[[], Node]) -> int:
     An InputError or OSError is printed without a traceback and gives status 2.
     """
     signals: list[int] = []
-    for number in _STOP_SIGNALS:
+    for number in STOP_SIGNALS:
         signal.signal(number, lambda received, _: signals.append(received))
     try:
         _init()

@@ -8,7 +8,7 @@ from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.safety.joint import Sample
 from mosaic_mr_ros.safety.settings import Limits
 
-_HANGING_ANGLE = 0.1  # rad
+HANGING_ANGLE = 0.1  # rad
 _RESTING_SPEED = 0.5  # rad/s, five times a noisy sensor's deviation
 _ZEROING_TIME = 1.0  # s
 _ZEROING_RANGE = 0.02  # rad
@@ -56,7 +56,7 @@ def not_hanging(sample: Sample) -> str:
     if abs(sample.velocity) > _RESTING_SPEED:
         return f"the rod is not at rest: {sample.velocity:.2f} rad/s"
     offset = math.remainder(sample.angle - math.pi, math.tau)
-    if abs(offset) > _HANGING_ANGLE:
+    if abs(offset) > HANGING_ANGLE:
         return (
             f"the rod is {offset:.2f} rad from hanging, by upright_position; "
             "if it does hang, call the controller's zero service"

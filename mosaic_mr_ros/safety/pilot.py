@@ -1,6 +1,6 @@
 """The controller's decisions: when the agent may drive, and what it may learn from."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from mosaic_mr_ros.safety.arming import not_hanging
 from mosaic_mr_ros.safety.joint import JointTracker, Sample
@@ -10,6 +10,7 @@ from mosaic_mr_ros.safety.timeline import HeldSignal, RewardPairing
 
 if TYPE_CHECKING:
     from mosaic_mr_ros.core.agent import Agent
+    from mosaic_mr_ros.core.state import Array
 
 STALLED = "stalled: the rod does not answer torque; it is held, or the motor is off"
 _JUMPED = "the position or the clock jumped: an encoder fault, or the driver restarted"
@@ -21,6 +22,14 @@ _RELEASED_ANGLE = 0.2  # rad that a stalled rod must move to count as free
 _RETRY_HANGING, _RETRY_HELD = 2.0, 10.0  # s until a stalled rod that stays put is tried again
 
 
+class GoalSource(Protocol):
+    """Stands in for the reward topic by choosing among the goals that the agent knows."""
+
+    def prior(self, velocity: float, push: float, dt: float) -> "Array | None": ...
+
+    def problem(self) -> str: ...
+
+
 class Inputs:
     """What has arrived between ticks, in the agent's frame."""
 
@@ -29,6 +38,7 @@ class Inputs:
         self.rewards = RewardPairing()
         self.applied = HeldSignal()
         self.partner = HeldSignal()
+        self.goals: GoalSource | None = None
 
 
 class Pilot:
@@ -106,9 +116,10 @@ class Pilot:
     def warnings(self, now: float) -> list[str]:
         """What is amiss without stopping the agent."""
         inputs, found = self.inputs, []
-        if inputs.rewards.problem:
-            found.append(inputs.rewards.problem)
-        if self._has_goal and now - inputs.rewards.paired_at > _OVERDUE:
+        problem = inputs.goals.problem() if inputs.goals else inputs.rewards.problem
+        if problem and problem != self.cause:
+            found.append(problem)
+        if not inputs.goals and self._has_goal and now - inputs.rewards.paired_at > _OVERDUE:
             found.append("the reward is missing: keeping the last goal")
         if self.settings.partnered and now - inputs.partner.set_at > _OVERDUE:
             found.append("no partner_torque: is the observer running?")
@@ -126,23 +137,29 @@ class Pilot:
         if last and sample.time - last.time > _LONGEST_STEP * settings.period:
             self._let_go("")
             last = None
-        self.reward, reward_angle = self.inputs.rewards.take() or (None, None)
-        self._has_goal |= self.reward is not None
-        if not self._has_goal:
-            self.cause = _NO_REWARD
-            return
+        dt = sample.time - last.time if last else settings.period
         if settings.partnered:
             partner = self.inputs.partner
             mean = partner.take_mean(now)
             self.partner = mean if now - partner.set_at <= settings.state_timeout else 0.0
+        goals, prior, reward_angle = self.inputs.goals, None, None
+        if goals:
+            prior = goals.prior(sample.velocity, self.partner, dt)
+            self._has_goal = prior is not None
+        elif judged := self.inputs.rewards.take():
+            (self.reward, reward_angle), self._has_goal = judged, True
+        if not self._has_goal:
+            self._let_go(goals.problem() if goals else _NO_REWARD)
+            return
         torque = self.agent.act(
             sample.angle,
             sample.velocity,
             self.reward,
-            dt=sample.time - last.time if last else settings.period,
+            dt=dt,
             applied_torque=self.applied,
             external_torque=self.partner,
             reward_angle=reward_angle,
+            reward_prior=prior,
         )
         self._last = sample
         if self.agent.stalled:

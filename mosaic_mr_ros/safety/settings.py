@@ -7,6 +7,7 @@ from pydantic import Field, field_validator
 
 from mosaic_mr_ros.core.settings import AgentSettings
 from mosaic_mr_ros.safety.joint import JointSettings
+from mosaic_mr_ros.social.settings import GoalSettings
 
 
 class Limits(JointSettings):
@@ -60,7 +61,7 @@ class GuardSettings(DriveSettings):
     rms_window: float = Field(20.0, gt=0, description="Time constant of the RMS torque, s.")
 
 
-class ControllerSettings(DriveSettings, AgentSettings):
+class ControllerSettings(GoalSettings, DriveSettings, AgentSettings):
     checkpoint: str = Field(
         "", description="File to resume from and save to. Settings left unset come from it."
     )

@@ -82,8 +82,9 @@ def test_a_stop_latches_and_clearing_moves_nothing(rig):
     assert not any(rig.run_for(1))
     (log,) = (graph.folder / "log").glob("*.csv")
     with log.open() as file:
-        *_, holding, tripped = csv.DictReader(file)
-    assert float(holding["applied_torque"]) == pytest.approx(-7, abs=1.5)
+        *_, earlier, holding, tripped = csv.DictReader(file)
+    asked = float(earlier["commanded_torque"])
+    assert float(holding["applied_torque"]) == pytest.approx(asked, abs=3)
     assert (holding["trip"], tripped["trip"][:6]) == ("", "guard:")
     assert yaml.safe_load(log.with_suffix(".yaml").read_text())["torque_limit"] == 15
 

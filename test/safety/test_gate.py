@@ -1,0 +1,106 @@
+import math
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from mosaic_mr_ros.core.errors import InputError
+from mosaic_mr_ros.safety.gate import Gate
+from mosaic_mr_ros.safety.rivals import RivalDetector
+from mosaic_mr_ros.safety.settings import GuardSettings
+
+
+class Bench:
+    """A gate whose rod moves as it is told, in steps of 10 ms."""
+
+    def __init__(self, **parameters):
+        self.gate = Gate(GuardSettings(torque_limit=2, **parameters))
+        self.now, self.angle = 0.0, math.pi
+        self.run(0.01)
+
+    def run(self, seconds, command=None, velocity=0.0):
+        for _ in range(round(seconds / 0.01)):
+            self.now += 0.01
+            self.angle += 0.01 * velocity
+            self.gate.tracker.update(["pendulum"], ([self.angle], [velocity], []), 0, self.now)
+            if command is not None:
+                self.gate.command([command], self.now)
+            self.gate.update(self.now)
+        return self.gate.torque
+
+    def arm(self):
+        assert self.gate.clear(self.now) == ""
+        return self
+
+
+def test_silence_gives_zero_within_200_ms():
+    bench = Bench(autostart=True)
+    assert bench.run(0.1, 1.0) == bench.run(0.14) == 1
+    assert bench.run(0.03) == 0
+    assert bench.run(0.01, 1.0) == 1
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_it_trips_before_the_end_of_travel(sign):
+    bench = Bench(travel=(math.pi - 1, math.pi + 1)).arm()
+    while bench.run(0.01, 1.0, sign * 3.0):
+        pass
+    assert bench.gate.latched.startswith("travel")
+    assert 0.7 < abs(bench.angle - math.pi) < 0.85
+    assert bench.gate.clear(bench.now).startswith("travel")
+
+
+def test_rms_torque_trips_and_cannot_be_cleared_until_it_has_fallen():
+    assert Bench(rms_torque_limit=1, rms_window=2).arm().run(20, 0.9) == 0.9
+    bench = Bench(rms_torque_limit=1, rms_window=2).arm()
+    while bench.run(0.01, 2.0):
+        pass
+    assert bench.now == pytest.approx(2 * math.log(4 / 3), abs=0.05)
+    assert bench.gate.clear(bench.now).startswith("RMS")
+    bench.run(1)
+    assert bench.arm().run(0.1, 1.0) == 1
+    assert bench.gate.trips == 1
+
+
+@settings(derandomize=True, max_examples=150, deadline=None)
+@given(st.lists(st.one_of(st.floats(), st.sampled_from(["stop", "clear", "silence", "spin"]))))
+def test_torque_is_limited_and_needs_a_clear_after_every_trip(events):
+    bench, cleared, passing = Bench(), False, False
+    for event in events:
+        if event == "stop":
+            bench.gate.stop("test")
+            cleared = False
+        elif event == "clear":
+            cleared = not bench.gate.clear(bench.now)
+        elif event in ("silence", "spin"):
+            bench.run(0.2, velocity=20.0 if event == "spin" else 0.0)
+            cleared &= event == "silence" and not passing
+        else:
+            torque = bench.run(0.01, event)
+            assert abs(torque) <= 2
+            assert torque == 0 or (cleared and math.isfinite(event))
+        passing = bench.gate.torque != 0
+
+
+@pytest.mark.parametrize(
+    ("numbers", "rival"),
+    [
+        ([1, 2, 3, 4], False),
+        ([500, 501, 1, 2, 3], False),  # a restart
+        ([1, 3, 5, 9, 10], False),  # lost messages
+        ([500, 1, 501], True),
+        ([5, 5, 6, 6], True),
+    ],
+)
+def test_rivals_are_told_from_restarts_and_losses(numbers, rival):
+    detector = RivalDetector()
+    for number in numbers:
+        detector.observe(number, 0.0)
+    assert detector.present(0.1) == rival
+    assert not detector.present(3.0)
+
+
+@pytest.mark.parametrize("travel", ["contnuous", [2, 1], [1], [0, math.inf]])
+def test_a_bad_travel_is_refused_by_name(travel):
+    with pytest.raises(InputError, match="travel"):
+        GuardSettings.parse({"torque_limit": 1, "travel": travel})

@@ -1,0 +1,147 @@
+"""The pilot, the gate and a real agent on a simulated rig, without ROS and in simulated time."""
+
+import math
+
+import pytest
+
+from mosaic_mr_ros import Agent
+from mosaic_mr_ros.core.errors import InputError
+from mosaic_mr_ros.safety import arming
+from mosaic_mr_ros.safety.gate import Gate
+from mosaic_mr_ros.safety.joint import Sample
+from mosaic_mr_ros.safety.pilot import STALLED, Inputs, Pilot
+from mosaic_mr_ros.safety.settings import ControllerSettings, GuardSettings, Limits
+from mosaic_mr_ros.safety.timeline import HeldSignal, RewardPairing
+from mosaic_mr_ros.world.laws import GOAL
+from mosaic_mr_ros.world.world import World
+
+PAPER = {"torque_limit": 15}
+SMALL = {"inertia": 0.143, "gravity": 2.81, "damping": 0.1, "coulomb": 0.093}
+
+
+class Loop:
+    def __init__(self, limits=PAPER, goal=GOAL, seed=0, **world):
+        settings = ControllerSettings(**limits, seed=seed)
+        self.world, self.goal = World(**{"plugins": ["grab"], "seed": seed, **world}), goal
+        self.gate = Gate(GuardSettings(**limits))
+        self.pilot = Pilot(settings, Agent(**settings.for_agent()), Inputs(settings))
+        self.steps, self.fastest = 0, 0.0
+        self.arm()
+
+    def arm(self):
+        self.run(0.2)
+        assert not self.gate.clear(self.world.time)
+        self.pilot.engage()
+
+    def run(self, seconds):
+        inputs, gate = self.pilot.inputs, self.gate
+        for _ in range(round(seconds / 0.005)):
+            reading = self.world.step(gate.torque, 0.005)
+            now, self.steps = self.world.time, self.steps + 1
+            self.fastest = max(self.fastest, abs(self.world.velocity))
+            if reading:
+                message = ["pendulum"], ([reading.angle], [reading.velocity], []), round(now * 1e9)
+                gate.tracker.update(*message, now)
+                if sample := inputs.tracker.update(*message, now):
+                    inputs.rewards.add_sample(sample)
+                    inputs.rewards.add_reward(math.cos(sample.angle - self.goal), sample.stamp, now)
+            if self.steps % 10 == 0 and self.pilot.commanding:
+                gate.command([self.pilot.tick(now, gate.cause)], now)
+                self.pilot.learn()
+            inputs.applied.set(gate.update(now), now)
+        return self
+
+    @property
+    def error(self):
+        return abs(math.remainder(self.world.angle - self.goal, math.tau))
+
+
+RIGS = {
+    "paper": (PAPER, GOAL, {}),
+    "slow": ({**PAPER, "max_speed": 4, "travel": (-0.5, 4.5)}, GOAL, {}),
+    "the long way": ({**PAPER, "travel": (0.2, 6.0)}, -GOAL, {}),
+    "small": ({"torque_limit": 2, "max_speed": 10, "travel": (-1, 7.3)}, 0.0, SMALL),
+    "real signals": (PAPER, GOAL, {"plugins": ["encoder", "velocity_noise", "delay"]}),
+}
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("limits", "goal", "world"), RIGS.values(), ids=RIGS)
+def test_learning_from_nothing_trips_nothing(limits, goal, world, seed):
+    loop = Loop(limits, goal, seed, **world).run(20)
+    assert (loop.pilot.cause, loop.gate.trips) == ("", 0)
+    assert loop.error < 0.4
+
+
+@pytest.mark.parametrize(("limits", "world"), [(PAPER, {}), ({"torque_limit": 4}, SMALL)])
+def test_lowering_is_gentle_and_ends_hanging(limits, world):
+    loop = Loop(limits, **world).run(10)
+    loop.pilot.lower()
+    loop.fastest = 0
+    loop.run(10)
+    free_fall = math.sqrt(3 * loop.world.settings.gravity / loop.world.settings.inertia)
+    assert loop.fastest < 0.4 * free_fall
+    assert not loop.pilot.commanding
+    assert not arming.not_hanging(loop.pilot.inputs.tracker.latest)
+
+
+@pytest.mark.parametrize("after", [1.0, 10.2])
+def test_a_five_second_grab_trips_within_a_second_and_teaches_nothing(after):
+    loop = Loop().run(min(after, 10))
+    loop.goal = -GOAL if after > 10 else GOAL
+    loop.run(after % 1)
+    loop.world.set("grab", hold=True)
+    loop.run(1)
+    assert (loop.pilot.cause, loop.gate.torque) == (STALLED, 0)
+    loop.run(4)
+    loop.world.set("grab", hold=False)
+    assert loop.run(1).gate.torque == 0
+    loop.world.reset()
+    loop.arm()
+    assert loop.run(8).error < 0.4
+    (model,) = loop.pilot.agent.forward_models
+    assert model[:2] == pytest.approx((1, 9.81), rel=0.05)
+
+
+def sample_at(time, angle, stamp=0):
+    return Sample(angle, 0.0, math.nan, time, time, stamp, 1)
+
+
+def test_a_reward_finds_its_state_whether_it_comes_late_or_early():
+    rewards = RewardPairing()
+    for i in range(1, 50):
+        rewards.add_sample(sample_at(i * 0.01, angle=i, stamp=i))
+    rewards.add_reward(0.5, 7, 0.5)
+    assert (rewards.take(), rewards.take()) == ((0.5, 7), None)
+    rewards.add_reward(0.25, 50, 0.5)
+    assert rewards.take() is None
+    rewards.add_sample(sample_at(0.5, angle=50, stamp=50))
+    assert rewards.take() == (0.25, 50)
+
+
+def test_a_reward_for_no_known_state_is_not_used():
+    rewards = RewardPairing()
+    rewards.add_sample(sample_at(0, 1.0, stamp=10**12))
+    for stamp in range(1, 9):
+        rewards.add_reward(0.5, stamp, 0)
+    assert rewards.take() is None
+    assert "copy the state's stamp" in rewards.problem
+
+
+def test_a_held_signal_gives_its_mean_over_time():
+    signal = HeldSignal()
+    signal.take_mean(1.0)
+    signal.set(4.0, 1.75)
+    assert signal.take_mean(2.0) == 1.0
+    assert signal.take_mean(0.5) == 4.0  # the clock jumped back
+
+
+@pytest.mark.parametrize(("travel", "hanging"), [((0, 4), math.pi), ((-4, 1), -math.pi)])
+def test_zeroing_puts_hanging_inside_the_travel(travel, hanging):
+    limits = Limits(torque_limit=1, travel=travel, upright_position=0.3, direction=-1)
+    samples = [sample_at(i * 0.1, limits.angle(9.0) + math.tau) for i in range(15)]
+    upright = arming.upright_position(samples, limits, math.tau)
+    zeroed = limits.model_copy(update={"upright_position": upright})
+    assert zeroed.angle(9.0) == pytest.approx(hanging)
+    with pytest.raises(InputError, match="at rest"):
+        arming.upright_position([*samples, sample_at(1.5, 0.0)], limits, 0.0)
