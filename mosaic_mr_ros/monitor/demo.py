@@ -30,7 +30,7 @@ _POLL = 0.02  # s
 _FRAME = 1 / 15  # s
 _PLAIN_FRAME = 2.5  # s between lines where there is no terminal
 _PATIENCE = 300.0  # s for the first torque, which may need a compilation on a slow machine
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -64,7 +64,7 @@ def run(arguments: argparse.Namespace) -> int:
             cleanup.enter_context(closing(Processes(folder))),
             console,
         )
-        for number in _STOP_SIGNALS:
+        for number in STOP_SIGNALS:
             cleanup.callback(signal.signal, number, signal.signal(number, session.interrupt))
         session.start(nodes, arguments.monitor)
         start, end = session.watch(arguments.duration)

@@ -22,7 +22,7 @@ from std_srvs.srv import Trigger
 
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.nodes import topics
-from mosaic_mr_ros.nodes.runner import _STOP_SIGNALS
+from mosaic_mr_ros.nodes.runner import STOP_SIGNALS
 from mosaic_mr_ros.safety import preflight
 from mosaic_mr_ros.safety.joint import JointSettings, JointTracker
 from mosaic_mr_ros.safety.nudge import FARTHEST, LARGEST_SHARE, Nudge
@@ -57,7 +57,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError(f"--seconds must be from 1 to {_LONGEST:g}, and --timeout within that")
     given = {k: v for k in JointSettings.model_fields if (v := getattr(arguments, k)) is not None}
     JointSettings.parse(given)
-    for number in _STOP_SIGNALS:
+    for number in STOP_SIGNALS:
         signal.signal(number, signal.default_int_handler)
     # rclpy's own handlers would shut the context down before the last zero is sent.
     rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from mosaic_mr_ros.recordings.recording import Floats, encoder_step
-from mosaic_mr_ros.safety.arming import _HANGING_ANGLE
+from mosaic_mr_ros.safety.arming import HANGING_ANGLE
 from mosaic_mr_ros.safety.joint import JointSettings
 
 FEWEST_STATES = 10
@@ -114,7 +114,7 @@ def rest(trace: Trace, joint: JointSettings) -> Iterator[Finding]:
         right = joint.upright_position + joint.direction * offset
         advice = f"If it hangs, set upright_position: {right:.3f}, or call the controller's ~/zero"
         yield Finding(
-            "FAIL" if abs(offset) > _HANGING_ANGLE else "warn", "upright", f"{text}. {advice}"
+            "FAIL" if abs(offset) > HANGING_ANGLE else "warn", "upright", f"{text}. {advice}"
         )
 
 
