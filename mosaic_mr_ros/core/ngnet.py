@@ -24,6 +24,22 @@ class Stencil(NamedTuple):
     by_column: Taps
 
 
+class Tangent(NamedTuple):
+    """φ at one state, with the derivatives of `by_row` by angle and of `by_column` by speed."""
+
+    stencil: Stencil
+    row_slopes: Taps
+    column_slopes: Taps
+
+
+class Surface(NamedTuple):
+    """V, ∂V/∂θ and ∂V/∂ω at one state."""
+
+    value: float
+    by_angle: float
+    by_speed: float
+
+
 def make_lattice(
     rows: int,
     columns: int,
@@ -78,17 +94,39 @@ def position(lattice: Record, angle: float, velocity: float) -> tuple[float, flo
 
 
 @inlined
-def _taps(lattice: Record, offset: float) -> Taps:
-    """Activations of the bases at -1, 0, 1 and 2, for a state at `offset` in [0, 1)."""
+def _bells(lattice: Record, offset: float) -> Taps:
+    """The cut-off Gaussians at -1, 0, 1 and 2, for a state at `offset` in [0, 1)."""
     # Neighbouring Gaussians differ by powers of one factor.
     own = math.exp(-0.5 * lattice.sharpness * offset * offset)
     factor = math.exp(lattice.sharpness * offset)
     before = own * lattice.falloff / factor - lattice.cutoff
     after = own * lattice.falloff * factor - lattice.cutoff
     beyond = (own * factor * factor - 1) * lattice.cutoff
-    own -= lattice.cutoff
+    return before, own - lattice.cutoff, after, beyond
+
+
+@inlined
+def _taps(lattice: Record, offset: float) -> Taps:
+    """The normalised activations."""
+    before, own, after, beyond = _bells(lattice, offset)
     share = 1 / (before + own + after + beyond)
     return before * share, own * share, after * share, beyond * share
+
+
+@kernel
+def _tap_slopes(lattice: Record, offset: float, rate: float) -> Taps:
+    """The derivative of `_taps` by a coordinate that moves `offset` at `rate`."""
+    a, b, c, d = _bells(lattice, offset)
+    share, cutoff = 1 / (a + b + c + d), lattice.cutoff
+    da, db = (a + cutoff) * (-1 - offset), (b + cutoff) * -offset
+    dc, dd = (c + cutoff) * (1 - offset), (d + cutoff) * (2 - offset)
+    mean, scale = (da + db + dc + dd) * share, lattice.sharpness * share * rate
+    return (
+        (da - a * mean) * scale,
+        (db - b * mean) * scale,
+        (dc - c * mean) * scale,
+        (dd - d * mean) * scale,
+    )
 
 
 @kernel
@@ -115,3 +153,33 @@ def blend(values: Array, module: int, stencil: Stencil | Record) -> float:
 def value(lattice: Record, values: Array, module: int, angle: float, velocity: float) -> float:
     """V of equation D.1."""
     return blend(values, module, locate(lattice, angle, velocity))
+
+
+@kernel
+def locate_tangent(lattice: Record, angle: float, velocity: float) -> Tangent:
+    """Beyond the lattice's ends the slopes are those at the end."""
+    row, column = position(lattice, angle, velocity)
+    place = (2 * column - (lattice.columns - 1)) / (lattice.columns - 3)
+    stretch = lattice.span * (1 - lattice.warp + 2 * lattice.warp * abs(place))
+    return Tangent(
+        locate(lattice, angle, velocity),
+        _tap_slopes(lattice, row - int(row), 1 / lattice.spacing),
+        _tap_slopes(lattice, column - int(column), (lattice.columns - 3) / (2 * stretch)),
+    )
+
+
+@inlined
+def surface(values: Array, module: int, tangent: Tangent) -> Surface:
+    """Equation D.1 and its gradient, for one module."""
+    stencil = tangent.stencil
+    height = by_angle = by_speed = 0.0
+    for a in range(TAPS):
+        along = rise = 0.0
+        for b in range(TAPS):
+            weight = values[module, stencil.rows[a], stencil.column + b]
+            along += stencil.by_column[b] * weight
+            rise += tangent.column_slopes[b] * weight
+        height += stencil.by_row[a] * along
+        by_angle += tangent.row_slopes[a] * along
+        by_speed += stencil.by_row[a] * rise
+    return Surface(height, by_angle, by_speed)
