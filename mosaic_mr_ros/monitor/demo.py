@@ -2,7 +2,6 @@
 
 import argparse
 import math
-import os
 import signal
 import sys
 import tempfile
@@ -48,9 +47,7 @@ def run(arguments: argparse.Namespace) -> int:
     _check(arguments)
     name = "collaborate.yaml" if arguments.partner else "sim.yaml"
     configuration = Configuration(arguments.config or shipped(name))
-    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-    for variable in stack.REMOTE_DISCOVERY:
-        os.environ.pop(variable, None)
+    stack.keep_discovery_local()
     # Imported here, so that --help and the checks above work without ROS.
     from mosaic_mr_ros.monitor.connection import Connection
 
@@ -58,6 +55,8 @@ def run(arguments: argparse.Namespace) -> int:
     with ExitStack() as cleanup:
         folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="mosaic-mr-")))
         nodes = stack.simulation(configuration, folder)
+        if not all(parameters.get("autostart", True) for parameters in nodes.values()):
+            raise configuration.error("the demo needs autostart, as it has nobody to arm it")
         arguments.out.expanduser().mkdir(parents=True, exist_ok=True)
         session = _Session(
             cleanup.enter_context(closing(Connection(stack.SIM_NAMESPACE))),

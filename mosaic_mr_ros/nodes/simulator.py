@@ -28,7 +28,7 @@ class SimulatorSettings(JointSettings, WorldSettings):
 
     clock: bool = Field(False, description="Keep simulated time and publish it on /clock.")
     real_time_factor: float = Field(
-        1.0, ge=0.01, le=20, description="Simulated seconds in a real one, at most. Needs `clock`."
+        1.0, ge=0.05, le=20, description="Simulated seconds in a real one, at most. Needs `clock`."
     )
 
     @model_validator(mode="after")

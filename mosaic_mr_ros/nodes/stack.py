@@ -18,7 +18,7 @@ from mosaic_mr_ros.nodes.configuration import (
     schema_of,
 )
 from mosaic_mr_ros.safety.joint import JointSettings
-from mosaic_mr_ros.safety.settings import ControllerSettings
+from mosaic_mr_ros.safety.settings import ControllerSettings, GuardSettings
 
 Stack = dict[str, Values]  # parameters by executable
 
@@ -28,30 +28,36 @@ END_WITH_PARENT = ("setpriv", "--pdeathsig", "TERM")
 # Each of these reaches other computers whatever the discovery range.
 REMOTE_DISCOVERY = ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER")
 _PAPER_TORQUE_LIMIT = 15.0
-_RIG_LIMITS = ("torque_limit", "max_speed", "travel")
+_LIMITS = ("torque_limit", "max_speed", "travel")
+_TIMEOUTS = ("state_timeout", "command_timeout")
 
 
 def simulation(configuration: Configuration, folder: Path) -> Stack:
     """Nodes that start by themselves. A partnered controller first learns solo, into `folder`."""
     simulator = configuration.parameters(SIMULATOR)
-    limits = {**configuration.given(GUARD), **configuration.given(CONTROLLER)}
-    driving = {"torque_limit": limits.get("torque_limit", _PAPER_TORQUE_LIMIT), "autostart": True}
+    limits = {"autostart": True, **_simulated_limits(configuration)}
+    # The guard keeps real time, in which a slowed simulation's ticks are further apart.
+    slowness = 1 / min(simulator.get("real_time_factor", 1.0), 1.0)
+    timeouts = {key: GuardSettings.model_fields[key].default * slowness for key in _TIMEOUTS}
     stack = {
         SIMULATOR: simulator,
         TASK: configuration.parameters(TASK),
-        GUARD: configuration.parameters(GUARD, **driving),
-        CONTROLLER: configuration.parameters(CONTROLLER, **driving),
+        GUARD: configuration.parameters(GUARD, **limits, **timeouts),
+        CONTROLLER: configuration.parameters(CONTROLLER, **limits),
     }
     controller = stack[CONTROLLER]
+    if controller.get("checkpoint") and not controller["autostart"]:
+        raise configuration.error(
+            "without autostart, this simulation's checkpoint would pass for a rig's: unset one"
+        )
     if controller.get("partnered"):
-        checkpoint = controller.get("checkpoint") or str(folder / "solo.npz")
-        controller["checkpoint"] = checkpoint
-        stack[OBSERVER] = configuration.parameters(OBSERVER, checkpoint=checkpoint)
+        controller["checkpoint"] = controller.get("checkpoint") or str(folder / "solo.npz")
+        stack[OBSERVER] = configuration.parameters(OBSERVER, checkpoint=controller["checkpoint"])
     _check_one_joint(configuration, stack)
     if simulator.get("clock"):
         for node in stack.keys() - {SIMULATOR}:
             stack[node]["use_sim_time"] = True
-    if OBSERVER in stack and not Path(checkpoint).expanduser().exists():
+    if OBSERVER in stack and not Path(controller["checkpoint"]).expanduser().exists():
         _learn_solo(stack)
     return stack
 
@@ -75,7 +81,16 @@ def rig(configuration: Configuration) -> Stack:
     stack[TASK] = configuration.parameters(TASK)
     stack[OBSERVER] = configuration.parameters(OBSERVER, checkpoint=stack[CONTROLLER]["checkpoint"])
     _check_one_joint(configuration, stack)
+    for key in _LIMITS:
+        _check_agreement(configuration, key, CONTROLLER, stack[CONTROLLER][key], stack[GUARD][key])
     return stack
+
+
+def keep_discovery_local() -> None:
+    """For this process and its children. Call it before ROS is initialised."""
+    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    for variable in REMOTE_DISCOVERY:
+        os.environ.pop(variable, None)
 
 
 def joint_of(parameters: Values) -> JointSettings:
@@ -101,9 +116,21 @@ class _Dumper(yaml.SafeDumper):
 _Dumper.add_representer(str, _Dumper.represent_text)
 
 
+def _simulated_limits(configuration: Configuration) -> Values:
+    """What the file tells either node, else what the checkpoint holds, else the paper's."""
+    given = {**configuration.given(GUARD), **configuration.given(CONTROLLER)}
+    saved = {}
+    if "checkpoint" in given:
+        from mosaic_mr_ros.nodes.keeper import saved_settings  # loads numba
+
+        saved = saved_settings(given["checkpoint"])
+    known = {"torque_limit": _PAPER_TORQUE_LIMIT, **saved, **given}
+    return {key: known[key] for key in _LIMITS if known.get(key) is not None}
+
+
 def _disarmed(configuration: Configuration, node: str, **defaults: object) -> Values:
     given = configuration.given(node)
-    if missing := [key for key in _RIG_LIMITS if key not in given]:
+    if missing := [key for key in _LIMITS if key not in given]:
         raise configuration.error(
             f"a rig has no default for {', '.join(missing)}. Fill them in under /**, in your own "
             "copy of config/rig.yaml, and pass it as config:=FILE"
@@ -118,10 +145,14 @@ def _check_one_joint(configuration: Configuration, stack: Stack) -> None:
     guarded = dict(joint_of(stack[GUARD]))
     for node in sorted(stack.keys() & {CONTROLLER, TASK, OBSERVER}):
         for key, value in joint_of(stack[node]):
-            if value != guarded[key]:
-                raise configuration.error(
-                    f"{node} and {GUARD} differ in {key}: set it once, under /**"
-                )
+            _check_agreement(configuration, key, node, value, guarded[key])
+
+
+def _check_agreement(
+    configuration: Configuration, key: str, node: str, its: object, guards: object
+) -> None:
+    if its != guards:
+        raise configuration.error(f"{node} and {GUARD} differ in {key}: set it once, under /**")
 
 
 def _learn_solo(stack: Stack) -> None:
@@ -132,11 +163,12 @@ def _learn_solo(stack: Stack) -> None:
 
     plant = schema_of(SIMULATOR, stack[SIMULATOR]).parse(_own(stack[SIMULATOR])).model_dump()
     controller = ControllerSettings.parse(_own(stack[CONTROLLER]))
-    settings = {
+    settings: Values = {
         "agent": {**controller.for_agent(), "partnered": False},
-        "pendulum": Pendulum(*(plant[name] for name in Pendulum._fields)),
         "winds": sorted(set(plant["wind"]["force"])) if "wind" in plant else [0.0],
     }
+    if (pendulum := Pendulum(*(plant[name] for name in Pendulum._fields))) != Pendulum():
+        settings["pendulum"] = pendulum
     print("Learning the solo models. The first run compiles, for up to a minute.", flush=True)
     path = Path(controller.checkpoint).expanduser()
     path.parent.mkdir(parents=True, exist_ok=True)
