@@ -5,26 +5,30 @@ import math
 import numpy as np
 
 from mosaic_mr_ros.core.agent import Agent
-from mosaic_mr_ros.core.default.features import GAIN, passive_acceleration
+from mosaic_mr_ros.core.angles import wrap
+from mosaic_mr_ros.core.default.features import GAIN, ONE
+from mosaic_mr_ros.core.handle import Handle, hold
 from mosaic_mr_ros.core.jit import kernel
+from mosaic_mr_ros.core.regression import absorb, predict, uncertainty
 from mosaic_mr_ros.core.samples import state_is_credible, torque_is_credible
-from mosaic_mr_ros.core.state import Array, Record, layout, record
+from mosaic_mr_ros.core.state import FEATURES, REGRESSION, Array, Record, layout, record
 from mosaic_mr_ros.social.repertoire import known_goals, prior_for
 
 _THRESHOLD = 0.05  # of the torque limit
 _RESTING = 0.4  # rad/s
 _INSISTENCE = 0.22  # s: longer than the observer takes to notice a new load
 _RECOGNITION = 0.09  # s
+_AGREEMENT = 1.5  # s before the spring is first learnt: under a wrong goal it would be mirrored
 _BETTER = 3.0  # times closer that another goal must explain a push
-_RATE = 4.0  # per second, at which the spring is learnt
+_DRIFT = 0.1  # of the spring, in thresholds per radian and root second
 
 _READING = layout(
+    REGRESSION,  # the partner as a spring: its stiffness and damping
     threshold=float,
     place=int,  # of the partner's goal among the known ones
     pushed=float,  # s of a steady push, with its sign
+    agreed=float,  # s at rest with no push against the goal, counted up to _AGREEMENT
     doubted=float,  # s for which the spring has pointed to another goal
-    stiffness=float,  # of the partner, Nm/rad
-    damping=float,
 )
 
 
@@ -40,45 +44,53 @@ def _insisted(reading: Record, velocity: float, push: float, dt: float) -> int:
 
 
 @kernel
-def _misfit(limits: Record, forward: Array, angle: float, velocity: float, excess: float) -> float:
-    """What is left of an unexpected torque once the load may be any known one, Nm."""
-    believed = 0.0
-    loads = np.full(len(forward), math.inf)
-    for index, module in enumerate(forward):
-        if module.active:
-            passive = passive_acceleration(limits, module.weights, angle, velocity)
-            loads[index] = limits.torque_limit * passive / module.weights[GAIN]
-            believed += module.responsibility * loads[index]
-    return np.abs(excess + believed - loads).min()
+def _misfit(limits: Record, forward: Array, window: float, excess: float) -> float:
+    """What is left of an unexpected push once the load may be any known one, Nm."""
+    least = excess
+    for module in forward:
+        if module.active and window > 0:
+            left = excess + limits.torque_limit * module.error / (module.weights[GAIN] * window)
+            least = left if abs(left) < abs(least) else least
+    return least
 
 
 @kernel
-def _feel(
-    reading: Record, limits: Record, forward: Array, peaks: Array, felt: tuple[float, ...]
-) -> None:
+def _feel(handle: Handle, reading: Record, peaks: Array, felt: tuple[float, ...]) -> None:
     angle, velocity, push, dt = felt
+    limits, forward = handle.state.limits, handle.state.forward
     if not (state_is_credible(limits, angle, velocity) and torque_is_credible(limits, push)):
         reading.pushed = reading.doubted = 0.0
         return
-    stretch = peaks - angle
-    if limits.upper == math.inf:
-        stretch = (stretch + math.pi) % math.tau - math.pi
-    excess = push - (reading.stiffness * stretch - reading.damping * velocity)
-    misfits = np.array([_misfit(limits, forward, angle, velocity, each) for each in excess])
-    place, rival = reading.place, misfits.argmin()
-    contested = misfits[place] > max(_BETTER * misfits[rival], reading.threshold)
+    window = handle.state.own.forward.learner.features[ONE]
+    features, misfits = np.zeros((len(peaks), FEATURES)), np.empty(len(peaks))
+    for goal in range(len(peaks)):
+        stretch = peaks[goal] - angle
+        features[goal, 0] = wrap(stretch) if limits.upper == math.inf else stretch
+        features[goal, 1] = -velocity
+        misfits[goal] = _misfit(
+            limits, forward, window, push - predict(reading.weights, features[goal])
+        )
+    place, rival = reading.place, np.abs(misfits).argmin()
+    # The estimate is a tick old, which matters in proportion to speed.
+    noise = (reading.threshold / 2) ** 2 * (1 + velocity**2)
+    usual = math.sqrt(noise + uncertainty(reading, features[place]))
+    contested = abs(misfits[place]) > max(_BETTER * abs(misfits[rival]), 2 * usual)
     reading.doubted = reading.doubted + dt if contested and abs(push) > reading.threshold else 0.0
     step = _insisted(reading, velocity, push, dt)
     if reading.doubted >= _RECOGNITION or step:
         asked = min(max(place + step, 0), len(peaks) - 1)
         reading.place = rival if reading.doubted >= _RECOGNITION else asked
         reading.pushed = reading.doubted = 0.0
-    elif math.cos(angle - peaks.mean()) > 0:
-        # Normalised least mean squares, clipped: a push for another goal must not bend the spring.
-        error = min(max(excess[place], -reading.threshold), reading.threshold)
-        gain = _RATE * dt * error / (stretch[place] ** 2 + velocity**2 + 0.1)
-        reading.stiffness = max(reading.stiffness + gain * stretch[place], 0.0)
-        reading.damping -= gain * velocity
+    elif reading.agreed < _AGREEMENT:
+        content = abs(velocity) < _RESTING and reading.pushed * features[place, 0] >= 0
+        reading.agreed = reading.agreed + dt if content else 0.0
+    elif math.cos(angle - peaks.mean()) > 0 and not reading.doubted:
+        for i in range(2):
+            reading.covariance[i, i] += dt * (_DRIFT * reading.threshold) ** 2
+        # An outlier counts for little: a push for another goal must not bend the spring.
+        target = predict(reading.weights, features[place]) + misfits[place]
+        absorb(reading, features[place], target, noise + 4 * misfits[place] ** 2)
+        reading.weights[0] = max(reading.weights[0], 0.0)
 
 
 class Steering:
@@ -94,13 +106,14 @@ class Steering:
     def __init__(self, agent: Agent, threshold: float | None = None) -> None:
         """`threshold` is the smallest torque that counts as a push, Nm."""
         goals = known_goals(agent)
-        self._agent, self._slots = agent, list(goals)
+        self._agent, self._handle, self._slots = agent, hold(agent.state), list(goals)
         self._peaks = np.array(list(goals.values()))
         self._reading = record(
             _READING,
             threshold=threshold or _THRESHOLD * agent.settings.torque_limit,
             place=agent.responsibilities.reward[self._slots].argmax(),
         )
+        self._reading["covariance"][:2, :2] = (0.1 * agent.settings.torque_limit) ** 2 * np.eye(2)
         self.feel(math.nan, 0.0, 0.0, 0.0)  # compiles
 
     @property
@@ -110,8 +123,7 @@ class Steering:
 
     def feel(self, angle: float, velocity: float, push: float, dt: float) -> None:
         """Take a tick's state and the observer's estimate of the partner's torque, Nm."""
-        state = self._agent.state
         # One late tick must not pass for a long push.
         dt = min(dt, 0.06) if dt > 0 else 0.0
         felt = (float(angle), float(velocity), float(push), float(dt))
-        _feel(self._reading, state.limits, state.forward, self._peaks, felt)
+        _feel(self._handle, self._reading, self._peaks, felt)
