@@ -25,7 +25,7 @@ _RETRY_HANGING, _RETRY_HELD = 2.0, 10.0  # s until a stalled rod that stays put 
 class GoalSource(Protocol):
     """Stands in for the reward topic by choosing among the goals that the agent knows."""
 
-    def prior(self, velocity: float, push: float, dt: float) -> "Array | None": ...
+    def prior(self, sample: Sample, push: float, dt: float) -> "Array | None": ...
 
     def problem(self) -> str: ...
 
@@ -144,7 +144,7 @@ class Pilot:
             self.partner = mean if now - partner.set_at <= settings.state_timeout else 0.0
         goals, prior, reward_angle = self.inputs.goals, None, None
         if goals:
-            prior = goals.prior(sample.velocity, self.partner, dt)
+            prior = goals.prior(sample, self.partner, dt)
             self._has_goal = prior is not None
         elif judged := self.inputs.rewards.take():
             (self.reward, reward_angle), self._has_goal = judged, True

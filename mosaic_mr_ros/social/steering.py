@@ -26,6 +26,10 @@ _READING = layout(
     REGRESSION,  # the partner as a spring: its stiffness and damping
     threshold=float,
     place=int,  # of the partner's goal among the known ones
+    angle=float,  # these four are of the last tick
+    velocity=float,
+    change=float,  # of velocity
+    push=float,
     pushed=float,  # s of a steady push, with its sign
     agreed=float,  # s at rest with no push against the goal, counted up to _AGREEMENT
     doubted=float,  # s for which the spring has pointed to another goal
@@ -61,36 +65,56 @@ def _feel(handle: Handle, reading: Record, peaks: Array, felt: tuple[float, ...]
     if not (state_is_credible(limits, angle, velocity) and torque_is_credible(limits, push)):
         reading.pushed = reading.doubted = 0.0
         return
+    # The spring is judged on the last tick, of which the agent holds its forward modules' errors.
     window = handle.state.own.forward.learner.features[ONE]
     features, misfits = np.zeros((len(peaks), FEATURES)), np.empty(len(peaks))
     for goal in range(len(peaks)):
-        stretch = peaks[goal] - angle
+        stretch = peaks[goal] - (reading.angle - reading.velocity * dt / 2)
         features[goal, 0] = wrap(stretch) if limits.upper == math.inf else stretch
-        features[goal, 1] = -velocity
-        misfits[goal] = _misfit(
-            limits, forward, window, push - predict(reading.weights, features[goal])
-        )
-    place, rival = reading.place, np.abs(misfits).argmin()
-    # The estimate is a tick old, which matters in proportion to speed.
-    noise = (reading.threshold / 2) ** 2 * (1 + velocity**2)
-    usual = math.sqrt(noise + uncertainty(reading, features[place]))
-    contested = abs(misfits[place]) > max(_BETTER * abs(misfits[rival]), 2 * usual)
-    reading.doubted = reading.doubted + dt if contested and abs(push) > reading.threshold else 0.0
-    step = _insisted(reading, velocity, push, dt)
-    if reading.doubted >= _RECOGNITION or step:
-        asked = min(max(place + step, 0), len(peaks) - 1)
-        reading.place = rival if reading.doubted >= _RECOGNITION else asked
-        reading.pushed = reading.doubted = 0.0
+        features[goal, 1] = reading.change / 2 - reading.velocity
+        excess = reading.push - predict(reading.weights, features[goal])
+        misfits[goal] = _misfit(limits, forward, window, excess)
+    goal = _reconsider(reading, features, np.abs(misfits), felt)
+    if goal != reading.place:
+        reading.place, reading.pushed, reading.doubted = goal, 0.0, 0.0
     elif reading.agreed < _AGREEMENT:
-        content = abs(velocity) < _RESTING and reading.pushed * features[place, 0] >= 0
+        content = abs(velocity) < _RESTING and reading.pushed * features[goal, 0] >= 0
         reading.agreed = reading.agreed + dt if content else 0.0
     elif math.cos(angle - peaks.mean()) > 0 and not reading.doubted:
-        for i in range(2):
-            reading.covariance[i, i] += dt * (_DRIFT * reading.threshold) ** 2
-        # An outlier counts for little: a push for another goal must not bend the spring.
-        target = predict(reading.weights, features[place]) + misfits[place]
-        absorb(reading, features[place], target, noise + 4 * misfits[place] ** 2)
-        reading.weights[0] = max(reading.weights[0], 0.0)
+        _learn_spring(reading, features[goal], misfits[goal], dt)
+    reading.change = velocity - reading.velocity
+    reading.angle, reading.velocity, reading.push = angle, velocity, push
+
+
+@kernel
+def _noise(reading: Record) -> float:
+    """The estimate's variance. It is a little late, which matters in proportion to speed."""
+    return (reading.threshold / 2) ** 2 * (1 + reading.velocity**2)
+
+
+@kernel
+def _reconsider(reading: Record, features: Array, misfits: Array, felt: tuple[float, ...]) -> int:
+    """The goal that the spring points to, or else the one that a steady push asks for."""
+    _, velocity, push, dt = felt
+    place, rival = reading.place, misfits.argmin()
+    usual = math.sqrt(_noise(reading) + uncertainty(reading, features[place]))
+    contested = misfits[place] > max(_BETTER * misfits[rival], 2 * usual)
+    # An observer that finds no push has taken none for a load.
+    reading.doubted = reading.doubted + dt if contested and abs(push) > reading.threshold else 0.0
+    if reading.doubted >= _RECOGNITION:
+        return rival
+    asked = min(max(place + _insisted(reading, velocity, push, dt), 0), len(misfits) - 1)
+    return place if misfits[asked] > _BETTER * misfits[place] else asked
+
+
+@kernel
+def _learn_spring(reading: Record, features: Array, misfit: float, dt: float) -> None:
+    for i in range(2):
+        reading.covariance[i, i] += dt * (_DRIFT * reading.threshold) ** 2
+    # An outlier counts for little: a push for another goal must not bend the spring.
+    target = predict(reading.weights, features) + misfit
+    absorb(reading, features, target, _noise(reading) + 4 * misfit**2)
+    reading.weights[0] = max(reading.weights[0], 0.0)
 
 
 class Steering:
