@@ -14,7 +14,7 @@ def build(arguments: Arguments) -> list[Action]:
         del nodes[GUARD]
         nodes.pop(CAN_BRIDGE, None)
     if not is_on(arguments["task"]):
-        del nodes[TASK]
+        nodes.pop(TASK, None)
     return drive(nodes, arguments["namespace"]) + tools(arguments, nodes[CONTROLLER])
 
 

@@ -33,7 +33,7 @@ _TIMEOUTS = ("state_timeout", "command_timeout")
 
 
 def simulation(configuration: Configuration, folder: Path) -> Stack:
-    """Nodes that start by themselves. A partnered controller first learns solo, into `folder`."""
+    """Nodes that start by themselves. What they need to have learnt solo goes into `folder`."""
     simulator = configuration.parameters(SIMULATOR)
     limits = {"autostart": True, **_simulated_limits(configuration)}
     # The guard keeps real time, in which a slowed simulation's ticks are further apart.
@@ -50,15 +50,19 @@ def simulation(configuration: Configuration, folder: Path) -> Stack:
         raise configuration.error(
             "without autostart, this simulation's checkpoint would pass for a rig's: unset one"
         )
-    if controller.get("partnered"):
+    needs_solo = controller.get("partnered") or not _rewarded(controller)
+    if needs_solo:
         controller["checkpoint"] = controller.get("checkpoint") or str(folder / "solo.npz")
+    if controller.get("partnered"):
         stack[OBSERVER] = configuration.parameters(OBSERVER, checkpoint=controller["checkpoint"])
     _check_one_joint(configuration, stack)
     if simulator.get("clock"):
         for node in stack.keys() - {SIMULATOR}:
             stack[node]["use_sim_time"] = True
-    if OBSERVER in stack and not Path(controller["checkpoint"]).expanduser().exists():
+    if needs_solo and not Path(controller["checkpoint"]).expanduser().exists():
         _learn_solo(stack)
+    if not _rewarded(controller):
+        del stack[TASK]
     return stack
 
 
@@ -78,7 +82,8 @@ def rig(configuration: Configuration) -> Stack:
     stack[CONTROLLER] = _disarmed(
         configuration, CONTROLLER, autoconfigure=True, checkpoint=str(kept)
     )
-    stack[TASK] = configuration.parameters(TASK)
+    if _rewarded(stack[CONTROLLER]):
+        stack[TASK] = configuration.parameters(TASK)
     stack[OBSERVER] = configuration.parameters(OBSERVER, checkpoint=stack[CONTROLLER]["checkpoint"])
     _check_one_joint(configuration, stack)
     for key in _LIMITS:
@@ -114,6 +119,10 @@ class _Dumper(yaml.SafeDumper):
 
 
 _Dumper.add_representer(str, _Dumper.represent_text)
+
+
+def _rewarded(controller: Values) -> bool:
+    return controller.get("goal_source", "reward") == "reward"
 
 
 def _simulated_limits(configuration: Configuration) -> Values:
@@ -169,6 +178,8 @@ def _learn_solo(stack: Stack) -> None:
     }
     if (pendulum := Pendulum(*(plant[name] for name in Pendulum._fields))) != Pendulum():
         settings["pendulum"] = pendulum
+    if len(goals := stack[TASK].get("goal", ())) > 1:
+        settings["goals"] = sorted(set(goals))
     print("Learning the solo models. The first run compiles, for up to a minute.", flush=True)
     path = Path(controller.checkpoint).expanduser()
     path.parent.mkdir(parents=True, exist_ok=True)
