@@ -47,9 +47,10 @@ jobs:
           rosdep update --rosdistro "$ROS_DISTRO"
           rosdep install --from-paths src --ignore-src -y
           python3 -m venv --system-site-packages /opt/venv
-          /opt/venv/bin/pip install "numpy<2" numba "pydantic>=2.7" rosbags gymnasium
+          /opt/venv/bin/pip install "numpy<2" numba "pydantic>=2.7" "joblib>=1.4" rosbags gymnasium
       - name: Build and test
         run: |
+          # shellcheck source=/dev/null
           source "/opt/ros/$ROS_DISTRO/setup.bash"
           source /opt/venv/bin/activate
           python -m colcon build
