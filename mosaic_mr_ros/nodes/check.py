@@ -12,6 +12,7 @@ import numpy as np
 import rclpy
 from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import Vector3Stamped
+from rclpy.client import Client
 from rclpy.exceptions import InvalidNamespaceException
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
@@ -213,7 +214,7 @@ class _Check(Node):
 
     def _call_guard(self, service: str) -> str:
         """The guard's refusal; empty if it agreed."""
-        client = self.create_client(Trigger, f"mosaic_guard/{service}")
+        client: Client = self.create_client(Trigger, f"mosaic_guard/{service}")
         if self._spin(self._arguments.timeout, until=client.service_is_ready):
             future = client.call_async(Trigger.Request())
             if self._spin(self._arguments.timeout, until=future.done) and (

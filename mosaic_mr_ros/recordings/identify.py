@@ -55,11 +55,11 @@ def identify(windows: Windows, step: float, upright: float | None = None) -> Ide
         if upright is None:
             zeros = _find_upright(windows, torque, labels)
         features = windows.features(torque, zeros[windows.file])
-        shift = _find_shift(windows, features, labels, step)
+        # Smooth torque hardly shows a delay, and then the search only fits noise. But a mix of
+        # loads hides a real one too, so the first pass takes whatever fits best.
+        shift = _find_shift(windows, features, labels, step, 1.0 if first else 0.9)
         features[:, TORQUE] = windows.torque(shift)
         labels = _split(features, target)
-        if first and not labels.any() and abs(shift) < 0.01:
-            break
     loads = [_load(features[labels == k], target[labels == k]) for k in range(labels.max() + 1)]
     return Identified(zeros, shift, loads, labels, features, target)
 
@@ -92,8 +92,13 @@ def _find_upright(windows: Windows, torque: Floats, labels: Ints) -> Floats:
     return np.where(errors > max(0.3, errors.min()), angles[errors.argmin()], angles)
 
 
-def _find_shift(windows: Windows, features: Floats, labels: Ints, step: float) -> float:
-    """A coarse search and then a fine one, from torque recorded a row late to a long delay."""
+def _find_shift(
+    windows: Windows, features: Floats, labels: Ints, step: float, gain: float
+) -> float:
+    """A coarse search and then a fine one, from torque recorded a row late to a long delay.
+
+    The result is 0 unless it lowers the cost to the share `gain` of that without a shift.
+    """
     target = windows.acceleration
     groups = [np.flatnonzero(labels == k) for k in range(labels.max() + 1)]
     groups = [rows[thin(len(rows))] for rows in groups]
@@ -113,8 +118,7 @@ def _find_shift(windows: Windows, features: Floats, labels: Ints, step: float) -
     coarse = min(np.arange(math.ceil(earliest / 0.01), 12) * 0.01, key=cost)
     fine = coarse + np.arange(-5, 6) * 0.001
     best = float(min(fine[fine >= earliest], key=cost))
-    # Smooth torque hardly shows a delay, and then the search would only fit noise.
-    return best if cost(best) < 0.9 * cost(0.0) else 0.0
+    return best if cost(best) < gain * cost(0.0) else 0.0
 
 
 def _split(features: Floats, target: Floats) -> Ints:
@@ -139,8 +143,9 @@ def _split(features: Floats, target: Floats) -> Ints:
                 break
         else:
             break
-    first_seen = np.argsort(np.unique(labels, return_index=True)[1])
-    return np.argsort(first_seen)[labels]
+    # Numbered in the order in which they came; a few stray windows do not count.
+    met = [np.flatnonzero(labels == k)[:_SHORTEST_LOAD].max() for k in range(len(models))]
+    return np.argsort(np.argsort(met))[labels]
 
 
 def _seeds(features: Floats, target: Floats, misfit: Floats) -> list[Floats]:

@@ -9,17 +9,21 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.optimize import nnls
 
-from mosaic_mr_ros.recordings.recording import Floats
+from mosaic_mr_ros.recordings.recording import Floats, Ints
 from mosaic_mr_ros.recordings.windows import STRIDE, WIDTH
 
 TORQUE, GRAVITY, DAMPING, COULOMB, OFFSET = range(5)
 _MAX_ROWS = 6000
+_GOLDEN = (5**0.5 - 1) / 2
 _BLOCKS = 10
 
 
-def thin(count: int) -> slice:
-    """Evenly spread rows: more than this many only cost time."""
-    return slice(None, None, 1 + count // _MAX_ROWS)
+def thin(count: int) -> Ints:
+    """As many rows as are worth their time, spread so as not to lock on to a periodic torque."""
+    if count <= _MAX_ROWS:
+        return np.arange(count)
+    rows = np.arange(_MAX_ROWS)
+    return ((rows + rows * _GOLDEN % 1) * count / _MAX_ROWS).astype(np.intp)
 
 
 def noise(residuals: Floats, target: Floats) -> float:

@@ -113,7 +113,7 @@ def plot(fit: Fit, path: Path) -> None:
     time = recording.time[shown]
     labels = found.labels.take(np.searchsorted(centres, time), mode="clip")
     for k in range(len(found.loads)):
-        style = {"color": f"C{k}", "marker": ".", "linestyle": "", "markersize": 2}
+        style: dict[str, Any] = {"color": f"C{k}", "marker": ".", "linestyle": "", "markersize": 2}
         axes["angle"].plot(
             time[labels == k], angle[shown][labels == k], label=f"load {k + 1}", **style
         )

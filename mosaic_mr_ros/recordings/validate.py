@@ -77,7 +77,8 @@ def _recent_best(found: Identified, models: Floats) -> Ints:
 
 def _ridge(features: Floats, target: Floats) -> Floats:
     gram = features.T @ features
-    return np.linalg.solve(gram + np.diag(0.01 * np.diag(gram) + 1e-12), features.T @ target)
+    gram += np.diag(0.01 * np.diag(gram) + 1e-12)
+    return np.asarray(np.linalg.solve(gram, features.T @ target), dtype=float)
 
 
 class _Motion:

@@ -25,6 +25,7 @@ class Nudge:
         self._largest, self._rest = LARGEST_SHARE * torque_limit, position
         self._random = random.Random(0)
         self._left = _MEASURED_PULSES
+        self._low = self._high = 0.0  # of the offset, during this pulse
         self._begin(0.0, now)
 
     def torque(self, position: float, velocity: float, now: float) -> float:

@@ -64,6 +64,13 @@ def test_a_load_that_comes_and_goes_gives_two_modules(other):
     assert np.mean(result.found.labels == (result.windows.end - 0.15) // 10 % 2) > 0.9
 
 
+def test_an_hour_in_which_two_loads_hide_the_delay():
+    result = fit([samples(swings((RIG, LOADED) * 3, seconds=600.0, rate=50, delay=0.02))])
+    assert result.delay == pytest.approx(0.02, abs=0.002)
+    for load, truth in zip(result.found.loads, (RIG, LOADED), strict=True):
+        assert_matches(load, truth)
+
+
 def test_three_loads_in_three_files():
     truths = (RIG, LOADED, RIG._replace(inertia=0.4, gravity=7.5))
     result = fit([samples(swings((truth,), seed=k)) for k, truth in enumerate(truths)])
