@@ -43,6 +43,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="the joint's reading when upright (default: found from gravity)",
     )
     add(
+        "--direction",
+        type=int,
+        choices=(1, -1),
+        default=1,
+        help="the nodes' `direction`; a controller log has it applied already",
+    )
+    add(
         "--torque-limit",
         type=float,
         metavar="NM",
@@ -67,7 +74,7 @@ def run(arguments: argparse.Namespace) -> int:
         report.plot(result, draft / "fit.png")
         if result.determined:
             _write_simulators(result, draft)
-            _write_checkpoint(result, draft / CHECKPOINT, arguments.torque_limit)
+            _write_checkpoint(result, draft / CHECKPOINT, arguments)
         written = {
             path.name: _digest(path)
             for path in sorted(draft.glob("[!.]*"))
@@ -99,17 +106,17 @@ def _write_simulators(result: Fit, folder: Path) -> None:
         path.write_text(yaml.safe_dump(parameters, sort_keys=False), encoding="utf-8")
 
 
-def _write_checkpoint(result: Fit, path: Path, torque_limit: float | None) -> None:
+def _write_checkpoint(result: Fit, path: Path, arguments: argparse.Namespace) -> None:
     # Imported here, so that a refused file does not wait for numba.
     from mosaic_mr_ros import Agent
     from mosaic_mr_ros.core.default.features import MAX_DELAY
     from mosaic_mr_ros.core.physical import Physical
 
-    agent = Agent(torque_limit=torque_limit or result.usual_torque)
+    agent = Agent(torque_limit=arguments.torque_limit or result.usual_torque)
     for load in result.determined:
-        agent.add_forward_model(
-            Physical(**result.physical(load), delay=min(result.delay, MAX_DELAY))
-        )
+        model = Physical(**result.physical(load), delay=min(result.delay, MAX_DELAY))
+        # The offset is the one parameter that changes when the joint is mirrored.
+        agent.add_forward_model(model._replace(offset=arguments.direction * model.offset))
     if result.delay > MAX_DELAY:
         print(f"The checkpoint's delay is {MAX_DELAY} s, the longest that the agent compensates.")
     agent.origin = "simulation" if any(file.simulated for file in result.files) else "rig"

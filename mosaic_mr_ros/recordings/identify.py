@@ -48,7 +48,7 @@ def identify(windows: Windows, step: float, upright: float | None = None) -> Ide
     """Each stage is run twice: first as if there were one load, then with the loads known."""
     target = windows.acceleration
     labels = np.zeros(len(target), dtype=np.intp)
-    shift = 0.0
+    shift, split_on = 0.0, np.empty(0)
     for first in (True, False):
         torque = windows.torque(shift)
         zeros = np.full(windows.file.max() + 1, upright or 0.0)
@@ -59,7 +59,8 @@ def identify(windows: Windows, step: float, upright: float | None = None) -> Ide
         # loads hides a real one too, so the first pass takes whatever fits best.
         shift = _find_shift(windows, features, labels, step, 1.0 if first else 0.9)
         features[:, TORQUE] = windows.torque(shift)
-        labels = _split(features, target)
+        if not np.array_equal(features, split_on):
+            labels, split_on = _split(features, target), features
     loads = [_load(features[labels == k], target[labels == k]) for k in range(labels.max() + 1)]
     return Identified(zeros, shift, loads, labels, features, target)
 

@@ -42,6 +42,13 @@ def test_two_loads_give_two_modules_and_two_simulators(fit, tmp_path):
     assert len(Agent.load(out / "checkpoint.npz").forward_models) == 2
 
 
+@pytest.mark.parametrize("direction", [1, -1])
+def test_a_torque_offset_is_in_the_agents_frame(fit, direction):
+    assert fit(swings() - [[0], [0], [0], [0.3]], f"--direction={direction}") == 0
+    (model,) = Agent.load("fit/checkpoint.npz", torque_limit=1.5).forward_models
+    assert model.offset == pytest.approx(0.3 * direction, abs=0.02)
+
+
 def test_an_undetermined_fit_writes_no_model(fit, tmp_path):
     assert fit(swings(limit=0.0, seconds=6.0), "--out", "free") == 1
     assert {p.name for p in (tmp_path / "free").iterdir()} == {"fit.json", "fit.png", "report.txt"}
