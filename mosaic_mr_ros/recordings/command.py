@@ -53,7 +53,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--torque-limit",
         type=float,
         metavar="NM",
-        help="of the checkpoint (default: the 90th percentile of the recorded torque)",
+        help="of the checkpoint and the simulation (default: recorded torque's 90th percentile)",
     )
 
 
@@ -73,8 +73,9 @@ def run(arguments: argparse.Namespace) -> int:
         (draft / "report.txt").write_text(text, encoding="utf-8")
         report.plot(result, draft / "fit.png")
         if result.determined:
-            _write_simulators(result, draft)
-            _write_checkpoint(result, draft / CHECKPOINT, arguments)
+            limit = arguments.torque_limit or result.usual_torque
+            _write_simulators(result, draft, limit)
+            _write_checkpoint(result, draft / CHECKPOINT, limit, arguments.direction)
         written = {
             path.name: _digest(path)
             for path in sorted(draft.glob("[!.]*"))
@@ -99,24 +100,28 @@ def _read(path: Path, arguments: argparse.Namespace) -> Samples:
     return read_table(path, chosen)
 
 
-def _write_simulators(result: Fit, folder: Path) -> None:
+def _write_simulators(result: Fit, folder: Path, torque_limit: float) -> None:
     for number, load in enumerate(result.determined, start=1):
-        parameters = {"/**/mosaic_simulator": {"ros__parameters": result.world(load)}}
+        nodes = {node: {"torque_limit": torque_limit} for node in ("controller", "guard")}
+        parameters = {
+            f"/**/mosaic_{node}": {"ros__parameters": values}
+            for node, values in {"simulator": result.world(load), **nodes}.items()
+        }
         path = folder / ("simulator.yaml" if number == 1 else f"simulator-{number}.yaml")
         path.write_text(yaml.safe_dump(parameters, sort_keys=False), encoding="utf-8")
 
 
-def _write_checkpoint(result: Fit, path: Path, arguments: argparse.Namespace) -> None:
+def _write_checkpoint(result: Fit, path: Path, torque_limit: float, direction: int) -> None:
     # Imported here, so that a refused file does not wait for numba.
     from mosaic_mr_ros import Agent
     from mosaic_mr_ros.core.default.features import MAX_DELAY
     from mosaic_mr_ros.core.physical import Physical
 
-    agent = Agent(torque_limit=arguments.torque_limit or result.usual_torque)
+    agent = Agent(torque_limit=torque_limit)
     for load in result.determined:
         model = Physical(**result.physical(load), delay=min(result.delay, MAX_DELAY))
         # The offset is the one parameter that changes when the joint is mirrored.
-        agent.add_forward_model(model._replace(offset=arguments.direction * model.offset))
+        agent.add_forward_model(model._replace(offset=direction * model.offset))
     if result.delay > MAX_DELAY:
         print(f"The checkpoint's delay is {MAX_DELAY} s, the longest that the agent compensates.")
     agent.origin = "simulation" if any(file.simulated for file in result.files) else "rig"

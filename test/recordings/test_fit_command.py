@@ -28,6 +28,7 @@ def test_two_loads_give_two_modules_and_two_simulators(fit, tmp_path):
     names = ("simulator.yaml", "simulator-2.yaml")
     for model, name, truth in zip(agent.forward_models, names, (RIG, LOADED), strict=True):
         world = World(**read_yaml(out / name)["/**/mosaic_simulator"]["ros__parameters"])
+        assert read_yaml(out / name)["/**/mosaic_guard"]["ros__parameters"] == {"torque_limit": 2}
         for found in (model, world.settings):
             assert (found.inertia, found.gravity) == pytest.approx(truth[:2], rel=0.03)
         assert (model.delay, world.settings.delay.command) == pytest.approx((0.02, 0.02), abs=0.003)
