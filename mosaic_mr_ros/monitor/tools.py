@@ -64,6 +64,7 @@ def _tool(package: str, namespace: str, arguments: list[str], **options: Any) ->
     return Node(
         package=package,
         executable=package,
+        exec_name=package,
         namespace=namespace,
         arguments=arguments,
         prefix=PREFIX,
@@ -99,6 +100,7 @@ def _recorder(namespace: str, target: str) -> ExecuteProcess:
     topics = f"^({re.escape(namespace.rstrip('/'))}/({_RECORDED})|/diagnostics|/clock)$"
     return ExecuteProcess(
         cmd=["ros2", "bag", "record", "--output", str(folder), "--regex", topics],
+        name="rosbag2",
         prefix=PREFIX,
         output="screen",
     )

@@ -96,6 +96,7 @@ def _nodes(
         Node(
             package="mosaic_mr_ros",
             executable=node,
+            exec_name=node,
             namespace=f"/{namespace}",
             parameters=[stack.write_parameters(parameters, folder / f"{node}.yaml")],
             prefix=PREFIX,
