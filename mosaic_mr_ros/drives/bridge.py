@@ -21,6 +21,7 @@ class State(NamedTuple):
     position: float  # unwrapped
     velocity: float
     effort: float
+    time: float  # when the frame that it answers was sent
 
 
 def open_bus(settings: BridgeSettings) -> can.BusABC:
@@ -61,6 +62,7 @@ class Bridge:
         self._needs_zero = False
         self._answered, self._unanswered = False, 0
         self._position: float | None = None
+        self._asked_at = self._reported_at = -math.inf
         offset = settings.temperature_offset
         self._offset = _USUAL_OFFSET if offset is None else offset
 
@@ -85,6 +87,7 @@ class Bridge:
         self.torque = min(max(self._command, -limit), limit) if fresh else 0.0
         # A drive that is off is polled with both frames: not every firmware may answer both.
         polling = not self.enabled and self.frames % 2
+        self._asked_at = now
         self._send(mit.DISABLE if polling else mit.torque_frame(self.torque, self._ranges))
         self.frames += 1
         self._unanswered += 1
@@ -93,7 +96,10 @@ class Bridge:
         if self._answered and self._unanswered > settings.reply_timeout * settings.rate:
             self._answered = False
             self._disable()
-        return state if self.enabled else None
+        if not (state and self.enabled and state.time > self._reported_at):
+            return None
+        self._reported_at = state.time
+        return state
 
     def clear(self) -> str:
         """Forget a fault that has passed; otherwise say why not."""
@@ -187,7 +193,7 @@ class Bridge:
         if self._position is not None:
             position += wrap * round((self._position - position) / wrap)
         self._position = position
-        return State(position, reply.velocity, reply.torque)
+        return State(position, reply.velocity, reply.torque, self._asked_at)
 
     def _judge(self, reply: mit.Reply) -> str:
         if reply.temperature_byte is not None:

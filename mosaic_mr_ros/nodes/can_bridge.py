@@ -3,6 +3,7 @@
 import time
 
 from rclpy.node import Node
+from rclpy.time import Time
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import Trigger
@@ -43,7 +44,10 @@ class CanBridge(Node):
                 velocity=[state.velocity],
                 effort=[state.effort],
             )
-            message.header.stamp = self.get_clock().now().to_msg()
+            # A reply that waited while this process was held up is older than it looks.
+            age = round((time.monotonic() - state.time) * 1e9)
+            stamp = max(self.get_clock().now().nanoseconds - age, 0)
+            message.header.stamp = Time(nanoseconds=stamp).to_msg()
             self._states.publish(message)
 
     def _clear(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:

@@ -38,15 +38,17 @@ def response(trace: Trace, sent: Floats, torque: Floats) -> Iterator[Finding]:
 
     def fit(lag: float) -> tuple[float, Floats, Floats]:
         features = windows.features(windows.torque(lag), trace.position[0] + math.pi)
-        coefficients = regression.solve(features, target, rounds=1)
-        return float(np.std(target - features @ coefficients)), features, coefficients
+        coefficients = regression.solve(features, target, rounds=3)
+        # Absolute errors, since a moment's stall of this computer misplaces a whole pulse.
+        return float(np.mean(np.abs(target - features @ coefficients))), features, coefficients
 
     delay = float(min(_LAGS, key=lambda lag: fit(lag)[0]))
     misfit, features, coefficients = fit(delay)
     gain = coefficients[TORQUE]
     error = math.sqrt(regression.covariance(features, target, coefficients)[TORQUE, TORQUE])
-    if abs(gain) < 4 * error or misfit > 0.6 * target.std():
-        yield Finding("FAIL", "torque", "the motion does not follow the torque: is the rod free?")
+    if abs(gain) < 4 * error or misfit > 0.7 * np.abs(target).mean():
+        text = "the motion does not follow it: is the rod held, or the computer overloaded?"
+        yield Finding("FAIL", "torque", text)
         return
     if gain < 0:
         text = "wrong sign: positive torque lowers the position. Mend it in the driver"

@@ -121,6 +121,14 @@ def test_a_fault_disables_until_it_is_cleared(rig, cool, status, cause):
     assert rig.applies(0.0)
 
 
+def test_a_late_reply_has_the_time_of_its_frame(rig):
+    rig.run(0.05)
+    serve, rig.drive.serve = rig.drive.serve, lambda: None
+    assert rig.bridge.tick(1.0) is None
+    serve()
+    assert rig.bridge.tick(1.1).time == 1.0
+
+
 def test_frames_of_others_are_no_state(rig):
     rig.run(0.05)
     rig.drive.connected = False

@@ -78,6 +78,20 @@ def test_states_at_20_hz_without_stamps():
     assert number(found["delay"]) == pytest.approx(30, abs=8)
 
 
+def test_stalls_of_the_listening_computer_change_nothing():
+    _, trace, sent, torque = rock(rig(0.02, **SMALL), 2)
+    heard = np.where(sent % 1.2 < 0.15, sent - sent % 1.2 + 0.15, sent)
+    found = by_name(response(trace, heard, torque))
+    assert found["torque"].level == "ok"
+    assert number(found["delay"]) == pytest.approx(20, abs=8)
+
+
+def test_motion_that_has_another_cause_gives_no_verdict_on_the_sign():
+    _, trace, sent, torque = rock(rig(), 15)
+    (finding,) = response(trace, sent, torque[::-1])
+    assert "does not follow" in finding.text
+
+
 def test_a_dead_motor_fails_within_the_torque_cap():
     _, trace, sent, torque = rock(rig(), 15, gain=0.0)
     assert "did not move" in by_name(response(trace, sent, torque))["torque"].text
