@@ -141,8 +141,7 @@ def test_settings_come_back_and_damaged_ones_are_ignored(monitor):
 
 
 def test_the_command_opens_a_window_and_saves_on_a_signal(rig):
-    code = "from mosaic_mr_ros.cli import main; raise SystemExit(main())"
-    process = rig.run([sys.executable, "-c", code, "monitor", "--namespace", "lab"])
+    process = rig.run([sys.executable, "-m", "mosaic_mr_ros", "monitor", "--namespace", "lab"])
     name = f"mosaic_monitor_{process.pid}"
     rig.wait(lambda: name in rig.node.get_node_names(), "the monitor's node")
     assert process.stop(signal.SIGTERM) == 0, process.output

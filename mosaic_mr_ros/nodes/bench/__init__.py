@@ -1,0 +1,1 @@
+"""The parts of `mosaic-mr bench` that run live nodes."""

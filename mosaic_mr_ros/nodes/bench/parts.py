@@ -1,0 +1,163 @@
+"""Timings of the live nodes. They are by the wall clock, so run them on an idle computer."""
+
+import csv
+import time
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray
+
+from mosaic_mr_ros.core.errors import InputError
+from mosaic_mr_ros.nodes import topics
+from mosaic_mr_ros.nodes.bench.stage import Stage, staged
+from mosaic_mr_ros.nodes.configuration import CONTROLLER, GUARD, SIMULATOR, TASK
+from mosaic_mr_ros.nodes.processes import node_command
+from mosaic_mr_ros.nodes.stack import write_parameters
+from mosaic_mr_ros.nodes.tick_log import BANKS
+from mosaic_mr_ros.studies.bench.rows import MOSAIC_MR, Options, Row
+
+# No multiple of the control rate, so that a tick meets states of every age.
+_STATE_RATE = 197.0  # Hz
+_MONITOR = "monitor"
+
+
+def start(_: Options) -> list[Row]:
+    rows = []
+    with staged() as stage:
+        stage.start(SIMULATOR, TASK, GUARD)
+        stage.wait(lambda: len(stage.values) == 3)
+        file = write_parameters(stage.nodes[CONTROLLER], stage.folder / "controller.yaml")
+        cache = f"NUMBA_CACHE_DIR={stage.folder / 'cache'}"
+        command = ["env", cache, *node_command(CONTROLLER, file, stage.namespace[1:])]
+        torques: list[float] = []
+        stage.listen(Float64MultiArray, topics.TORQUE_COMMAND, lambda m: torques.extend(m.data))
+        for case, limit in (("first compilation", 60.0), ("once compiled", 3.0)):
+            torques.clear()
+            began = time.monotonic()
+            stage.processes.start(CONTROLLER, command)
+            stage.wait(lambda: any(torques))
+            seconds, cpu = time.monotonic() - began, stage.processes.usage(CONTROLLER)[0]
+            rows.append(Row(f"start to first torque, {case}", "s", seconds, at_most=limit))
+            rows.append(Row("of which CPU time", "s", cpu))
+            stage.processes.end(CONTROLLER)
+            stage.pass_time(1.0)
+    return rows
+
+
+def latency(options: Options) -> list[Row]:
+    ours, idle, bare = (_latencies(role, options.seconds) for role in (None, "ticker", "listener"))
+    timer, through = "timer to published torque", "state to torque at the plant"
+    return [
+        Row(f"{timer}, median", "ms", ours[0], idle[0], "bare node"),
+        Row(f"{timer}, p99", "ms", ours[1], idle[1], "bare node", times_less=1 / 1.5),
+        Row(f"{timer}, p99", "ms", ours[1], bare[1], "bare node that reads joint states"),
+        Row(f"{through}, median", "ms", ours[2], bare[2], "bare graph"),
+        Row(f"{through}, p99", "ms", ours[3], bare[3], "bare graph"),
+    ]
+
+
+def rates(options: Options) -> list[Row]:
+    rows = []
+    for period, rate in ((0.05, 200.0), (0.01, 200.0), (0.05, 1000.0)):
+        with staged() as stage:
+            stage.nodes[CONTROLLER]["period"], stage.nodes[SIMULATOR]["rate"] = period, rate
+            _start_all(stage)
+            before = {name: stage.processes.usage(name)[0] for name in stage.nodes}
+            stage.pass_time(options.seconds)
+            case = f"{1 / period:.0f} Hz control, {rate:.0f} Hz states"
+            rows += _punctuality(stage, case)
+            for name, cpu in before.items():
+                share = 100 * (stage.processes.usage(name)[0] - cpu) / options.seconds
+                rows.append(Row(f"{case}: {name.removeprefix('mosaic_')}", "% of a core", share))
+    return rows
+
+
+def soak(options: Options) -> list[Row]:
+    seconds = 60 * options.minutes
+    with staged() as stage:
+        stage.nodes[CONTROLLER]["checkpoint"] = str(stage.folder / "soak.npz")
+        # Off screen it still paints, and its settings are not the user's.
+        hidden = ["env", "QT_QPA_PLATFORM=offscreen", f"XDG_CONFIG_HOME={stage.folder}"]
+        arguments = ["monitor", "--namespace", stage.namespace]
+        stage.processes.start(_MONITOR, [*hidden, *MOSAIC_MR, *arguments])
+        _start_all(stage)
+        # By then the bounded buffers of a 30-minute run have filled.
+        stage.pass_time(seconds / 5)
+        before = {name: stage.processes.usage(name) for name in (*stage.nodes, _MONITOR)}
+        stage.pass_time(seconds * 4 / 5)
+        rows = _punctuality(stage, f"{options.minutes:g} minutes")
+        rows.append(Row("saves", "", stage.reported(CONTROLLER, "saves")))
+        modules = (stage.reported(CONTROLLER, f"{bank}_modules") for bank in BANKS)
+        rows.append(Row("modules of all banks", "", sum(modules), at_most=8))
+        for name, (_, memory) in before.items():
+            measure = f"{name.removeprefix('mosaic_')}: growth from {memory:.0f} MB"
+            rows.append(Row(measure, "MB", stage.processes.usage(name)[1] - memory, at_most=2))
+        share = 100 * (stage.processes.usage(_MONITOR)[0] - before[_MONITOR][0]) / (seconds * 4 / 5)
+    return [*rows, Row("monitor", "% of a core", share)]
+
+
+def _start_all(stage: Stage) -> None:
+    """The controller last, so that the others' start is not charged to its ticks."""
+    stage.start(SIMULATOR, TASK, GUARD)
+    stage.wait(lambda: len(stage.values) == 3)
+    stage.start(CONTROLLER)
+    stage.wait_for_ticks()
+
+
+def _punctuality(stage: Stage, case: str) -> list[Row]:
+    return [
+        Row(f"{case}: missed ticks", "", stage.reported(CONTROLLER, "overruns"), at_most=0),
+        Row(f"{case}: guard trips", "", stage.reported(GUARD, "trips"), at_most=0),
+        Row(f"{case}: latency, p99", "ms", stage.reported(CONTROLLER, "latency_p99_ms")),
+    ]
+
+
+def _latencies(bare_role: str | None, seconds: float) -> list[float]:
+    """Median and p99 in ms: from the timer to the torque, then from the state to the plant.
+
+    A state is known by its velocity and a torque by its value, since noise makes both unique.
+    """
+    stamps: dict[float, int] = {}
+    arrivals: dict[float, int] = {}
+
+    def on_state(state: JointState) -> None:
+        stamps[state.velocity[0]] = topics.nanoseconds(state.header.stamp)
+
+    def on_torque(torque: Float64MultiArray) -> None:
+        arrivals.setdefault(torque.data[0], time.time_ns())
+
+    with staged() as stage:
+        stage.nodes[SIMULATOR]["rate"] = _STATE_RATE
+        stage.nodes[CONTROLLER]["log_directory"] = str(stage.folder / "log")
+        stage.listen(JointState, topics.JOINT_STATES, on_state)
+        stage.listen(Float64MultiArray, topics.EFFORT_COMMANDS, on_torque)
+        if bare_role:
+            stage.start(SIMULATOR, TASK)
+            stage.start_bare(GUARD, "relay")
+            stage.wait(lambda: len(stage.values) == 2)
+            stage.start_bare(CONTROLLER, bare_role)
+            stage.wait_for_ticks()
+        else:
+            _start_all(stage)
+        stage.pass_time(seconds)
+        timer = [stage.reported(CONTROLLER, f"latency_{p}_ms") for p in ("p50", "p99")]
+        stage.processes.end(CONTROLLER)
+        if bare_role == "ticker":
+            return timer
+        causes = {t: -t for t in arrivals} if bare_role else _logged_causes(stage.folder / "log")
+    delays = [arrivals[t] - stamps[v] for t, v in causes.items() if t in arrivals and v in stamps]
+    if not delays:
+        raise InputError(
+            "no torque reached the plant: measure for longer, or on a quieter computer"
+        )
+    return [*timer, *(np.percentile(delays, (50, 99)) * 1e-6)]
+
+
+def _logged_causes(folder: Path) -> dict[float, float]:
+    """The velocity behind each torque that was commanded only once."""
+    with next(folder.glob("*.csv")).open(newline="", encoding="utf-8") as file:
+        ticks = [(float(r["commanded_torque"]), float(r["velocity"])) for r in csv.DictReader(file)]
+    counts = Counter(torque for torque, _ in ticks)
+    return {torque: velocity for torque, velocity in ticks if counts[torque] == 1}

@@ -1,0 +1,99 @@
+"""A simulation in a namespace of its own, and a probe that watches it."""
+
+import os
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import rclpy
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+
+from mosaic_mr_ros.core.errors import InputError
+from mosaic_mr_ros.nodes import stack, topics
+from mosaic_mr_ros.nodes.configuration import CONTROLLER, Configuration, shipped
+from mosaic_mr_ros.nodes.processes import Processes
+
+_PATIENCE = 600.0  # s, for a first compilation on a slow computer
+
+
+class MeasuredProcesses(Processes):
+    def usage(self, name: str) -> tuple[float, float]:
+        """A child's CPU time in s and resident memory in MB."""
+        stat = Path(f"/proc/{self._children[name].pid}/stat").read_text()
+        fields = stat.rpartition(")")[2].split()
+        cpu = (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+        return cpu, int(fields[21]) * os.sysconf("SC_PAGE_SIZE") / 1e6
+
+    def end(self, name: str) -> None:
+        child = self._children.pop(name)
+        child.terminate()
+        child.wait()
+
+
+class Stage:
+    """`nodes` holds the parameters of config/sim.yaml, to be changed before `start`."""
+
+    def __init__(self, node: Node, processes: MeasuredProcesses, folder: Path) -> None:
+        self.processes, self.folder = processes, folder
+        self.namespace = node.get_namespace()
+        self.nodes = stack.simulation(Configuration(shipped("sim.yaml")), folder)
+        self.values: dict[str, dict[str, str]] = {}  # each node's last diagnostic
+        self._node = node
+        self._executor = SingleThreadedExecutor(context=node.context)
+        self._executor.add_node(node)
+        node.create_subscription(DiagnosticArray, "/diagnostics", self._note, 20)
+
+    def start(self, *names: str) -> None:
+        self.processes.start_nodes({name: self.nodes[name] for name in names}, self.namespace[1:])
+
+    def start_bare(self, name: str, role: str) -> None:
+        command = [sys.executable, "-m", "mosaic_mr_ros.nodes.bench.bare", role]
+        self.processes.start(name, [*command, "--ros-args", "-r", f"__ns:={self.namespace}"])
+
+    def listen(self, kind: type, topic: str, callback: Callable[[Any], None]) -> None:
+        self._node.create_subscription(kind, topic, callback, topics.SENSOR_QOS)
+
+    def wait(self, condition: Callable[[], object], patience: float = _PATIENCE) -> None:
+        deadline = time.monotonic() + patience
+        while not condition():
+            self._executor.spin_once(timeout_sec=0.1)
+            if failure := self.processes.failure():
+                raise InputError(failure)
+            if time.monotonic() > deadline:
+                raise InputError(f"the nodes did not start in {patience:.0f} s")
+
+    def wait_for_ticks(self) -> None:
+        self.wait(lambda: "latency_p99_ms" in self.values.get(CONTROLLER, {}))
+
+    def pass_time(self, seconds: float) -> None:
+        end = time.monotonic() + seconds
+        self.wait(lambda: time.monotonic() >= end, seconds + _PATIENCE)
+
+    def reported(self, node: str, key: str) -> float:
+        return float(self.values[node][key])
+
+    def _note(self, array: DiagnosticArray) -> None:
+        for status in array.status:
+            namespace, _, node = status.name.rpartition("/")
+            if namespace == self.namespace:
+                self.values[node] = {pair.key: pair.value for pair in status.values}
+
+
+@contextmanager
+def staged() -> Iterator[Stage]:
+    stack.keep_discovery_local()
+    with ExitStack() as cleanup:
+        folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="mosaic_bench_")))
+        context = rclpy.Context()
+        context.init(args=[])
+        cleanup.callback(context.try_shutdown)
+        namespace = f"{stack.SIM_NAMESPACE}_bench_{os.getpid()}"
+        node = rclpy.create_node("probe", namespace=namespace, context=context)
+        cleanup.callback(node.destroy_node)
+        yield Stage(node, cleanup.enter_context(closing(MeasuredProcesses(folder))), folder)

@@ -1,0 +1,1 @@
+"""`mosaic-mr bench`: speed and sample efficiency, beside other controllers."""

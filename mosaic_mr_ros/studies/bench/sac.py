@@ -1,0 +1,76 @@
+"""The learning peer: Stable-Baselines3's SAC, with three ticks of history to see the context."""
+
+import math
+from typing import Any
+
+import gymnasium
+import numpy as np
+import torch
+from gymnasium.wrappers import FlattenObservation, FrameStackObservation
+from stable_baselines3 import SAC
+
+from mosaic_mr_ros.studies.bench.episodes import Curve, Player, evaluate
+from mosaic_mr_ros.world.environment import Observation, PendulumEnvironment
+
+HISTORY = 3
+DISCOUNT = 0.98
+TEST_EVERY = 5  # trials
+
+
+class _Features(gymnasium.Wrapper):
+    """Inputs of order one, with the last torque, and a record of the trial."""
+
+    def __init__(self) -> None:
+        environment = PendulumEnvironment()
+        super().__init__(environment)
+        self.settings = environment.settings
+        self.observation_space = gymnasium.spaces.Box(-np.inf, np.inf, (5,))
+
+    def reset(self, **keywords: Any) -> tuple[Any, dict[str, Any]]:
+        observation, start = self.env.reset(**keywords)
+        self._trial = {**start, "return": 0.0}
+        return self._features(observation, 0.0), start
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        observation, reward, too_fast, timed_out, _ = self.env.step(action)
+        self._trial["return"] += float(reward)
+        features = self._features(observation, float(action[0]))
+        return features, float(reward), too_fast, timed_out, {"trial": self._trial}
+
+    def _features(self, observation: Observation, torque: float) -> Any:
+        angle, velocity, reward = observation
+        scaled = [4 * velocity / self.settings.max_speed, torque / self.settings.torque_limit]
+        return np.array([math.cos(angle), math.sin(angle), *scaled, reward], dtype=np.float32)
+
+
+def with_history() -> gymnasium.Env:
+    return FlattenObservation(FrameStackObservation(_Features(), HISTORY))
+
+
+def untrained(seed: int) -> SAC:
+    torch.set_num_threads(1)
+    environment = with_history()
+    period = environment.get_wrapper_attr("settings").period
+    # SAC's first entropy weight suits rewards of order one.
+    scaled = gymnasium.wrappers.TransformReward(environment, lambda reward: float(reward) / period)
+    return SAC("MlpPolicy", scaled, gamma=DISCOUNT, seed=seed, device="cpu")
+
+
+def player(model: SAC) -> Player:
+    return lambda _: lambda observation: model.predict(observation, deterministic=True)[0]
+
+
+def learning_curve(seed: int, optimum: list[float], cap: int) -> Curve:
+    model = untrained(seed)
+    curve = Curve()
+
+    def carry_on(variables: dict[str, Any], _: dict[str, Any]) -> bool:
+        if not variables["dones"][0]:
+            return True
+        due = (len(curve.trials) + 1) % TEST_EVERY == 0
+        test = (lambda: evaluate(player(model), with_history())) if due else None
+        curve.add(variables["infos"][0]["trial"], test)
+        return not curve.finished(optimum, cap)
+
+    model.learn(10**9, callback=carry_on)
+    return curve
