@@ -51,6 +51,12 @@ def test_any_file_of_the_bag_will_do(tmp_path, storage, pattern):
     np.testing.assert_array_equal(read_bag(file, None, None).torque, TABLE[3])
 
 
+def test_a_long_bag_is_thinned(tmp_path, monkeypatch):
+    monkeypatch.setattr("mosaic_mr_ros.recordings.bag._DECODE_ALL", 100)
+    found = read_bag(write(tmp_path / "bag", commands=True), None, None)
+    np.testing.assert_array_equal([found.position, found.torque], TABLE[[1, 3], ::2])
+
+
 def test_refusals_name_the_choices(tmp_path):
     path = write(tmp_path / "bag", names=("a", "rod"))
     for topic, joint, cause in [
