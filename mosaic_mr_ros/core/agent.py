@@ -163,19 +163,17 @@ class Agent:
 
     @property
     def forward_models(self) -> list[Physical]:
-        """The active forward modules, in the order of their slots."""
-        self._require_default()
+        """The active forward modules, in the order of their slots; none for local models."""
+        if not self._is_default:
+            return []
         modules = self.state.forward
         return [to_physical(self.state.limits, w) for w in modules["weights"][modules["active"]]]
 
     def add_forward_model(self, model: Physical) -> None:
         """Start a forward module from a model known to about a tenth, which it then refines."""
-        self._require_default()
-        adopt_forward_model(self.state, to_weights(self.state.limits, model))
-
-    def _require_default(self) -> None:
         if not self._is_default:
             raise InputError(f"method {self.settings.method} has local models, not physical ones")
+        adopt_forward_model(self.state, to_weights(self.state.limits, model))
 
     def snapshot(self) -> Checkpoint:
         """A copy of the whole state, which another thread may write."""

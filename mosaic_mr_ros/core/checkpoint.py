@@ -138,6 +138,7 @@ def named_arrays(item: Any, name: str = "") -> Iterator[tuple[str, np.ndarray]]:
     elif isinstance(item, np.void):
         yield from named_arrays(np.asarray(item.base), name)
     elif item.dtype.names:
-        yield from ((f"{name}.{field}", item[field]) for field in item.dtype.names)
+        for field in item.dtype.names:
+            yield from named_arrays(item[field], f"{name}.{field}")
     else:
         yield name, item

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, Literal, TypeVar, cast
 
 import numba
 
@@ -29,7 +29,7 @@ def inlined(function: FunctionT) -> FunctionT:
     return _compile(function, inline="always")
 
 
-def _compile(function: FunctionT, inline: str) -> FunctionT:
+def _compile(function: FunctionT, inline: Literal["never", "always"]) -> FunctionT:
     # numba misses a change to a callee in another file, so the folder's name covers the imports.
     home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mosaic_mr_ros"
     config: Any = numba.config

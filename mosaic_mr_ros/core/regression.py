@@ -1,5 +1,7 @@
 """Bayesian recursive least squares, for reward and forward models of either kind."""
 
+import numpy as np
+
 from mosaic_mr_ros.core.jit import inlined, kernel
 from mosaic_mr_ros.core.state import FEATURES, Array, Record
 
@@ -39,9 +41,7 @@ def absorb(model: Record, features: Array, target: float, noise: float) -> None:
 
     To weight a sample by a responsibility, divide `noise` by it.
     """
-    gain = model.covariance[0].copy()
-    for i in range(FEATURES):
-        gain[i] = predict(model.covariance[i], features)
+    gain = _covariance_with(model, features)
     variance = noise + max(predict(gain, features), 0.0)
     step = (target - predict(model.weights, features)) / variance
     for i in range(FEATURES):
@@ -50,6 +50,55 @@ def absorb(model: Record, features: Array, target: float, noise: float) -> None:
             model.covariance[i, j] -= gain[i] * gain[j] / variance
             model.covariance[j, i] = model.covariance[i, j]
     model.samples += 1
+
+
+@kernel
+def loosen(model: Record, features: Array, variance: float) -> None:
+    """Add `variance` to the prediction at `features`, and as little as possible elsewhere."""
+    direction = _covariance_with(model, features)
+    scale = variance / (predict(direction, features) ** 2 + 1e-300)
+    for i in range(FEATURES):
+        for j in range(FEATURES):
+            model.covariance[i, j] += scale * direction[i] * direction[j]
+
+
+@kernel
+def _covariance_with(model: Record, features: Array) -> Array:
+    """Of each weight with the prediction."""
+    result = np.empty(FEATURES)
+    for i in range(FEATURES):
+        result[i] = predict(model.covariance[i], features)
+    return result
+
+
+@kernel
+def copy_fit(source: Record, target: Record) -> None:
+    target.samples = source.samples
+    for i in range(FEATURES):
+        target.weights[i] = source.weights[i]
+        for j in range(FEATURES):
+            target.covariance[i, j] = source.covariance[i, j]
+
+
+@kernel
+def separation(one: Record, other: Record, tolerances: Array) -> float:
+    """The squared Mahalanobis distance between two fits, granting each weight its tolerance."""
+    gap, spread = np.empty(FEATURES), np.empty((FEATURES, FEATURES))
+    for i in range(FEATURES):
+        gap[i] = one.weights[i] - other.weights[i]
+        for j in range(FEATURES):
+            spread[i, j] = one.covariance[i, j] + other.covariance[i, j]
+        spread[i, i] += tolerances[i] ** 2
+    # By elimination: numba's own solver loads LAPACK and takes seconds to compile.
+    total = 0.0
+    for pivot in range(FEATURES):
+        total += gap[pivot] ** 2 / spread[pivot, pivot]
+        for i in range(pivot + 1, FEATURES):
+            factor = spread[i, pivot] / spread[pivot, pivot]
+            gap[i] -= factor * gap[pivot]
+            for j in range(pivot + 1, FEATURES):
+                spread[i, j] -= factor * spread[pivot, j]
+    return total
 
 
 @kernel

@@ -53,7 +53,7 @@ def reward_is_credible(limits: Record, sample: Sample) -> bool:
 def follows(limits: Record, angle: float, velocity: float, sample: Sample) -> bool:
     """Whether `sample` continues the motion from the given state, under a credible torque."""
     if not (
-        0 < sample.dt < max(3 * limits.period, 0.12)
+        0 < sample.dt < max(3 * limits.period, 0.2)
         and torque_is_credible(limits, sample.applied_torque)
         and torque_is_credible(limits, sample.external_torque)
     ):

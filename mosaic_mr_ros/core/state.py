@@ -36,7 +36,8 @@ BELIEF = layout(
 )
 # A Bayesian linear regression.
 REGRESSION = layout(weights=VECTOR, covariance=(float, (FEATURES, FEATURES)), samples=float)
-MODEL = layout(BELIEF, REGRESSION, error=float, variance=float)
+# Of the latest prediction: its error, its variance, and the part of that due to the weights.
+MODEL = layout(BELIEF, REGRESSION, error=float, variance=float, doubt=float)
 CONTROL = layout(BELIEF, td_error=float)
 
 LIMITS = layout(

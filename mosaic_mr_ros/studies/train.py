@@ -20,6 +20,7 @@ class TrainSettings(Schema):
     """The defaults are the paper's task."""
 
     agent: AgentSettings = Field(AgentSettings(torque_limit=15.0), description="Its settings.")
+    pendulum: Pendulum = Field(Pendulum(), description="The plant without wind.")
     winds: tuple[float, ...] = Field((0.0, WIND), min_length=1, description="Downward, N.")
     goals: tuple[float, ...] = Field((-GOAL, GOAL), min_length=1, description="rad.")
     rounds: int = Field(3, ge=1, le=100_000, description="Trials of each wind and goal.")
@@ -29,7 +30,7 @@ def train(settings: TrainSettings) -> Agent:
     agent = Agent(**settings.agent.model_dump())
     random = np.random.default_rng(settings.agent.seed)
     for _, wind, goal in itertools.product(range(settings.rounds), settings.winds, settings.goals):
-        context = Context(in_wind(Pendulum(), wind), goal)
+        context = Context(in_wind(settings.pendulum, wind), goal)
         run_trial(agent, context, hanging_starts(random, 1)[0], random)
     agent.reset()
     agent.origin = "simulation"

@@ -3,6 +3,7 @@
 import numpy as np
 
 from mosaic_mr_ros.core.default.features import GAIN, size
+from mosaic_mr_ros.core.default.growth import let_go
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.core.responsibility import free_slot, normalise
 from mosaic_mr_ros.core.state import Array, State
@@ -19,4 +20,5 @@ def adopt_forward_model(state: State, weights: Array) -> None:
     module["active"], module["evidence"], module["weights"] = True, 0.0, weights
     module["covariance"] = np.diag(spread**2) + (_TRUST / 2) ** 2 * np.outer(weights, weights)
     state.own.conduct["trusted_gain"] = abs(weights[GAIN])
+    let_go(learner)
     normalise(state.forward)

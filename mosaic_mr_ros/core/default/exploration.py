@@ -7,6 +7,7 @@ from mosaic_mr_ros.core.default.growth import retire
 from mosaic_mr_ros.core.default.layout import Bank
 from mosaic_mr_ros.core.jit import kernel
 from mosaic_mr_ros.core.randomness import uniform
+from mosaic_mr_ros.core.regression import predict
 from mosaic_mr_ros.core.responsibility import most_responsible
 from mosaic_mr_ros.core.state import Array, Record
 
@@ -15,6 +16,9 @@ _LARGEST = 0.7
 _DITHER = 0.25
 _GROWTH = 9.0  # per second
 _PROBATION = 10  # samples
+_MERIT = 8.0  # nats
+_LARGE = 0.4  # share of the limit
+_PATIENCE = 0.48  # s
 _DEAF = 0.15  # of the trusted gain
 _STILL = 0.005  # rad
 _PAUSE = 1.0  # s of zero torque before it tries a stalled rod again
@@ -43,17 +47,24 @@ def probe(limits: Record, conduct: Record, random: Record, gain: float, first: b
 
 
 @kernel
-def review_reward(bank: Bank, modules: Array) -> None:
-    owner = most_responsible(modules)
-    if owner >= 0 and modules[owner].samples >= _PROBATION:
-        bank.standing[owner].young = False
+def review(bank: Bank, modules: Array, owner: int, well_known: bool) -> None:
+    """End a young owner's probation: keep it if it went on beating the others, else drop it."""
+    if owner < 0 or not bank.standing[owner].young:
+        return
+    standing = bank.standing[owner]
+    if bank.learner.founding:
+        standing.young = not (well_known and modules[owner].samples >= _PROBATION)
+    elif standing.merit > _MERIT:
+        standing.young = not (well_known and standing.age >= _PROBATION - 3)
+    elif standing.age > 2 * _PROBATION:
+        retire(bank, modules, owner)
 
 
 @kernel
 def review_forward(
     limits: Record, conduct: Record, bank: Bank, modules: Array, angle: float
 ) -> None:
-    """End the owner's probation, or drop it and pause if it describes a rod that ignores torque."""
+    """As `review`, but a module that describes a rod which ignores torque is a stall."""
     owner = most_responsible(modules)
     if owner < 0:
         return
@@ -61,10 +72,39 @@ def review_forward(
     if not bank.standing[owner].young:
         conduct.trusted_gain = abs(model.weights[GAIN])
     elif _is_deaf(limits, conduct, model, angle):
+        stall(conduct)
+    if conduct.stall and bank.standing[owner].young:
         retire(bank, modules, owner)
-        conduct.stall, conduct.amplitude, conduct.unanswered = _PAUSE, 0.0, 0.0
-    elif model.samples >= _PROBATION and gain_is_known(model, 0.15):
-        bank.standing[owner].young = False
+    else:
+        review(bank, modules, owner, gain_is_known(model, 0.15))
+
+
+@kernel
+def stall(conduct: Record) -> None:
+    conduct.stall = _PAUSE
+    conduct.amplitude = conduct.unanswered = conduct.ignored = 0.0
+
+
+@kernel
+def is_ignored(conduct: Record, learner: Record, push: float) -> bool:
+    """Whether large torques have had no effect for a while. This needs no learning.
+
+    A held rod does not speed up although the model says so; with a dead motor it swings freely.
+    """
+    weights, features = learner.mixture, learner.latest.features
+    outside = weights[GAIN] * push * learner.duration
+    predicted, passive = predict(weights, features) - outside, 0.0
+    for i in range(GAIN):
+        passive += weights[i] * features[i]
+    large = max(_LARGE * abs(weights[GAIN]) * learner.duration, 5 * math.sqrt(learner.noise))
+    driven = abs(predicted - passive)
+    held = abs(predicted) > large and abs(learner.latest.target) < 0.3 * abs(predicted)
+    dead = driven > large and abs(learner.latest.target - passive) < 0.3 * driven
+    if held or dead:
+        conduct.ignored += learner.duration
+    else:
+        conduct.ignored = max(conduct.ignored - learner.duration / 2, 0.0)
+    return conduct.ignored > _PATIENCE
 
 
 @kernel

@@ -22,7 +22,7 @@ _SIGN_SPEED = 0.15  # rad/s over which the smooth sign turns
 
 
 class Priors(NamedTuple):
-    noise: float
+    most_noise: float  # variance
     first_spread: Array  # deviations of the first module's weights
     change_spread: Array  # how each weight differs between contexts, relative to `size`
     relevance: Array  # each feature's typical magnitude
@@ -31,7 +31,7 @@ class Priors(NamedTuple):
 def reward_priors(scale: float) -> Priors:
     spread = np.array([1, 1, 0.1, 0.1, 0.3, 0.1, 0.1, 0.1, 0, 0, 0, 0])
     relevance = np.array([1, 1, 1, 1, 0.5, 0.3, 0.3, 0.2, 0, 0, 0, 0])
-    return Priors((0.01 * scale) ** 2, scale * spread, spread, relevance)
+    return Priors((0.5 * scale) ** 2, scale * spread, spread, relevance)
 
 
 def forward_priors(settings: AgentSettings) -> Priors:
@@ -40,7 +40,7 @@ def forward_priors(settings: AgentSettings) -> Priors:
     spacing = lag_spacing(settings.period)
     lags = np.array([lag * spacing < MAX_DELAY - 1e-9 for lag in range(LAGS)])
     return Priors(
-        noise=0.06**2,
+        most_noise=1.0,
         first_spread=scale * np.array([1, 0.02, 0.01, 0.01, 0.02, 0.1, 0.02, 2, *0.5 * lags]),
         change_spread=np.array([0.5, 0.1, 0.02, 0.02, 0.1, 0.3, 0.05, 0.1, *0.02 * lags]),
         relevance=np.array([1, 1, 1, 1, 1, 0.4, 1, 0.5, *0.05 * lags]),

@@ -1,135 +1,169 @@
-"""How a bank of models learns: whose a sample is, when a module is born, and when two are one."""
+"""How a bank of models grows: whose a sample is, when a module is born, and when two are one."""
 
 import math
 
+import numpy as np
+
 from mosaic_mr_ros.core.default.features import size
-from mosaic_mr_ros.core.default.layout import Bank
-from mosaic_mr_ros.core.default.perception import EVIDENCE_FLOOR, SETTLING_SAMPLES, judge
+from mosaic_mr_ros.core.default.layout import CANDIDATE, HELD, NEWER, OLDER, Bank
+from mosaic_mr_ros.core.default.perception import EVIDENCE_FLOOR, judge, scatter
+from mosaic_mr_ros.core.default.teaching import fit_first, teach
 from mosaic_mr_ros.core.jit import kernel
-from mosaic_mr_ros.core.regression import absorb, set_prior
+from mosaic_mr_ros.core.regression import absorb, copy_fit, separation
 from mosaic_mr_ros.core.responsibility import free_slot, most_responsible, normalise
 from mosaic_mr_ros.core.state import FEATURES, Array, Record
 
 _CLEAR_OWNER = 0.98  # responsibility from which a module may learn
-_SURPRISE = 2.5  # standard deviations
-_TOLL = 1.0  # nats a sample that a candidate must beat the modules by
-_BIRTH = 10.0  # nats
-_BIRTH_SAMPLES = 3
-# A sample that would remove less than this share of its variance teaches nothing. Skipping those
-# keeps hours at rest, where feedback correlates torque with sensor noise, from biasing a model.
-_INFORMATIVE = 0.01
-_TWINS = 0.02  # relative distance
+_SURPRISE = 2.0  # standard deviations that start a candidate
+# The candidate's sequential test, in nats.
+_TOLL = 0.3  # a sample
+_MOST_PER_SAMPLE = 5.0  # so that it takes three samples, and no glitch is enough
+_BIRTH = 12.0
+_DISMISSAL = -4.0
+_REVOCABLE = 12  # samples, at least, that a module unlearns when the context turns out to be new
+_TWINS = 0.008  # relative difference in a weight that does not tell two modules apart
+_TWIN_SEPARATION = 12.0
 _REPLAN = 0.005  # relative distance
 
 
 @kernel
 def learn_sample(bank: Bank, modules: Array) -> None:
     """Offer the pending sample to its owner, or to the candidate when no module explains it."""
-    learner = bank.learner
+    learner, latest = bank.learner, bank.learner.latest
     if not learner.pending:
         return
     learner.pending = False
     owner = most_responsible(modules)
     if owner < 0:
-        set_prior(bank.candidate[0], learner.first_spread)
-        absorb(bank.candidate[0], learner.features, learner.target, learner.noise)
-        install(bank, modules, 0)
+        owner, learner.founding = 0, True
+        _install(bank, modules, owner)
+    if learner.founding:
+        _hold(bank)
+        fit_first(learner, bank.held, modules[owner])
+        if learner.held == HELD:
+            learner.founding, learner.held = False, 0
         return
 
-    best = modules[owner]
-    for module in modules:
-        if module.active and module.log_likelihood > best.log_likelihood:
-            best = module
-    surprise = abs(best.error) / math.sqrt(best.variance)
-    if learner.moving or learner.noise_samples < SETTLING_SAMPLES:
-        _update_noise(learner, best)
-    if surprise > _SURPRISE or learner.novelty > 0:
-        _advance_candidate(learner, bank.candidate[0], modules[owner], best.log_likelihood)
-    if learner.novelty > _BIRTH and bank.candidate[0].samples >= _BIRTH_SAMPLES:
-        # A young module that is already refuted was a false start.
-        install(bank, modules, owner if bank.standing[owner].young else free_slot(modules))
-    elif learner.novelty == 0 and modules[owner].responsibility > _CLEAR_OWNER:
-        taught = _teach(learner, modules[owner])
-        if taught and not bank.standing[owner].young:
-            _merge_twin(bank, modules, owner)
+    mine, best, rival = modules[owner], modules[owner], -math.inf
     for index in range(len(modules)):
-        if bank.standing[index].young and modules[index].responsibility < 1 - _CLEAR_OWNER:
+        module = modules[index]
+        if module.active and index != owner:
+            rival = max(rival, module.log_likelihood)
+            if module.log_likelihood > best.log_likelihood:
+                best = module
+        if bank.standing[index].young and module.responsibility < 1 - _CLEAR_OWNER:
             retire(bank, modules, index)
+    if bank.standing[owner].young:
+        bank.standing[owner].merit += min(mine.log_likelihood - rival, _MOST_PER_SAMPLE)
+        bank.standing[owner].age += 1
+    clear = mine.responsibility > _CLEAR_OWNER and mine.log_likelihood > rival - 1
+
+    _follow_owner(bank, modules, owner)
+    if learner.held or best.error**2 > _SURPRISE**2 * best.variance:
+        _test_novelty(bank, modules, best, clear)
+    elif clear and teach(learner, latest, mine) and not bank.standing[owner].young:
+        _merge_twin(bank, modules, owner)
 
 
 @kernel
-def _update_noise(learner: Record, model: Record) -> None:
-    learner.noise_samples += 1
-    rate = max(2 / (learner.noise_samples + 4), 0.02)
-    # What is left of the error once the weights' uncertainty has taken its share.
-    residual = min(model.error**2 / model.variance, 9.0) * (learner.noise + learner.slack)
-    learner.noise += rate * (max(residual, 1e-12) - learner.noise)
+def _follow_owner(bank: Bank, modules: Array, owner: int) -> None:
+    """Keep two earlier fits of the owner: a change is noticed only some samples after it."""
+    learner, spare = bank.learner, bank.spare
+    if learner.owner != owner:
+        _revoke(bank, modules)
+        copy_fit(modules[owner], spare[NEWER])
+        learner.owner, learner.held, learner.tenure = owner, 0, 0
+    if not learner.held:
+        if learner.tenure % _REVOCABLE == 0:
+            copy_fit(spare[NEWER], spare[OLDER])
+            copy_fit(modules[owner], spare[NEWER])
+        learner.tenure += 1
 
 
 @kernel
-def _advance_candidate(learner: Record, candidate: Record, owner: Record, rival: float) -> None:
-    """One step of Page's CUSUM test, for a model that starts from the owner's, loosened."""
-    if learner.novelty == 0:
-        scale = size(learner, owner.weights)
-        candidate.samples = 0.0
-        for i in range(FEATURES):
-            candidate.weights[i] = owner.weights[i]
-            for j in range(FEATURES):
-                # A new inertia scales all the weights together.
-                together = 0.16 * owner.weights[i] * owner.weights[j]
-                candidate.covariance[i, j] = owner.covariance[i, j] + together
-            candidate.covariance[i, i] += (scale * learner.change_spread[i]) ** 2
-    judge(learner, candidate)
-    learner.novelty = max(learner.novelty + candidate.log_likelihood - rival - _TOLL, 0.0)
-    absorb(candidate, learner.features, learner.target, learner.noise + learner.slack)
+def _revoke(bank: Bank, modules: Array) -> None:
+    if bank.learner.owner >= 0:
+        copy_fit(bank.spare[OLDER], modules[bank.learner.owner])
 
 
 @kernel
-def _teach(learner: Record, model: Record) -> bool:
-    noise = learner.noise + learner.slack
-    deviations = model.error / math.sqrt(model.variance)
-    if abs(deviations) > 2 * _SURPRISE:
-        return False
-    learner.drift += 0.05 * (deviations - learner.drift)
-    if model.variance < (1 + _INFORMATIVE) * noise:
-        if abs(learner.drift) < 1:
-            return False
-        # Errors of one sign that are too small for a new module: let this one follow them.
-        for i in range(FEATURES):
-            for j in range(FEATURES):
-                model.covariance[i, j] *= 1.1
-    absorb(model, learner.features, learner.target, noise * max(1.0, deviations**2 / 4))
-    return True
+def let_go(learner: Record) -> None:
+    """The trajectory broke: what was learnt stands, and what was in doubt is dropped."""
+    learner.pending, learner.founding, learner.held, learner.owner = False, False, 0, -1
+    learner.drift = 0.0
 
 
 @kernel
-def install(bank: Bank, modules: Array, slot: int) -> None:
+def _hold(bank: Bank) -> None:
+    bank.held[bank.learner.held] = bank.learner.latest
+    bank.learner.held += 1
+
+
+@kernel
+def _test_novelty(bank: Bank, modules: Array, best: Record, clear: bool) -> None:
+    """Race a candidate against the modules. Until one side wins, nobody else learns."""
+    learner, latest, candidate = bank.learner, bank.learner.latest, bank.spare[CANDIDATE]
+    owner = learner.owner
+    if not learner.held:
+        _start_candidate(learner, candidate, bank.spare[OLDER])
+    _hold(bank)
+    judge(learner, latest, candidate)
+    gain = 0.5 * (
+        best.error**2 / best.variance
+        - candidate.error**2 / candidate.variance
+        + math.log(best.variance / candidate.variance)
+    )
+    learner.novelty += min(gain - _TOLL, _MOST_PER_SAMPLE)
+    absorb(candidate, latest.features, latest.target, scatter(learner, latest))
+    if learner.novelty > _BIRTH and bank.standing[owner].young:
+        # A young module that is already refuted was a false start: the noise was underrated.
+        learner.noise += 2 * scatter(learner, latest)
+        _install(bank, modules, owner)
+    elif learner.novelty > _BIRTH:
+        _revoke(bank, modules)
+        _install(bank, modules, free_slot(modules))
+    elif learner.novelty < _DISMISSAL or learner.held == HELD:
+        for index in range(learner.held if clear else 0):
+            teach(learner, bank.held[index], modules[owner])
+        learner.held = 0
+
+
+@kernel
+def _start_candidate(learner: Record, candidate: Record, parent: Record) -> None:
+    """The parent's model, loosened by as much as contexts differ."""
+    copy_fit(parent, candidate)
+    scale = size(learner, parent.weights)
+    learner.novelty = candidate.samples = 0.0
+    for i in range(FEATURES):
+        for j in range(FEATURES):
+            # A new inertia scales all the weights together.
+            candidate.covariance[i, j] += 0.16 * parent.weights[i] * parent.weights[j]
+        candidate.covariance[i, i] += (scale * learner.change_spread[i]) ** 2
+
+
+@kernel
+def _install(bank: Bank, modules: Array, slot: int) -> None:
     """Make the candidate the module in charge, unless the bank is full (`slot` is -1)."""
-    bank.learner.novelty = 0.0
+    bank.learner.held, bank.learner.owner = 0, -1
     if slot < 0:
         bank.learner.full = True
         return
     for module in modules:
         module.evidence = -EVIDENCE_FLOOR
-    modules[slot] = bank.candidate[0]
+    copy_fit(bank.spare[CANDIDATE], modules[slot])
     modules[slot].active, modules[slot].evidence = True, 0.0
-    bank.standing[slot].young = True
+    standing = bank.standing[slot]
+    standing.young, standing.merit, standing.age = True, 0.0, 0
     normalise(modules)
 
 
 @kernel
 def retire(bank: Bank, modules: Array, index: int) -> None:
-    modules[index].active = bank.standing[index].young = bank.learner.full = False
+    learner = bank.learner
+    modules[index].active = bank.standing[index].young = learner.full = False
+    if learner.founding or learner.owner == index:
+        learner.founding, learner.held, learner.owner = False, 0, -1
     normalise(modules)
-
-
-@kernel
-def doubt(learner: Record, model: Record) -> float:
-    """The uncertainty of a model's predictions, relative to their size."""
-    total = 0.0
-    for i in range(FEATURES):
-        total += learner.relevance[i] ** 2 * model.covariance[i, i]
-    return math.sqrt(total) / size(learner, model.weights)
 
 
 @kernel
@@ -140,31 +174,40 @@ def _merge_twin(bank: Bank, modules: Array, owner: int) -> None:
         other = modules[index]
         if index == owner or not other.active:
             continue
-        excess = 0.0
+        tolerances = np.empty(FEATURES)
         for i in range(FEATURES):
-            allowed = 2 * math.sqrt(abs(mine.covariance[i, i] + other.covariance[i, i]))
-            gap = max(abs(mine.weights[i] - other.weights[i]) - allowed, 0.0)
-            excess += (learner.relevance[i] * gap) ** 2
-        my_doubt, other_doubt = doubt(learner, mine), doubt(learner, other)
-        if math.sqrt(excess) < _TWINS * learner.size and max(my_doubt, other_doubt) < 0.05:
+            tolerances[i] = _TWINS * learner.size / max(learner.relevance[i], 0.2)
+        if separation(mine, other, tolerances) < _TWIN_SEPARATION:
             other.evidence = mine.evidence
-            retire(bank, modules, owner if my_doubt > other_doubt else index)
+            vaguer = _vagueness(learner, mine) > _vagueness(learner, other)
+            retire(bank, modules, owner if vaguer else index)
             return
+
+
+@kernel
+def _vagueness(learner: Record, model: Record) -> float:
+    """The uncertainty of a model's predictions, relative to their size."""
+    total = 0.0
+    for i in range(FEATURES):
+        total += learner.relevance[i] ** 2 * abs(model.covariance[i, i])
+    return math.sqrt(total) / (size(learner, model.weights) + 1e-12)
 
 
 @kernel
 def publish(bank: Bank, modules: Array) -> bool:
     """Hand the planner the weights of each module that has moved. True if any has."""
-    moved = False
+    learner, moved = bank.learner, False
     for index in range(len(modules)):
-        standing, weights = bank.standing[index], modules[index].weights
-        if modules[index].active:
-            distance = 0.0
+        if not modules[index].active:
+            continue
+        standing, weights, distance = bank.standing[index], modules[index].weights, 0.0
+        for i in range(FEATURES):
+            distance += (learner.relevance[i] * (weights[i] - standing.planned[i])) ** 2
+        # A move well inside the uncertainty is not worth a new plan.
+        tolerance = min(max(0.3 * _vagueness(learner, modules[index]), _REPLAN), 0.03)
+        if math.sqrt(distance) > tolerance * size(learner, weights):
             for i in range(FEATURES):
-                distance += (bank.learner.relevance[i] * (weights[i] - standing.planned[i])) ** 2
-            if math.sqrt(distance) > _REPLAN * size(bank.learner, weights):
-                for i in range(FEATURES):
-                    standing.planned[i] = weights[i]
-                standing.version += 1
-                moved = True
+                standing.planned[i] = weights[i]
+            standing.version += 1
+            moved = True
     return moved

@@ -22,22 +22,34 @@ from mosaic_mr_ros.core.state import (
     record,
 )
 
-ROWS_PER_TURN = 96
-COLUMNS = 81
-WIDTH = 0.6  # narrower bases ripple, wider ones blur
-WARP = 0.6
+ROWS_PER_TURN = 160
+COLUMNS = 65
+WIDTH = 0.47  # narrower bases ripple, wider ones blur
+WARP = 0.8
+HELD = 24  # samples that can wait while the context is in doubt
+CANDIDATE, OLDER, NEWER = range(3)  # the hypothesis of a new context; earlier fits of the owner
 HISTORY = 64  # ticks of torque, enough for the longest delay at the shortest period
 
-# The latest sample of a bank, and what the bank knows of its noise and of newcomers.
-LEARNER = layout(
+# One sample for a bank of models.
+OBSERVATION = layout(
     features=VECTOR,
     target=float,
     slack=float,  # variance allowed for what no model of this form captures
     moving=bool,
+)
+# The latest sample of a bank, and what the bank knows of its noise and of newcomers.
+LEARNER = layout(
+    latest=OBSERVATION,
+    duration=float,  # of a forward sample
     pending=bool,  # not yet offered to the models
+    founding=bool,  # the first module is still being fitted to all its samples at once
+    most_noise=float,
     noise=float,  # variance
-    noise_samples=float,
-    novelty=float,  # CUSUM of the candidate against the best module, nats
+    looseness=float,  # learnt factor on the slack
+    owner=int,  # the module in charge at the last sample, or -1
+    tenure=int,  # samples since it took charge
+    held=int,  # samples since the candidate was started; 0 when there is none
+    novelty=float,  # the candidate's log likelihood ratio against the best module
     drift=float,  # running mean of the owner's standardised error
     full=bool,
     mixture=VECTOR,
@@ -49,6 +61,8 @@ LEARNER = layout(
 # What is kept about each reward or forward module beside its regression.
 STANDING = layout(
     young=bool,  # on probation: explored around, and dropped if it stops predicting
+    age=int,  # samples in charge while young
+    merit=float,  # nats gained over the other modules while young
     planned=VECTOR,  # the weights that plans are made for
     version=int,  # of `planned`
 )
@@ -74,6 +88,7 @@ CONDUCT = layout(
     unanswered=float,  # s at full amplitude with the rod still
     start_angle=float,
     trusted_gain=float,  # of the last mature forward module in charge
+    ignored=float,  # s for which the motion has contradicted a large torque
     stall=float,  # s of zero torque still to go
 )
 PLAN = layout(
@@ -99,7 +114,8 @@ OUTCOME = layout(
 class Bank(NamedTuple):
     learner: Record
     standing: Array
-    candidate: Array  # one MODEL: the hypothesis that the context is new
+    spare: Array  # MODEL: CANDIDATE, OLDER, NEWER
+    held: Array  # OBSERVATION
 
 
 class Own(NamedTuple):
@@ -141,4 +157,7 @@ def allocate_default(settings: AgentSettings) -> State:
 
 
 def _bank(cap: int, priors: features.Priors) -> Bank:
-    return Bank(record(LEARNER, **priors._asdict()), np.zeros(cap, STANDING), np.zeros(1, MODEL))
+    learner = record(
+        LEARNER, looseness=1.0, owner=-1, noise=priors.most_noise / 25, **priors._asdict()
+    )
+    return Bank(learner, np.zeros(cap, STANDING), np.zeros(3, MODEL), np.zeros(HELD, OBSERVATION))

@@ -8,9 +8,10 @@ from mosaic_mr_ros.core.jit import inlined, kernel
 from mosaic_mr_ros.core.ngnet import value
 from mosaic_mr_ros.core.state import Array, Record
 
-HORIZON = 5.0  # τ of equation B.1, s: long enough for a weak motor's many swings
-_SPEED_MARGIN = 0.12  # share of the span in which speed is penalised
+HORIZON = 10.0  # τ of equation B.1, s: long enough for a weak motor's many swings
+_SPEED_MARGIN = 0.15  # share of the span in which speed is penalised
 _WALL = 15.0  # penalty at a limit, in sizes of the reward
+_PROBE = 0.7  # share of the limit at which a step is tried, either way
 _COARSE = 5  # torques tried before refining
 
 
@@ -23,6 +24,8 @@ class Transition(NamedTuple):
     angle_slope: float
     velocity_slope: float
     reward_slope: float
+    halfway_angle: float  # without torque
+    halfway_velocity: float
 
 
 class Problem(NamedTuple):
@@ -31,13 +34,15 @@ class Problem(NamedTuple):
     limits: Record
     lattice: Record
     step: float
+    parts: int  # 2 for a step too long to integrate, or to watch the limits, at once
     discount: float
     reward_size: float
 
 
 @inlined
 def pose(limits: Record, lattice: Record, step: float, reward_size: float) -> Problem:
-    return Problem(limits, lattice, step, math.exp(-step / HORIZON), reward_size)
+    parts = 2 if step > 2 * limits.period and step > 0.06 else 1
+    return Problem(limits, lattice, step, parts, math.exp(-step / HORIZON), reward_size)
 
 
 @kernel
@@ -64,27 +69,41 @@ def transition(
     problem: Problem, reward: Array, forward: Array, angle: float, velocity: float, push: float
 ) -> Transition:
     """A step from one state, with `push` from outside as a share of the limit."""
-    limits, step = problem.limits, problem.step
-    low_angle, low_velocity = advance(limits, forward, angle, velocity, push - 0.7, step)
-    high_angle, high_velocity = advance(limits, forward, angle, velocity, push + 0.7, step)
-    now = predicted_reward(limits, reward, angle, velocity)
-    low = predicted_reward(limits, reward, low_angle, low_velocity)
-    high = predicted_reward(limits, reward, high_angle, high_velocity)
+    low = _hold(problem, reward, forward, angle, velocity, push - _PROBE)
+    high = _hold(problem, reward, forward, angle, velocity, push + _PROBE)
+    start = predicted_reward(problem.limits, reward, angle, velocity) / (2 * problem.parts)
     return Transition(
-        (low_angle + high_angle) / 2,
-        (low_velocity + high_velocity) / 2,
-        now / 2 + (low + high) / 4,
-        (high_angle - low_angle) / 1.4,
-        (high_velocity - low_velocity) / 1.4,
-        (high - low) / 2.8,
+        (low[0] + high[0]) / 2,
+        (low[1] + high[1]) / 2,
+        (low[2] + high[2]) / 2 + start,
+        (high[0] - low[0]) / (2 * _PROBE),
+        (high[1] - low[1]) / (2 * _PROBE),
+        (high[2] - low[2]) / (2 * _PROBE),
+        (low[3] + high[3]) / 2,
+        (low[4] + high[4]) / 2,
     )
+
+
+@kernel
+def _hold(
+    problem: Problem, reward: Array, forward: Array, angle: float, velocity: float, share: float
+) -> tuple[float, float, float, float, float]:
+    """A step at one torque: its end, its mean reward less the start's share, and its middle."""
+    limits, dt, earned = problem.limits, problem.step / problem.parts, 0.0
+    if problem.parts == 2:
+        angle, velocity = advance(limits, forward, angle, velocity, share, dt)
+        earned = predicted_reward(limits, reward, angle, velocity)
+    end = advance(limits, forward, angle, velocity, share, dt)
+    earned += predicted_reward(limits, reward, end[0], end[1]) / 2
+    return end[0], end[1], earned / problem.parts, angle, velocity
 
 
 @kernel
 def trespass(limits: Record, span: float, angle: float, velocity: float) -> float:
     """0 well inside the speed limit and the travel, 1 at either."""
     fast = max(abs(velocity) / span - 1 + _SPEED_MARGIN, 0.0) / _SPEED_MARGIN
-    margin = min(0.25, 0.1 * (limits.upper - limits.lower))
+    margin = min(0.3, 0.15 * (limits.upper - limits.lower))
+    angle += 0.05 * velocity  # the guard looks this far ahead
     far = max(max(limits.lower - angle, angle - limits.upper) + margin, 0.0) / margin
     return fast * fast + far * far
 
@@ -95,11 +114,19 @@ def outcome(problem: Problem, move: Transition, share: float) -> tuple[float, fl
     limits = problem.limits
     angle = move.angle + share * move.angle_slope
     velocity = move.velocity + share * move.velocity_slope
+    excess = trespass(limits, problem.lattice.span, angle, velocity)
+    if problem.parts == 2:
+        excess += trespass(
+            limits,
+            problem.lattice.span,
+            move.halfway_angle + share * move.angle_slope / 4,
+            move.halfway_velocity + share * move.velocity_slope / 2,
+        )
     rate = (
         move.reward
         + share * move.reward_slope
         - 0.5 * limits.torque_cost * (share * limits.torque_limit) ** 2
-        - _WALL * problem.reward_size * trespass(limits, problem.lattice.span, angle, velocity)
+        - _WALL * problem.reward_size * excess / problem.parts
     )
     return angle, velocity, rate * problem.step
 

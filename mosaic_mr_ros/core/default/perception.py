@@ -16,17 +16,24 @@ from mosaic_mr_ros.core.samples import Sample
 from mosaic_mr_ros.core.state import FEATURES, Array, Record
 
 EVIDENCE_FLOOR = 7.0  # nats
-SETTLING_SAMPLES = 20  # before the noise estimate is trusted
 _MOVING = 0.4  # rad/s
 _WINDOW_NOISE = 0.05  # a window closes when its noise is this share of its signal
 _LONGEST_WINDOW = 0.2  # s
 
 
 @kernel
-def judge(learner: Record, model: Record) -> None:
-    """One model's error on the bank's sample, and its likelihood (equations 2.2 and 2.5)."""
-    model.error = learner.target - predict(model.weights, learner.features)
-    model.variance = learner.noise + learner.slack + uncertainty(model, learner.features)
+def scatter(learner: Record, observation: Record) -> float:
+    """The variance of a sample about the right model."""
+    return learner.noise + learner.looseness * observation.slack
+
+
+@kernel
+def judge(learner: Record, observation: Record, model: Record) -> None:
+    """One model's error on a sample, and its likelihood (equations 2.2 and 2.5)."""
+    model.error = observation.target - predict(model.weights, observation.features)
+    model.doubt = uncertainty(model, observation.features)
+    # However exact the signals have been so far, an error within the slack is no news.
+    model.variance = learner.noise + max(learner.looseness, 1.0) * observation.slack + model.doubt
     model.log_likelihood = heavy_tailed(model.error, model.variance)
 
 
@@ -34,7 +41,7 @@ def judge(learner: Record, model: Record) -> None:
 def _judge_bank(learner: Record, modules: Array) -> None:
     for module in modules:
         if module.active:
-            judge(learner, module)
+            judge(learner, learner.latest, module)
     update_responsibilities(modules, 1.0, EVIDENCE_FLOOR)
     learner.pending = True
 
@@ -49,11 +56,11 @@ def blend_bank(learner: Record, modules: Array) -> None:
 def perceive_reward(limits: Record, learner: Record, modules: Array, sample: Sample) -> None:
     features = reward_features(limits, sample.reward_angle, sample.velocity)
     for i in range(len(features)):
-        learner.features[i] = features[i]
-    learner.target = sample.reward
-    learner.moving = abs(sample.velocity) > _MOVING
+        learner.latest.features[i] = features[i]
+    learner.latest.target = sample.reward
+    learner.latest.moving = abs(sample.velocity) > _MOVING
     # A reward that is a few milliseconds off its state errs in proportion to speed.
-    learner.slack = learner.size**2 * (0.003**2 + (0.002 * sample.velocity) ** 2)
+    learner.latest.slack = learner.size**2 * (0.003**2 + (0.002 * sample.velocity) ** 2)
     _judge_bank(learner, modules)
 
 
@@ -64,19 +71,21 @@ def perceive_motion(
     if not extend(limits, motion, sample) or not _window_is_long_enough(learner, motion):
         return
     for i in range(FEATURES):
-        learner.features[i] = motion.integral[i]
-    learner.target = motion.change
-    learner.moving = abs(sample.velocity) > _MOVING
-    learner.slack = _motion_slack(limits, learner, motion.duration)
+        learner.latest.features[i] = motion.integral[i]
+    learner.latest.target = motion.change
+    learner.duration = motion.duration
+    jolted = abs(motion.integral[FIRST_LAG]) > 0.1 * motion.duration
+    learner.latest.moving = jolted or abs(sample.velocity) > _MOVING
+    learner.latest.slack = _motion_slack(limits, learner, motion.duration)
     restart(motion)
     _judge_bank(learner, modules)
 
 
 @kernel
 def _window_is_long_enough(learner: Record, motion: Record) -> bool:
-    if learner.noise_samples < SETTLING_SAMPLES:
+    if learner.founding or not learner.size:
         return motion.duration > 0.04
-    signal = _WINDOW_NOISE * learner.size * motion.duration
+    signal = _WINDOW_NOISE * max(learner.size, 1.0) * motion.duration
     return motion.duration > 0.04 and (
         signal * signal > learner.noise or motion.duration > _LONGEST_WINDOW - 0.01
     )
@@ -85,7 +94,7 @@ def _window_is_long_enough(learner: Record, motion: Record) -> bool:
 @kernel
 def _motion_slack(limits: Record, learner: Record, duration: float) -> float:
     """Errors too small, or too much a matter of timing, to be called another context."""
-    weights, features = learner.mixture, learner.features
+    weights, features = learner.mixture, learner.latest.features
     anywhere = (0.05 if limits.partnered else 0.01) * learner.size * duration
     under_load = 0.01 * (abs(weights[SIN] * features[SIN]) + abs(weights[GAIN] * features[GAIN]))
     timing = 0.05 * weights[GAIN] * features[FIRST_LAG]

@@ -26,9 +26,9 @@ from mosaic_mr_ros.core.state import Array, Record, State
 
 _TABULATE, _IMPROVE, _EVALUATE = range(3)  # evaluation sweeps count on from there
 _FIELDS = len(Transition._fields)
-_SWEEPS = 16
-_ROW_COSTS = (14, 28, 1)  # in rows of evaluation
-_WORK_PER_SECOND = 70_000
+_SWEEPS = 10
+_ROW_COSTS = (36, 40, 1)  # in rows of evaluation
+_WORK_PER_SECOND = 170_000
 _SETTLED = 0.003  # Bellman error per second, in sizes of the reward
 _MAX_CYCLES = 40
 

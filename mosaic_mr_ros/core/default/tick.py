@@ -4,12 +4,14 @@ import math
 
 from mosaic_mr_ros.core.default.exploration import (
     gain_is_known,
+    is_ignored,
     probe,
+    review,
     review_forward,
-    review_reward,
+    stall,
 )
 from mosaic_mr_ros.core.default.features import GAIN, delay
-from mosaic_mr_ros.core.default.growth import learn_sample, publish
+from mosaic_mr_ros.core.default.growth import learn_sample, let_go, publish
 from mosaic_mr_ros.core.default.layout import allocate_default
 from mosaic_mr_ros.core.default.lookahead import advance, trespass
 from mosaic_mr_ros.core.default.motion import forget, impulse
@@ -47,14 +49,18 @@ def tick(state: State, sample: Sample) -> float:
     perceive_motion(limits, own.forward.learner, state.forward, own.motion, sample)
     blend_bank(own.reward.learner, state.reward)
     blend_bank(own.forward.learner, state.forward)
-    if not conduct.has_goal:
+    credible = torque_is_credible(limits, sample.external_torque)
+    push = sample.external_torque / limits.torque_limit if credible else 0.0
+    learner = own.forward.learner
+    if learner.pending and conduct.trusted_gain and is_ignored(conduct, learner, push):
+        stall(conduct)
+        let_go(learner)
+    if conduct.stall or not conduct.has_goal:
         return 0.0
 
     # The sample is old by the loop's delay: act on where the torques already sent will lead.
-    forward = own.forward.learner.mixture
+    forward = learner.mixture
     angle, velocity = _within_travel(limits, sample.angle), sample.velocity
-    credible = torque_is_credible(limits, sample.external_torque)
-    push = sample.external_torque / limits.torque_limit if credible else 0.0
     lag = delay(limits, forward)
     if lag > 1e-3:
         sent = impulse(own.motion, lag) / lag
@@ -89,7 +95,7 @@ def learn(state: State) -> bool:
     full_before = own.reward.learner.full + own.forward.learner.full + own.planner.full
     modules_before = _census(state.reward), _census(state.forward)
     learn_sample(own.reward, state.reward)
-    review_reward(own.reward, state.reward)
+    review(own.reward, state.reward, most_responsible(state.reward), True)
     if not limits.partnered:
         learn_sample(own.forward, state.forward)
         review_forward(limits, conduct, own.forward, state.forward, own.motion.angle)
@@ -116,8 +122,8 @@ def reset(state: State) -> None:
     own = state.own
     forget(own.motion)
     for learner in (own.reward.learner, own.forward.learner):
-        learner.pending, learner.novelty, learner.drift = False, 0.0, 0.0
-    own.conduct.stall = own.conduct.amplitude = own.conduct.unanswered = 0.0
+        let_go(learner)
+    own.conduct.stall = own.conduct.amplitude = own.conduct.unanswered = own.conduct.ignored = 0.0
     # The reward bank's responsibilities stand until the next reward: it keeps the last goal.
     forget_evidence(state.reward)
     forget_evidence(state.forward)
