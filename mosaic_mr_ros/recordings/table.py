@@ -20,7 +20,7 @@ MAX_COLUMNS = 1000
 _HEAD_LINES = 200  # the headings must be among these
 _HEAD_CHARACTERS = 1_000_000
 _MISSING = ["", "-", "--", "?", "nan", "na", "n/a", "#n/a", "null", "none"]
-_NUMBER = re.compile(r"\s*[-+−]?[.,]?\d")
+_NUMBER = re.compile(r"\s*[-+−(]?[.,]?\d")
 
 
 class _Layout(NamedTuple):

@@ -104,9 +104,10 @@ def test_columns_can_be_named_with_a_unit(read):
         (CLEAN.replace(".", ","), "line 2 has more cells"),
         (CLEAN.replace(",", ";").replace("0.5", "0,5"), "one decimal mark"),
         (CLEAN.encode("utf-16"), "UTF-8"),
+        (f"{HEADER}\n0,(1),(2),(3)\n{BODY}", "line 2: 'position' .* not a number"),
         ("x," * 2000, "limit of 1000"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_refuses_with_the_cause(read, text, cause):
     with pytest.raises(InputError, match=cause):
