@@ -11,6 +11,7 @@ import numpy as np
 from mosaic_mr_ros.core.checkpoint import Checkpoint, named_arrays
 from mosaic_mr_ros.core.default import features
 from mosaic_mr_ros.core.default.adoption import adopt_forward_model
+from mosaic_mr_ros.core.default.tick import discard_young
 from mosaic_mr_ros.core.errors import CheckpointError, InputError
 from mosaic_mr_ros.core.family import family_of
 from mosaic_mr_ros.core.handle import hold
@@ -86,8 +87,8 @@ class Agent:
         """A bounded slice of learning, for after the torque is sent. Leave it out to freeze."""
         if self.family.learn_held(self._handle):
             _log.warning(
-                "The %s bank is full: the agent carries on with the modules that it has.",
-                " and ".join(self.full_banks),
+                "A bank is full (%s): the agent carries on with the modules that it has.",
+                ", ".join(self.full_banks),
             )
 
     def reset(self) -> None:
@@ -103,6 +104,7 @@ class Agent:
         spare.reset()
         forget_evidence(spare.state.reward)
         normalise(spare.state.reward)
+        spare.discard_young()
         _ = spare.delay
 
     def _set_reward_prior(self, prior: Sequence[float] | Array | None, alone: bool) -> None:
@@ -152,7 +154,8 @@ class Agent:
     @property
     def stalled(self) -> bool:
         """The rod does not answer torque: the agent gives none for a second and learns nothing."""
-        return self._is_default and bool(self.state.own.conduct["stall"])
+        conduct = getattr(self.state.own, "conduct", None)
+        return conduct is not None and bool(conduct["stall"])
 
     @property
     def delay(self) -> float:
@@ -168,6 +171,19 @@ class Agent:
             return []
         modules = self.state.forward
         return [to_physical(self.state.limits, w) for w in modules["weights"][modules["active"]]]
+
+    @property
+    def trusted_models(self) -> list[Physical]:
+        """`forward_models` without those on probation."""
+        if not self._is_default:
+            return []
+        trusted = self.state.forward["active"] & ~self.state.own.forward.standing["young"]
+        return [to_physical(self.state.limits, w) for w in self.state.forward["weights"][trusted]]
+
+    def discard_young(self) -> None:
+        """Drop the forward modules on probation: the rod was held, or the motor dead."""
+        if self._is_default:
+            discard_young(self.state)
 
     def add_forward_model(self, model: Physical) -> None:
         """Start a forward module from a model known to about a tenth, which it then refines."""
@@ -215,7 +231,7 @@ class Agent:
                 raise InputError(f"{name} is not finite")
             view[...] = array
         self._torque = float(torque)
-        self._has_prior = self._is_default
+        self._has_prior = True
 
     def _with_settings(self, settings: dict[str, Any], path: str | Path) -> "Agent":
         agent = Agent(**{**self.settings.model_dump(), **settings})

@@ -23,6 +23,6 @@ class Family(NamedTuple):
 
 def family_of(method: str) -> Family:
     """Imported on demand, so that one family never pays for compiling another."""
-    package = method if method in ("default", "cmrl") else "paper"
+    package = {"default": "default", "cmrl": "cmrl", "cmrl-weighted": "cmrl"}.get(method, "paper")
     family: Family = import_module(f"mosaic_mr_ros.core.{package}.tick").FAMILY
     return family

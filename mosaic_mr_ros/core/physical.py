@@ -22,7 +22,7 @@ class Physical(NamedTuple):
 
 
 def to_physical(limits: Record, weights: Array) -> Physical:
-    inertia = float(limits.torque_limit / weights[GAIN])
+    inertia = float(limits.torque_limit / (weights[GAIN] or 1e-12))
     return Physical(
         inertia=inertia,
         gravity=float(inertia * weights[SIN]),

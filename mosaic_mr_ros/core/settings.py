@@ -7,7 +7,9 @@ from pydantic import Field, field_validator
 
 from mosaic_mr_ros.core.schema import Schema
 
-MethodName = Literal["default", "paper", "flat", "mmrl", "cdrl-4", "cdrl-16", "cmrl"]
+MethodName = Literal[
+    "default", "paper", "flat", "mmrl", "cdrl-4", "cdrl-16", "cmrl", "cmrl-weighted"
+]
 
 # The paper's cost of 0.005 at its limit of 15 Nm.
 _COST_AT_UNIT_LIMIT = 0.005 * 15.0**2

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mosaic_mr_ros.core.default.features import GAIN, size
+from mosaic_mr_ros.core.default.features import size
 from mosaic_mr_ros.core.default.growth import let_go
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.core.responsibility import free_slot, normalise
@@ -19,6 +19,6 @@ def adopt_forward_model(state: State, weights: Array) -> None:
     spread = _TRUST * size(learner, weights) * learner["change_spread"]
     module["active"], module["evidence"], module["weights"] = True, 0.0, weights
     module["covariance"] = np.diag(spread**2) + (_TRUST / 2) ** 2 * np.outer(weights, weights)
-    state.own.conduct["trusted_gain"] = abs(weights[GAIN])
     let_go(learner)
+    state.own.planner["idle"] = False
     normalise(state.forward)

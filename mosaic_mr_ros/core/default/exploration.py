@@ -9,7 +9,7 @@ from mosaic_mr_ros.core.jit import kernel
 from mosaic_mr_ros.core.randomness import uniform
 from mosaic_mr_ros.core.regression import predict
 from mosaic_mr_ros.core.responsibility import most_responsible
-from mosaic_mr_ros.core.state import Array, Record
+from mosaic_mr_ros.core.state import FEATURES, Array, Record
 
 _SMALLEST = 0.04  # shares of the torque limit
 _LARGEST = 0.7
@@ -69,9 +69,7 @@ def review_forward(
     if owner < 0:
         return
     model = modules[owner]
-    if not bank.standing[owner].young:
-        conduct.trusted_gain = abs(model.weights[GAIN])
-    elif _is_deaf(limits, conduct, model, angle):
+    if bank.standing[owner].young and _is_deaf(limits, conduct, model, angle):
         stall(conduct)
     if conduct.stall and bank.standing[owner].young:
         retire(bank, modules, owner)
@@ -86,12 +84,17 @@ def stall(conduct: Record) -> None:
 
 
 @kernel
-def is_ignored(conduct: Record, learner: Record, push: float) -> bool:
+def is_ignored(conduct: Record, learner: Record, young: bool, push: float) -> bool:
     """Whether large torques have had no effect for a while. This needs no learning.
 
     A held rod does not speed up although the model says so; with a dead motor it swings freely.
     """
-    weights, features = learner.mixture, learner.latest.features
+    if not young:
+        for i in range(FEATURES):
+            conduct.trusted[i] = learner.mixture[i]
+    if not (learner.pending and conduct.trusted[GAIN]):
+        return False
+    weights, features = conduct.trusted, learner.latest.features
     outside = weights[GAIN] * push * learner.duration
     predicted, passive = predict(weights, features) - outside, 0.0
     for i in range(GAIN):
@@ -109,9 +112,9 @@ def is_ignored(conduct: Record, learner: Record, push: float) -> bool:
 
 @kernel
 def _is_deaf(limits: Record, conduct: Record, model: Record, angle: float) -> bool:
-    if conduct.trusted_gain:
+    if conduct.trusted[GAIN]:
         deviation = math.sqrt(abs(model.covariance[GAIN, GAIN]))
-        return abs(model.weights[GAIN]) + deviation < _DEAF * conduct.trusted_gain
+        return abs(model.weights[GAIN]) + deviation < _DEAF * abs(conduct.trusted[GAIN])
     if abs(angle - conduct.start_angle) > _STILL:
         conduct.start_angle, conduct.unanswered = angle, 0.0
     elif conduct.amplitude == _LARGEST:

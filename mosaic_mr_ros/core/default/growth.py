@@ -23,7 +23,7 @@ _DISMISSAL = -4.0
 _REVOCABLE = 12  # samples, at least, that a module unlearns when the context turns out to be new
 _TWINS = 0.008  # relative difference in a weight that does not tell two modules apart
 _TWIN_SEPARATION = 12.0
-_REPLAN = 0.005  # relative distance
+_REPLAN = 0.01  # relative distance
 
 
 @kernel
@@ -53,7 +53,8 @@ def learn_sample(bank: Bank, modules: Array) -> None:
                 best = module
         if bank.standing[index].young and module.responsibility < 1 - _CLEAR_OWNER:
             retire(bank, modules, index)
-    if bank.standing[owner].young:
+    young = bank.standing[owner].young
+    if young:
         bank.standing[owner].merit += min(mine.log_likelihood - rival, _MOST_PER_SAMPLE)
         bank.standing[owner].age += 1
     clear = mine.responsibility > _CLEAR_OWNER and mine.log_likelihood > rival - 1
@@ -61,7 +62,7 @@ def learn_sample(bank: Bank, modules: Array) -> None:
     _follow_owner(bank, modules, owner)
     if learner.held or best.error**2 > _SURPRISE**2 * best.variance:
         _test_novelty(bank, modules, best, clear)
-    elif clear and teach(learner, latest, mine) and not bank.standing[owner].young:
+    elif clear and teach(learner, latest, mine, young) and not young:
         _merge_twin(bank, modules, owner)
 
 
@@ -124,7 +125,7 @@ def _test_novelty(bank: Bank, modules: Array, best: Record, clear: bool) -> None
         _install(bank, modules, free_slot(modules))
     elif learner.novelty < _DISMISSAL or learner.held == HELD:
         for index in range(learner.held if clear else 0):
-            teach(learner, bank.held[index], modules[owner])
+            teach(learner, bank.held[index], modules[owner], bank.standing[owner].young)
         learner.held = 0
 
 
@@ -204,7 +205,7 @@ def publish(bank: Bank, modules: Array) -> bool:
         for i in range(FEATURES):
             distance += (learner.relevance[i] * (weights[i] - standing.planned[i])) ** 2
         # A move well inside the uncertainty is not worth a new plan.
-        tolerance = min(max(0.3 * _vagueness(learner, modules[index]), _REPLAN), 0.03)
+        tolerance = min(max(0.3 * _vagueness(learner, modules[index]), _REPLAN), 0.04)
         if math.sqrt(distance) > tolerance * size(learner, weights):
             for i in range(FEATURES):
                 standing.planned[i] = weights[i]

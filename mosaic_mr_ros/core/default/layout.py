@@ -35,7 +35,8 @@ OBSERVATION = layout(
     features=VECTOR,
     target=float,
     slack=float,  # variance allowed for what no model of this form captures
-    moving=bool,
+    moving=bool,  # fast, or jolted
+    still=bool,
 )
 # The latest sample of a bank, and what the bank knows of its noise and of newcomers.
 LEARNER = layout(
@@ -72,6 +73,7 @@ MOTION = layout(
     angle=float,
     velocity=float,
     duration=float,
+    turn=float,
     change=float,  # of velocity
     integral=VECTOR,
     newest=int,
@@ -87,7 +89,7 @@ CONDUCT = layout(
     hold=float,  # s until the next sign
     unanswered=float,  # s at full amplitude with the rod still
     start_angle=float,
-    trusted_gain=float,  # of the last mature forward module in charge
+    trusted=VECTOR,  # the forward mixture when a mature module was last in charge
     ignored=float,  # s for which the motion has contradicted a large torque
     stall=float,  # s of zero torque still to go
 )

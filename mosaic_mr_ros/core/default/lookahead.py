@@ -139,8 +139,8 @@ def backup(problem: Problem, values: Array, module: int, move: Transition, share
 
 
 @kernel
-def greedy(problem: Problem, values: Array, module: int, move: Transition) -> float:
-    """The best share of the limit: a coarse search, then parabolas through ever closer points."""
+def greedy(problem: Problem, values: Array, module: int, move: Transition, rounds: int) -> float:
+    """The best share of the limit: a coarse search, then `rounds` of ever narrower parabolas."""
     gap = 2 / (_COARSE - 1)
     best, most = 0.0, backup(problem, values, module, move, 0.0)
     for index in range(_COARSE):
@@ -149,10 +149,13 @@ def greedy(problem: Problem, values: Array, module: int, move: Transition) -> fl
             worth = backup(problem, values, module, move, share)
             if worth > most:
                 best, most = share, worth
-    for reach in (gap / 2, gap / 4):
+    reach = gap
+    for done in range(rounds):
+        reach /= 2
         middle = min(max(best, reach - 1), 1 - reach)
         below = backup(problem, values, module, move, middle - reach)
-        at = backup(problem, values, module, move, middle)
+        known = done == 0 and middle == best
+        at = most if known else backup(problem, values, module, move, middle)
         above = backup(problem, values, module, move, middle + reach)
         bend = 2 * at - below - above
         if bend > 0:

@@ -21,7 +21,7 @@ from mosaic_mr_ros.core.state import FEATURES, Record
 @kernel
 def restart(motion: Record) -> None:
     """Begin a new window."""
-    motion.duration = motion.change = 0.0
+    motion.duration = motion.turn = motion.change = 0.0
     for i in range(FEATURES):
         motion.integral[i] = 0.0
 
@@ -82,4 +82,5 @@ def _integrate(limits: Record, motion: Record, sample: Sample) -> None:
         earlier = impulse(motion, age + dt) - impulse(motion, age)
         motion.integral[FIRST_LAG + lag] += earlier - dt * share
     motion.duration += dt
+    motion.turn += turn
     motion.change += change

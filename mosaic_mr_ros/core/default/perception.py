@@ -17,6 +17,7 @@ from mosaic_mr_ros.core.state import FEATURES, Array, Record
 
 EVIDENCE_FLOOR = 7.0  # nats
 _MOVING = 0.4  # rad/s
+_STILL = 0.02  # rad/s
 _WINDOW_NOISE = 0.05  # a window closes when its noise is this share of its signal
 _LONGEST_WINDOW = 0.2  # s
 
@@ -76,6 +77,7 @@ def perceive_motion(
     learner.duration = motion.duration
     jolted = abs(motion.integral[FIRST_LAG]) > 0.1 * motion.duration
     learner.latest.moving = jolted or abs(sample.velocity) > _MOVING
+    learner.latest.still = abs(motion.turn) < _STILL * motion.duration
     learner.latest.slack = _motion_slack(limits, learner, motion.duration)
     restart(motion)
     _judge_bank(learner, modules)

@@ -27,8 +27,8 @@ from mosaic_mr_ros.core.state import Array, Record, State
 _TABULATE, _IMPROVE, _EVALUATE = range(3)  # evaluation sweeps count on from there
 _FIELDS = len(Transition._fields)
 _SWEEPS = 10
-_ROW_COSTS = (36, 40, 1)  # in rows of evaluation
-_WORK_PER_SECOND = 170_000
+_ROW_COSTS = (36, 30, 1)  # in rows of evaluation
+_WORK_PER_SECOND = 130_000
 _SETTLED = 0.003  # Bellman error per second, in sizes of the reward
 _MAX_CYCLES = 40
 
@@ -90,7 +90,7 @@ def _improve(problem: Problem, own: Own, values: Array, row: int) -> None:
     module, table, outcomes, policy = own.planner.job, own.transitions, own.outcomes, own.policy
     for column in range(values.shape[2]):
         move = Transition(*to_fixed_tuple(table[row, column], _FIELDS))
-        share = greedy(problem, values, module, move)
+        share = greedy(problem, values, module, move, 1)
         policy[module, row, column] = share
         result = outcomes[row, column]
         angle, velocity, result.reward = outcome(problem, move, share)

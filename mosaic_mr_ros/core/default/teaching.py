@@ -18,13 +18,14 @@ _RUNGS = 12
 
 
 @kernel
-def teach(learner: Record, observation: Record, model: Record) -> bool:
+def teach(learner: Record, observation: Record, model: Record, young: bool) -> bool:
     """True if the model changed."""
     judge(learner, observation, model)
     noise = scatter(learner, observation)
     _update_noise(learner, observation, model.error**2, noise + model.doubt)
     deviations = model.error / math.sqrt(model.variance)
-    if abs(deviations) > _OUTLIER:
+    # A rod that stands still may be stuck or held, and then it says nothing about its dynamics.
+    if abs(deviations) > _OUTLIER or (observation.still and not young):
         return False
     learner.drift += 0.03 * (deviations - learner.drift)
     if abs(learner.drift) > 0.8:
@@ -70,8 +71,7 @@ def fit_first(learner: Record, held: Array, model: Record) -> None:
         if likelihood > most:
             chosen, most = noise, likelihood
     _replay(learner, held, model, chosen)
-    # Whether that is the sensor's or comes with the motion shows only later, at rest.
-    _set_looseness(learner, chosen / (held[learner.held - 1].slack + 1e-18))
+    _set_looseness(learner, min(chosen / (held[learner.held - 1].slack + 1e-18), 1.0))
 
 
 @kernel

@@ -11,7 +11,7 @@ from mosaic_mr_ros.core.default.exploration import (
     stall,
 )
 from mosaic_mr_ros.core.default.features import GAIN, delay
-from mosaic_mr_ros.core.default.growth import learn_sample, let_go, publish
+from mosaic_mr_ros.core.default.growth import learn_sample, let_go, publish, retire
 from mosaic_mr_ros.core.default.layout import allocate_default
 from mosaic_mr_ros.core.default.lookahead import advance, trespass
 from mosaic_mr_ros.core.default.motion import forget, impulse
@@ -52,7 +52,9 @@ def tick(state: State, sample: Sample) -> float:
     credible = torque_is_credible(limits, sample.external_torque)
     push = sample.external_torque / limits.torque_limit if credible else 0.0
     learner = own.forward.learner
-    if learner.pending and conduct.trusted_gain and is_ignored(conduct, learner, push):
+    i, j = most_responsible(state.reward), most_responsible(state.forward)
+    young = j < 0 or own.forward.standing[j].young
+    if is_ignored(conduct, learner, young, push):
         stall(conduct)
         let_go(learner)
     if conduct.stall or not conduct.has_goal:
@@ -68,11 +70,10 @@ def tick(state: State, sample: Sample) -> float:
     select(state, angle, velocity)
     conduct.uncounted = limits.period
 
-    i, j = most_responsible(state.reward), most_responsible(state.forward)
-    first = j < 0 or not (conduct.trusted_gain or gain_is_known(state.forward[j], 0.3))
+    first = j < 0 or not (conduct.trusted[GAIN] or gain_is_known(state.forward[j], 0.3))
     share = 0.0 if first else weighted_greedy(state, angle, velocity, push)
     if learning and (j >= 0 or not limits.partnered):
-        young = first or own.forward.standing[j].young or (i >= 0 and own.reward.standing[i].young)
+        young |= i >= 0 and own.reward.standing[i].young
         # Looking ahead by the time that it takes to undo a pulse.
         if young and not trespass(limits, limits.max_speed, angle + 0.1 * velocity, 1.2 * velocity):
             share += probe(limits, conduct, state.random, forward[GAIN], first)
@@ -107,6 +108,15 @@ def learn(state: State) -> bool:
     conduct.uncounted = 0.0
     plan(state)
     return own.reward.learner.full + own.forward.learner.full + own.planner.full > full_before
+
+
+@kernel
+def discard_young(state: State) -> None:
+    """Drop the forward modules on probation."""
+    for index in range(len(state.forward)):
+        if state.own.forward.standing[index].young:
+            retire(state.own.forward, state.forward, index)
+    prune(state)
 
 
 @kernel
