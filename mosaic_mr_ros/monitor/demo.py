@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 _POLL = 0.02  # s
 _FRAME = 1 / 15  # s
 _PLAIN_FRAME = 2.5  # s between lines where there is no terminal
-_PATIENCE = 300.0  # s for the first torque, which may need a compilation on a slow machine
+_PATIENCE = 120.0  # s
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
@@ -100,10 +100,12 @@ class _Session:
             self._processes.start("monitor", [sys.executable, "-c", code, *options])
         deadline = time.monotonic() + _PATIENCE
         while self._poll() and self.history.staleness(time.monotonic()):
-            if time.monotonic() > deadline:
-                statuses = self.history.statuses(time.monotonic()).items()
-                said = "; ".join(f"{node}: {status.message}" for node, status in statuses)
-                raise InputError(f"the controller has not started in {_PATIENCE:.0f} s. {said}")
+            statuses = self.history.statuses(now := time.monotonic())
+            if statuses and CONTROLLER not in statuses:
+                deadline = now + _PATIENCE  # it is compiling, for as long as this computer needs
+            elif now > deadline:
+                said = "; ".join(f"{node}: {status.message}" for node, status in statuses.items())
+                raise InputError(f"the controller does not tick. {said or 'No node can be heard.'}")
 
     def watch(self, duration: float) -> tuple[float, float]:
         """Show the run, and return the times at which it began and ended."""
