@@ -208,9 +208,10 @@ class Agent:
             saved = cls._from_checkpoint(checkpoint)
         except InputError as error:
             raise CheckpointError(f"{path} is damaged: {error}") from None
-        agent = saved._with_settings(settings, path) if settings else saved
-        agent.origin, agent.joint = checkpoint.origin, checkpoint.joint
-        return agent
+        try:
+            return saved.with_settings(**settings) if settings else saved
+        except CheckpointError as error:
+            raise CheckpointError(f"{path}: {error}") from None
 
     @classmethod
     def _from_checkpoint(cls, checkpoint: Checkpoint) -> "Agent":
@@ -233,8 +234,13 @@ class Agent:
         self._torque = float(torque)
         self._has_prior = True
 
-    def _with_settings(self, settings: dict[str, Any], path: str | Path) -> "Agent":
+    def _with_settings(self, settings: dict[str, Any], path: str) -> "Agent":
+        return self.with_settings(**settings)
+
+    def with_settings(self, **settings: Any) -> "Agent":
+        """A copy with some settings changed. They must fit what it has learnt."""
         agent = Agent(**{**self.settings.model_dump(), **settings})
+        agent.origin, agent.joint = self.origin, self.joint
         had, wants = (
             {**each.model_dump(), "torque_cost": each.cost}
             for each in (self.settings, agent.settings)
@@ -248,5 +254,5 @@ class Agent:
                 agent.add_forward_model(model)
         else:
             causes = ", ".join(f"{key} {had[key]}, not {wants[key]}" for key in misfits)
-            raise CheckpointError(f"{path} does not fit: it was learnt with {causes}")
+            raise CheckpointError(f"the settings do not fit: it was learnt with {causes}")
         return agent

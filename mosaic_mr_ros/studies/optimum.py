@@ -41,7 +41,6 @@ class Optimum(NamedTuple):
         return _choose(self.task, self.values, angle, velocity)
 
 
-@lru_cache(maxsize=64)
 def solve(
     pendulum: Pendulum, goal: float, limits: AgentSettings, partner_limit: float = 0.0
 ) -> Optimum:
@@ -54,6 +53,11 @@ def solve(
         limits.max_speed,
         limits.period,
     )
+    return _solve(task)
+
+
+@lru_cache(maxsize=64)
+def _solve(task: Task) -> Optimum:
     return Optimum(task, _iterate(task))
 
 

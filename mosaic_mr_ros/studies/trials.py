@@ -1,13 +1,14 @@
 """Trials of an agent on the true plant, and the paper's task."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from mosaic_mr_ros.core.agent import Agent
 from mosaic_mr_ros.core.state import Array
+from mosaic_mr_ros.studies.optimum import solve
 from mosaic_mr_ros.world.laws import GOAL, WIND, state_reward
 from mosaic_mr_ros.world.pendulum import ACCELERATION_NOISE, Pendulum, in_wind, step
 
@@ -81,3 +82,25 @@ def run_trial(
     """One trial from rest at the angle `start`."""
     agent.reset()
     return roll_out(agent_policy(agent, context.goal, learn), context, agent, (start, 0.0), random)
+
+
+def optimal_returns(context: Context, agent: Agent, starts: Array) -> Array:
+    """What the best policy earns from each start, within the agent's limits."""
+    return np.array([optimal_trial(context, agent, start).earned for start in starts])
+
+
+def optimal_trial(context: Context, agent: Agent, start: float) -> Trial:
+    best = solve(*context, agent.settings)
+    return roll_out(best, context, agent, (start, 0.0), np.random.default_rng(0))
+
+
+def shuffled(
+    contexts: Sequence[Context], rounds: int, random: np.random.Generator
+) -> list[Context]:
+    """Each context once a round, and none twice running."""
+    order: list[Context] = []
+    while len(order) < rounds * len(contexts):
+        drawn = [contexts[index] for index in random.permutation(len(contexts))]
+        if len(contexts) == 1 or drawn[:1] != order[-1:]:
+            order += drawn
+    return order

@@ -1,0 +1,145 @@
+"""Estimating a partner's torque, and working with it (Sugimoto et al., 2012, section 3.2)."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from mosaic_mr_ros.core.agent import Agent
+from mosaic_mr_ros.core.partner import PartnerEstimator
+from mosaic_mr_ros.core.settings import AgentSettings
+from mosaic_mr_ros.core.state import Array
+from mosaic_mr_ros.studies.optimum import solve
+from mosaic_mr_ros.studies.report import Report
+from mosaic_mr_ros.studies.runner import Study
+from mosaic_mr_ros.studies.sensed import Tick, world_trial
+from mosaic_mr_ros.studies.train import TrainSettings, train
+from mosaic_mr_ros.studies.trials import CASES, Context, hanging_starts
+from mosaic_mr_ros.world.laws import GOAL, PARTNER_LIMIT, WIND, state_reward
+from mosaic_mr_ros.world.plugin import Reading
+from mosaic_mr_ros.world.world import World
+
+METHODS = ("default",)
+
+_PUBLISHED = (7.325, 7.324, 4.69, 4.961)
+_TRIALS = 20
+_FATIGUE = 12.0  # Nm s: the goal flips every two or three trials
+_GUSTS = {"force": [0.0, WIND], "every": 17.0}  # s: it changes in the middle of trials
+_PUSHES: dict[str, dict[str, Any]] = {
+    "push-step-1Nm": {"torque": 1.0, "shape": "step"},
+    "push-step-3Nm": {"torque": 3.0, "shape": "step"},
+    "push-smooth-3Nm": {"torque": 3.0, "shape": "half_sine"},
+}
+_OUTSIDE = Tick._fields.index("outside")
+
+
+class Team:
+    """A partnered agent and its observer, as one policy that keeps its estimates."""
+
+    def __init__(self, solo: Agent) -> None:
+        self.agent, self.estimator = solo.with_settings(partnered=True), PartnerEstimator(solo)
+        self.learning = True
+        self._torque = 0.0
+        self._estimates: list[float] = []
+
+    def __call__(self, reading: Reading, goal: float) -> float:
+        _, angle, velocity, _ = reading
+        estimate = self.estimator.update(angle, velocity, self._torque, self.agent.settings.period)
+        self._estimates.append(estimate)
+        reward = state_reward(angle, goal)
+        self._torque = self.agent.act(angle, velocity, reward, external_torque=estimate)
+        if self.learning:
+            self.agent.learn()
+        return self._torque
+
+    def trial(self, world: World, start: float, goal: float = 0.0) -> tuple[float, Array]:
+        """The return, and rows of (true, estimated) outside torque over each tick."""
+        self.agent.reset()
+        self.estimator.reset()
+        self._torque, self._estimates = 0.0, []
+        earned, ticks = world_trial(world, self, self.agent, start, goal)
+        return earned, np.column_stack([ticks[:-1, _OUTSIDE], self._estimates[1:]])
+
+
+def _rmse(torques: Array) -> float:
+    return math.sqrt(np.mean(np.square(torques[:, 0] - torques[:, 1])))
+
+
+def _world(seed: int, **plugins: Any) -> World:
+    return World(rate=100, seed=seed, plugins=list(plugins), **plugins)
+
+
+def collaborate(seed: int) -> dict[str, Any]:
+    # The solo goals are not the partner's, so the goals and their plans are learnt with it.
+    settings = AgentSettings(torque_limit=15.0, seed=seed)
+    team = Team(train(TrainSettings(agent=settings, goals=(-0.4, 0.4))))
+    random = np.random.default_rng(seed)
+
+    def torques(world: World, trials: int) -> Array:
+        starts, goals = hanging_starts(random, trials), random.choice([-GOAL, GOAL], trials)
+        return np.vstack([team.trial(world, *pair)[1] for pair in zip(starts, goals, strict=True)])
+
+    together = torques(_world(seed, wind=_GUSTS, partner={"fatigue": _FATIGUE}), _TRIALS)
+    team.learning = False
+    results = {
+        "partner": _rmse(together),
+        "trace": together[:1000],
+        "modules": team.agent.module_counts,
+        "alone": _rmse(torques(_world(seed, wind=_GUSTS), 8)),
+    }
+    for name, push in _PUSHES.items():
+        script = {**push, "at": 3.0, "duration": 2.0, "every": 7.0}
+        results[name] = _rmse(torques(_world(seed, wind=_GUSTS, push=script), 8))
+    starts = hanging_starts(random, 5)
+    scores = [_examine(team, context, starts, seed) for context in CASES.values()]
+    results["return"], results["optimum"] = np.transpose(scores)
+    return results
+
+
+def _examine(team: Team, context: Context, starts: Array, seed: int) -> tuple[float, float]:
+    """Mean returns of the team, and of the best policy that knows the partner's law."""
+    world = World(
+        **context.pendulum._asdict(),
+        rate=100,
+        seed=seed,
+        plugins=["partner"],
+        partner={"goal": context.goal},
+    )
+    best = solve(*context, team.agent.settings, PARTNER_LIMIT)
+
+    def optimal(reading: Reading, _: float) -> float:
+        return best(reading.angle, reading.velocity)
+
+    return (
+        float(np.mean([team.trial(world, start)[0] for start in starts])),
+        float(np.mean([world_trial(world, optimal, team.agent, start)[0] for start in starts])),
+    )
+
+
+def run(study: Study) -> None:
+    report = Report(study, "Working with a partner")
+    results = study.each_seed(collaborate)
+    for index, case in enumerate(CASES):
+        earned, best = results["return"][:, index], results["optimum"][:, index]
+        report.add("default", case, "return", earned)
+        report.add("optimum", case, "return", best)
+        report.add("default", case, "regret", best - earned, at_most=0.05)
+    report.add("default", "partner", "rmse", results["partner"], at_most=0.1)
+    report.add("default", "no-partner", "rmse", results["alone"], at_most=0.05)
+    for name in _PUSHES:
+        report.add("default", name, "rmse", results[name])
+    report.add("default", "all", "forward_modules", results["modules"][:, 1], at_most=2)
+    report.text(
+        f"Returns are after {_TRIALS} trials with a partner that flips its goal every {_FATIGUE:g} "
+        f"Nm s; the paper has {', '.join(map(str, _PUBLISHED))} after 10,000. The RMSE, in Nm, is "
+        f"over trials in which the wind changes every {_GUSTS['every']:g} s. A push lasts 2 s of "
+        "every 7."
+    )
+    with report.figure("estimate", "Seed 0's first five trials.", size=(9, 3)) as axes:
+        truth, estimate = results["trace"][0].T
+        time = 0.05 * np.arange(len(truth))
+        axes.plot(time, truth, color="#bbbbbb", linewidth=4, label="partner")
+        axes.plot(time, estimate, color="black", linewidth=0.9, label="estimate")
+        axes.set(xlabel="time (s)", ylabel="torque (Nm)")
+        axes.legend(ncols=2)
+    report.write()

@@ -1,0 +1,77 @@
+"""The RealAIGym simple-pendulum benchmark (Wiebe et al., 2022), learnt from scratch at 20 Hz."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from mosaic_mr_ros.core.agent import Agent
+from mosaic_mr_ros.core.state import Array
+from mosaic_mr_ros.studies.report import Report, band
+from mosaic_mr_ros.studies.runner import Study
+from mosaic_mr_ros.studies.trials import DURATION, agent_policy
+from mosaic_mr_ros.world.pendulum import Pendulum, step
+
+METHODS = ("default",)
+
+PENDULUM = Pendulum(inertia=0.14322, gravity=2.80998, damping=0.10, coulomb=0.093, length=0.5)
+LIMITS = {"torque_limit": 2.0, "torque_cost": 0.04, "max_speed": 20.0}
+
+_DT = 0.01  # the benchmark's sampling
+_TRIALS = 5
+_PUBLISHED = {"ilqr-tvlqr": 0.701, "energy-shaping": 0.666, "ddpg": 0.661, "sac": 0.477}
+
+
+def score(angles: Array, velocities: Array, torques: Array) -> float:
+    """The benchmark's score of 10 s sampled at 100 Hz; zero unless it ends upright and stays."""
+    error = np.abs((angles + math.pi) % math.tau - math.pi)
+    away = np.flatnonzero((error > 0.02) | (np.abs(velocities) > 0.2))
+    arrival = away[-1] + 1 if len(away) else 0
+    if arrival == len(angles):
+        return 0.0
+    penalties = (
+        0.2 * arrival * _DT / DURATION,
+        0.1 * np.abs(torques).max() / 2,
+        0.1 * np.abs(torques[:-1] * np.diff(angles)).sum() / 100,
+        0.1 * np.abs(torques).sum() * _DT / 20,
+        0.1 * np.square(torques).sum() * _DT / 40,
+        0.2 * np.diff(torques).std() / 4,
+        0.2 * np.square(velocities).sum() * _DT / 100,
+    )
+    return float(1 - sum(penalties))
+
+
+def from_scratch(seed: int) -> dict[str, Any]:
+    agent = Agent(**LIMITS, seed=seed)
+    policy, hold = agent_policy(agent, goal=0.0), round(agent.settings.period / _DT)
+    runs = np.empty((_TRIALS, 3, round(DURATION / _DT)))
+    for trial in runs:
+        agent.reset()
+        angle, velocity, torque = math.pi, 0.0, 0.0
+        for index in range(trial.shape[1]):
+            if index % hold == 0:
+                torque = policy(angle, velocity)
+            trial[:, index] = angle, velocity, torque
+            angle, velocity = step(PENDULUM, angle, velocity, torque, _DT, 0.0)
+    return {"scores": [score(*trial) for trial in runs], "third": runs[2]}
+
+
+def run(study: Study) -> None:
+    report = Report(study, "The RealAIGym pendulum")
+    results = study.each_seed(from_scratch)
+    report.add("default", "trial-1", "score", results["scores"][:, 0])
+    report.add("default", "trial-3", "score", results["scores"][:, 2], at_least=0.78)
+    published = ", ".join(f"{name} {value}" for name, value in _PUBLISHED.items())
+    report.text(f"Published, at 100 Hz: {published}.")
+    with report.figure("realai", "Scores, and seed 0's third trial.", columns=3) as axes:
+        band(axes[0], np.arange(1, _TRIALS + 1), results["scores"], marker="o", label="default")
+        axes[0].axhline(max(_PUBLISHED.values()), color="grey", ls="--", label="published best")
+        axes[0].set(xlabel="trial", ylabel="score", xticks=range(1, _TRIALS + 1))
+        axes[0].legend()
+        angles, _, torques = results["third"][0]
+        time = _DT * np.arange(len(angles))
+        axes[1].plot(time, np.degrees(angles - math.pi))
+        axes[1].set(xlabel="time (s)", ylabel="angle from hanging (°)")
+        axes[2].plot(time, torques)
+        axes[2].set(xlabel="time (s)", ylabel="torque (Nm)")
+    report.write()
