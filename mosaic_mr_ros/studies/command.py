@@ -7,6 +7,7 @@ from pathlib import Path
 from mosaic_mr_ros.core.errors import InputError
 
 # Each is a module of this package with `METHODS` and `run(study)`, imported only when chosen.
+# Its `VARIANTS`, if any, are methods that run only when named.
 STUDIES = {
     "learning": "the default method against the optimum",
     "partner": "estimating a partner's torque and working with it",
@@ -27,7 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("name", choices=STUDIES, metavar="NAME", help="one of the studies below")
     add("--out", required=True, type=Path, metavar="DIR", help="name it again to resume")
-    add("--methods", metavar="A,B", help="default: all that the study has")
+    add("--methods", metavar="A,B", help="default: the study's usual ones")
     add("--seeds", type=int, default=10, metavar="N", help="run seeds 0 to N - 1 (default: 10)")
     add("--short", action="store_true", help="a shortened protocol, for a quick check")
     add("--jobs", type=int, default=-1, metavar="N", help="workers (default: one for each core)")
@@ -43,7 +44,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.scheduler and arguments.backend != "dask":
         raise InputError("--scheduler needs --backend dask")
     module = import_module(f"mosaic_mr_ros.studies.{arguments.name}")
-    methods = _choose(arguments.methods, module.METHODS)
+    methods = _choose(arguments.methods, module.METHODS, getattr(module, "VARIANTS", ()))
 
     from mosaic_mr_ros.studies.runner import Study, workers  # keeps --help quick
 
@@ -56,9 +57,10 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _choose(given: str | None, known: tuple[str, ...]) -> tuple[str, ...]:
+def _choose(given: str | None, usual: tuple[str, ...], more: tuple[str, ...]) -> tuple[str, ...]:
     if given is None:
-        return known
+        return usual
+    known = usual + more
     methods = tuple(dict.fromkeys(word.strip() for word in given.split(",") if word.strip()))
     if not methods or set(methods) - set(known):
         raise InputError(f"--methods {given!r}: this study has {', '.join(known)}")

@@ -1,0 +1,1 @@
+"""The method of Sugimoto et al. (2012) and its baselines."""

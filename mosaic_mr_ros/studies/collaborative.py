@@ -1,0 +1,54 @@
+"""Section 3.2 of Sugimoto et al. (2012): a partner sets the goal, and changes it as it tires."""
+
+import numpy as np
+
+from mosaic_mr_ros.studies import protocol
+from mosaic_mr_ros.studies.comparison import Published, compare
+from mosaic_mr_ros.studies.curves import (
+    draw_responsibilities,
+    draw_returns,
+    draw_side_by_side,
+    draw_td_errors,
+)
+from mosaic_mr_ros.studies.protocol import Protocol, run_seed
+from mosaic_mr_ros.studies.report import Report
+from mosaic_mr_ros.studies.runner import Study
+from mosaic_mr_ros.world.laws import FATIGUE, PARTNER_LIMIT
+
+METHODS, VARIANTS = protocol.METHODS, tuple(protocol.VARIANTS)
+
+PUBLISHED: Published = {
+    "paper": ((7.325, 0.169), (7.324, 0.085), (4.69, 0.179), (4.961, 0.156)),
+    "mmrl": ((5.448, 1.479), (2.935, 2.576), (2.261, 2.912), (1.103, 1.646)),
+}
+_POOL = 10  # blocks to a point of a learning curve, as in the paper
+
+
+def run(study: Study) -> None:
+    pairs, trials, fatigue = (10, 40, FATIGUE / 10) if study.short else (50, 100, FATIGUE)
+    plan = Protocol(("calm-left", "wind-left") * pairs, trials, PARTNER_LIMIT, fatigue)
+    results = study.each_method(run_seed, plan)
+
+    report = Report(study, "Swing-up with a partner (Sugimoto et al., 2012, section 3.2)")
+    compare(study, report, plan, results, PUBLISHED)
+    report.text("## Figures\n\nNumbered as in the paper. All but the returns are those of seed 0.")
+    for method, result in results.items():
+        if method not in ("flat", "cdrl-4", "cdrl-16"):
+            name = {"paper": "figure8ab", "mmrl": "figure9ab"}.get(method, method)
+            caption = f"Return, the partner's effort and the RL modules of {method}."
+            with report.figure(name, caption, 3, size=(8, 6.5), sharex=True) as axes:
+                draw_returns(axes[0], method, result, _POOL)
+                effort = result["effort"][0].sum(axis=1).cumsum()
+                axes[1].plot(np.arange(1, len(effort) + 1), effort, color="0.2")
+                for flip in np.arange(fatigue, effort[-1], fatigue):
+                    axes[1].axvline(effort.searchsorted(flip) + 1, color="0.8", zorder=0)
+                axes[1].set(ylabel="partner's ∫|T| dt, Nm s", title="grey lines: the goal flips")
+                draw_responsibilities(axes[2], result)
+                for each in axes:
+                    each.label_outer()
+    for method, name in (("paper", "figure8c"), ("mmrl", "figure9c")):
+        if method in results:
+            draw_td_errors(report, name, f"TD errors of {method}.", results[method])
+    draw_side_by_side(report, "figure10", ("cdrl-16", "cdrl-4"), results, _POOL)
+    draw_side_by_side(report, "flat", ("flat",), results, _POOL)
+    report.write()

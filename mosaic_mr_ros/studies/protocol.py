@@ -1,0 +1,95 @@
+"""One seed of either experiment of Sugimoto et al. (2012), and the optimum beside it."""
+
+import itertools
+import math
+import tempfile
+import time
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mosaic_mr_ros.core.agent import Agent
+from mosaic_mr_ros.core.partner import PartnerEstimator
+from mosaic_mr_ros.studies.blocks import make_scene, run_block
+from mosaic_mr_ros.studies.optimum import solve
+from mosaic_mr_ros.studies.trials import CASES, PAPER_LIMITS, roll_out
+from mosaic_mr_ros.world.laws import partner_torque
+
+METHODS = ("paper", "flat", "mmrl", "cdrl-4", "cdrl-16", "default")
+# `paper` with one of our changes undone, as evidence for it; run only when named.
+VARIANTS = {"paper-unsplit": {"split_after": 0.0}, "paper-instant": {"present_weight": 1.0}}
+CASE_NAMES = tuple(CASES)
+
+_SOLO_TRIALS = 12  # in which `default` learns the forward modules that its observer needs
+_MOST_RANDOM_TRIALS = 200
+_OPTIMUM_STARTS = 30
+
+
+class Protocol(NamedTuple):
+    blocks: tuple[str, ...]  # the case of each; a partner, once there, sets the goal instead
+    trials: int  # in a block
+    partner_limit: float = 0.0
+    fatigue: float = math.inf
+
+
+def run_seed(method: str, protocol: Protocol, seed: int) -> dict[str, Any]:
+    """Sums over the trials of each [block, case], and the CPU time that they took."""
+    random = np.random.default_rng(seed)
+    agent = Agent(method="paper" if method in VARIANTS else method, seed=seed, **PAPER_LIMITS)
+    for name, value in VARIANTS.get(method, {}).items():
+        agent.state.own.tuning[name] = value
+    first = CASES[protocol.blocks[0]]
+    scene = make_scene(first.goal, protocol.partner_limit, protocol.fatigue)
+    run_block(agent, first.pendulum, scene, 0, random)  # compiles
+    started = time.thread_time()
+
+    _learn_models(agent, bool(protocol.partner_limit), random)
+    observer = None
+    if protocol.partner_limit:
+        with tempfile.TemporaryDirectory() as folder:
+            agent.save(Path(folder) / "solo.npz")
+            agent = Agent.load(Path(folder) / "solo.npz", partnered=True)
+        observer = PartnerEstimator(agent).observer if method == "default" else None
+
+    shape = (len(protocol.blocks), len(CASES))
+    sums = {name: np.zeros(shape) for name in ("trials", "earned", "effort")}
+    for name in ("responsibility", "squared_td_error"):
+        sums[name] = np.zeros((*shape, len(agent.state.control)))
+    opening = np.zeros(len(protocol.blocks))
+    for index, case in enumerate(protocol.blocks):
+        if not protocol.partner_limit:
+            scene["goal"] = CASES[case].goal
+        block = run_block(agent, CASES[case].pendulum, scene, protocol.trials, random, observer)
+        cases = CASE_NAMES.index(case) // 2 * 2 + (block.goal > 0)
+        for name, total in sums.items():
+            np.add.at(total[index], cases, 1 if name == "trials" else getattr(block, name))
+        opening[index] = block.earned[0]
+    return {**sums, "opening": opening, "cpu": time.thread_time() - started}
+
+
+def _learn_models(agent: Agent, partnered: bool, random: np.random.Generator) -> None:
+    """Trials alone, the context changing with each, before those that count (section 3.1.1)."""
+    is_default = agent.settings.method == "default"
+    trials = _SOLO_TRIALS * partnered if is_default else _MOST_RANDOM_TRIALS
+    for context in itertools.islice(itertools.cycle(CASES.values()), trials):
+        if is_default or not agent.module_counts.control:
+            run_block(agent, context.pendulum, make_scene(context.goal), 1, random)
+
+
+def best_return(case: str, partner_limit: float) -> dict[str, float]:
+    """The optimum's mean return over evenly spread hanging starts."""
+    context, agent = CASES[case], Agent(method="flat", **PAPER_LIMITS)
+    best = solve(context.pendulum, context.goal, agent.settings, partner_limit)
+    refunds = []
+
+    def together(angle: float, velocity: float) -> float:
+        own = best(angle, velocity)
+        total = own + partner_torque(angle, velocity, context.goal, partner_limit)
+        refunds.append(agent.settings.cost / 2 * (total**2 - own**2) * agent.settings.period)
+        return total  # of which the agent pays only for its own part
+
+    random = np.random.default_rng(0)
+    starts = math.pi + math.pi / 2 * ((np.arange(_OPTIMUM_STARTS) + 0.5) / _OPTIMUM_STARTS - 0.5)
+    earned = sum(roll_out(together, context, agent, (s, 0.0), random).earned for s in starts)
+    return {"return": (earned + sum(refunds)) / len(starts)}
