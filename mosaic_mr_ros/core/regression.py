@@ -26,13 +26,13 @@ def uncertainty(model: Record, features: Array) -> float:
 
 
 @kernel
-def set_prior(model: Record, deviations: Array) -> None:
+def set_prior(model: Record, deviations: Array, scale: float = 1.0) -> None:
     """Forget everything: zero weights, with these standard deviations."""
     model.samples = 0.0
     for i in range(FEATURES):
         model.weights[i] = 0.0
         for j in range(FEATURES):
-            model.covariance[i, j] = deviations[i] ** 2 if i == j else 0.0
+            model.covariance[i, j] = (scale * deviations[i]) ** 2 if i == j else 0.0
 
 
 @kernel

@@ -22,10 +22,10 @@ from mosaic_mr_ros.core.state import (
     record,
 )
 
-ROWS_PER_TURN = 160
-COLUMNS = 65
-WIDTH = 0.47  # narrower bases ripple, wider ones blur
-WARP = 0.8
+ROWS_PER_TURN = 176
+COLUMNS = 73
+WIDTH = 0.52  # narrower bases ripple, wider ones blur
+WARP = 0.75
 HELD = 24  # samples that can wait while the context is in doubt
 CANDIDATE, OLDER, NEWER = range(3)  # the hypothesis of a new context; earlier fits of the owner
 HISTORY = 64  # ticks of torque, enough for the longest delay at the shortest period
@@ -98,7 +98,7 @@ PLAN = layout(
     forward=int,
     reward_version=int,
     forward_version=int,
-    residual=float,  # RMS Bellman error of its last improvement, per second
+    residual=float,  # Bellman error of its last improvement, per second
     cycles=int,  # since its models changed
     settled=bool,
 )

@@ -134,15 +134,17 @@ def _finish_sweep(state: State, problem: Problem) -> None:
 
 @kernel
 def _adopt(values: Array, module: int, backups: Array, leap: float) -> float:
-    """Write the backups into the weights, plus `leap` mean changes. Returns the RMS change."""
-    total = squares = 0.0
+    """Write the backups into the weights, plus `leap` mean changes. Returns a size of change."""
+    total = squares = largest = 0.0
     for row in range(backups.shape[0]):
         for column in range(backups.shape[1]):
             change = backups[row, column] - values[module, row, column]
             total += change
             squares += change * change
+            largest = max(largest, abs(change))
     shift = leap * total / backups.size
     for row in range(backups.shape[0]):
         for column in range(backups.shape[1]):
             values[module, row, column] = backups[row, column] + shift
-    return math.sqrt(squares / backups.size)
+    # A few centres that hold on to a false value are enough to park the rod there.
+    return max(math.sqrt(squares / backups.size), largest / 20)

@@ -160,7 +160,7 @@ def fit_lattice(
     # A fall from upright with the motor's help for a quarter turn, and room for the penalty.
     span = min(limits.max_speed, max(1.3 * math.sqrt(4 * gravity + math.pi * gain), 1.0))
     # Each step blurs the values once, so steps are as long as the motion allows.
-    step = min(max(0.85 / math.sqrt(gravity + 0.5 * gain + 1e-9), limits.period), 0.4)
+    step = min(max(0.85 / math.sqrt(gravity + 1.5 * gain + 1e-9), limits.period), 0.4)
     if abs(span / lattice.span - 1) > 0.2 or abs(step / planner.step - 1) > 0.25:
         lattice.span = limits.max_speed if span > 0.8 * limits.max_speed else span
         planner.step = step

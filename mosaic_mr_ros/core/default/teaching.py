@@ -64,20 +64,22 @@ def _set_looseness(learner: Record, looseness: float) -> None:
 def fit_first(learner: Record, held: Array, model: Record) -> None:
     """Fit a bank's first model afresh to all its samples, under the likeliest level of noise."""
     chosen, most = 0.0, -math.inf
+    # Nothing says how a user scales the reward.
+    scale = max(1.0, abs(held[0].target) / learner.first_spread[0])
     for rung in range(_RUNGS):
-        noise = learner.most_noise * 0.2**rung
+        noise = scale**2 * learner.most_noise * 0.2**rung
         # Until there are more samples than weights any level fits, and the larger is the safer.
-        likelihood = _replay(learner, held, model, noise) - 0.3 * abs(rung - 2)
+        likelihood = _replay(learner, held, model, noise, scale) - 0.3 * abs(rung - 2)
         if likelihood > most:
             chosen, most = noise, likelihood
-    _replay(learner, held, model, chosen)
+    _replay(learner, held, model, chosen, scale)
     _set_looseness(learner, min(chosen / (held[learner.held - 1].slack + 1e-18), 1.0))
 
 
 @kernel
-def _replay(learner: Record, held: Array, model: Record, noise: float) -> float:
+def _replay(learner: Record, held: Array, model: Record, noise: float, scale: float) -> float:
     """Returns the marginal log likelihood."""
-    set_prior(model, learner.first_spread)
+    set_prior(model, learner.first_spread, scale)
     learner.noise, total = noise, 0.0
     for index in range(learner.held):
         judge(learner, held[index], model)
