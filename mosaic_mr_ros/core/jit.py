@@ -15,8 +15,6 @@ FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
 
 _PACKAGE = Path(__file__).parents[1]
 _IMPORT = re.compile(r"^from mosaic_mr_ros\.([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
-# Without "nnan" and "ninf", which would remove the checks for bad samples.
-_FAST_MATH = {"contract", "reassoc", "arcp", "nsz"}
 
 
 def kernel(function: FunctionT) -> FunctionT:
@@ -37,9 +35,8 @@ def _compile(function: FunctionT, inline: Literal["never", "always"]) -> Functio
     source = Path(str(sys.modules[function.__module__].__file__))
     config.CACHE_DIR = str(Path(chosen or home) / _digest(source))
     try:
-        decorate = numba.njit(
-            cache=True, nogil=True, error_model="numpy", fastmath=_FAST_MATH, inline=inline
-        )
+        # No fastmath: it removes checks for NaN, and cached code would round differently from new.
+        decorate = numba.njit(cache=True, nogil=True, error_model="numpy", inline=inline)
         return cast(FunctionT, decorate(function))
     finally:
         config.CACHE_DIR = chosen

@@ -16,9 +16,9 @@ from mosaic_mr_ros.core.samples import Sample, state_is_credible
 from mosaic_mr_ros.core.state import BELIEF, FEATURES, VECTOR, Array, Record, layout, record
 
 # A partner's torque is usually small and usually changes slowly; both as shares of the limit.
-_TYPICAL = 0.04
-_TYPICAL_CHANGE = 0.01
-_SWITCH = 6.0  # nats against a change of dynamics in any one window
+_TYPICAL = 0.05
+_TYPICAL_CHANGE = 0.02
+_SWITCH = 5.0  # nats against a change of dynamics in any one window
 _FLOOR = 30.0
 
 _INVERSE = layout(BELIEF, weights=VECTOR, share=float, next_share=float)

@@ -139,19 +139,22 @@ def backup(problem: Problem, values: Array, module: int, move: Transition, share
 
 
 @kernel
-def greedy(problem: Problem, values: Array, module: int, move: Transition, rounds: int) -> float:
-    """The best share of the limit: a coarse search, then `rounds` of ever narrower parabolas."""
+def greedy(
+    problem: Problem, values: Array, module: int, move: Transition, guess: float, rounds: int
+) -> float:
+    """The best share of the limit: `guess` or a coarse search, then ever narrower parabolas."""
     gap = 2 / (_COARSE - 1)
-    best, most = 0.0, backup(problem, values, module, move, 0.0)
+    best, most, reach = guess, backup(problem, values, module, move, guess), gap / 5
     for index in range(_COARSE):
         share = index * gap - 1
-        if share:
+        if share != guess:
             worth = backup(problem, values, module, move, share)
             if worth > most:
                 best, most = share, worth
-    reach = gap
+    # A point of the coarse search may be half a gap from the peak; a guess that beat them is not.
+    if best % gap == 0:
+        reach = gap / 2
     for done in range(rounds):
-        reach /= 2
         middle = min(max(best, reach - 1), 1 - reach)
         below = backup(problem, values, module, move, middle - reach)
         known = done == 0 and middle == best
@@ -162,4 +165,5 @@ def greedy(problem: Problem, values: Array, module: int, move: Transition, round
             best = middle + reach * min(max((above - below) / (2 * bend), -1.0), 1.0)
         elif above != below:
             best = middle + (reach if above > below else -reach)
+        reach /= 2.5
     return best

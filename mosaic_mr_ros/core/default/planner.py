@@ -90,7 +90,7 @@ def _improve(problem: Problem, own: Own, values: Array, row: int) -> None:
     module, table, outcomes, policy = own.planner.job, own.transitions, own.outcomes, own.policy
     for column in range(values.shape[2]):
         move = Transition(*to_fixed_tuple(table[row, column], _FIELDS))
-        share = greedy(problem, values, module, move, 1)
+        share = greedy(problem, values, module, move, float(policy[module, row, column]), 1)
         policy[module, row, column] = share
         result = outcomes[row, column]
         angle, velocity, result.reward = outcome(problem, move, share)

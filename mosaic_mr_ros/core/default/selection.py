@@ -48,6 +48,6 @@ def weighted_greedy(state: State, angle: float, velocity: float, push: float) ->
     for k in range(len(state.control)):
         weight = state.control[k].responsibility
         if weight > NEGLIGIBLE / 4:
-            share += weight * greedy(problem, state.values, k, move, 2)
+            share += weight * greedy(problem, state.values, k, move, 0.0, 2)
             total += weight
     return share / total if total else 0.0
