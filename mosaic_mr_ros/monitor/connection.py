@@ -71,7 +71,7 @@ class Connection:
         self.history = History()
         self.notice = ""  # the outcome of the last command
         self._joint = JointSettings.parse({})
-        self._received = 0
+        self._idle_spins = 0
         self._pending: tuple[str, Any, float] | None = None
         # A context of its own: rqt spins its shared node on another thread.
         self._context = rclpy.Context()
@@ -92,10 +92,12 @@ class Connection:
 
     def poll(self) -> None:
         """Take what has arrived."""
+        # rclpy comes back empty once after each round of the topics, even if more is queued.
+        self._idle_spins = 0
         for _ in range(_MAX_MESSAGES):
-            before = self._received
+            self._idle_spins += 1
             self._executor.spin_once(timeout_sec=0)
-            if self._received == before:
+            if self._idle_spins == 2:
                 break
         self._check_answer()
 
@@ -166,7 +168,7 @@ class Connection:
         self, kind: type, topic: str, depth: int, handle: Callable[[Any, float], None]
     ) -> None:
         def receive(message: Any, info: Any) -> None:
-            self._received += 1
+            self._idle_spins = 0
             arrival = info["received_timestamp"]  # 0 on a middleware that does not record it
             queued = max(time.time_ns() - arrival, 0) * 1e-9 if arrival else 0.0
             handle(message, time.monotonic() - queued)

@@ -85,6 +85,7 @@ class Plots(pg.GraphicsLayoutWidget):
     def __init__(self) -> None:
         super().__init__()
         self.setBackground("w")
+        self.setMinimumSize(520, 600)  # rqt opens a plugin at its smallest
         self.ci.setSpacing(0)
         self._plots: list[pg.PlotItem] = []
         self._span = 0.0

@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import time
+from contextlib import closing
 
 import pytest
 from harness import Graph
@@ -130,6 +131,22 @@ def test_a_module_keeps_its_colour_and_text_stays_text(rig, monitor):
     assert alone[2] == joined[2] != joined[0]
     monitor.health.draw({"node": Status(0, 2, "<img src=x> & <b>", {})})
     assert "<img src=x> & <b>" in monitor.health.toPlainText()
+
+
+def test_one_poll_empties_the_queue(rig):
+    from mosaic_mr_ros.monitor.connection import Connection
+
+    publisher = rig.node.create_publisher(Float64MultiArray, "/burst/td_error", 10)
+    with closing(Connection("burst")) as connection:
+
+        def newest_after_a_burst():
+            for value in range(8):
+                publisher.publish(Float64MultiArray(data=[float(value)]))
+            time.sleep(0.1)  # best effort has no acknowledgement to wait for
+            connection.poll()
+            return connection.history.series["td_error"].latest(time.monotonic())
+
+        rig.wait(lambda: newest_after_a_burst() == 7, "the end of a burst")
 
 
 def test_settings_come_back_and_damaged_ones_are_ignored(monitor):
