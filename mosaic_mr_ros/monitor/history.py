@@ -23,6 +23,7 @@ class Series:
     def __init__(self, timeout: float = STALE_AFTER) -> None:
         self.timeout = timeout
         self.newest = -math.inf  # time of the last sample
+        self._active_at = -math.inf
         self._clear(width=1)
 
     def add(self, time: float, values: Sequence[float]) -> None:
@@ -37,6 +38,8 @@ class Series:
             self._count += 1
         index = (self._count - 1) % _CAPACITY
         self._times[index], self._rows[index], self.newest = time, row, time
+        if row.any():
+            self._active_at = time
         self._used_at[row >= _IN_USE] = time
 
     def latest(self, now: float) -> float:
@@ -48,6 +51,10 @@ class Series:
     def used(self, now: float) -> list[int]:
         """For responsibilities: the modules that have had a real share within the kept past."""
         return np.flatnonzero(now - self._used_at < LONGEST_SPAN).tolist()
+
+    def active(self, now: float) -> bool:
+        """Whether it has been other than zero within the kept past."""
+        return now - self._active_at < LONGEST_SPAN
 
     def sample(self, times: NDArray[np.float64], columns: Sequence[int] = (0,)) -> NDArray:
         """The values in force at `times`, a row each; NaN where there was no fresh one."""

@@ -1,5 +1,7 @@
 """The scrolling plots, on one time axis."""
 
+import math
+
 import numpy as np
 import pyqtgraph as pg
 from numpy.typing import NDArray
@@ -14,6 +16,7 @@ _PALETTE = (
 )
 _FIRST_COLOUR = {"reward_bank": 0, "forward": 2, "control": 4}  # the banks start apart
 _POINTS = 600
+_TICK_PIXELS = 12
 _LANE_PIXELS = 160  # of the image that all lanes share
 
 
@@ -38,6 +41,17 @@ def _degrees(angles: NDArray) -> NDArray:
     degrees = (np.degrees(angles) + 180) % 360 - 180
     degrees[1:][np.abs(np.diff(degrees)) > 180] = np.nan
     return degrees
+
+
+class _Axis(pg.AxisItem):
+    """Few enough ticks for a low panel."""
+
+    def tickSpacing(self, low: float, high: float, size: float) -> list[tuple[float, float]]:
+        least = abs(high - low) * _TICK_PIXELS / max(size, _TICK_PIXELS)
+        if not least:
+            return []
+        decade = 10.0 ** math.floor(math.log10(least))
+        return [(next(decade * step for step in (1, 2, 5, 10) if decade * step >= least), 0)]
 
 
 class Lanes:
@@ -97,18 +111,19 @@ class Plots(pg.GraphicsLayoutWidget):
         angle.getAxis("left").setTicks([[(tick, str(tick)) for tick in range(-180, 181, 60)]])
         self.lanes: dict[str, Lanes] = {}
         self._bank("reward_bank", "reward", "R", 2)
-        self._signals("Wind (N)", 2, ("wind", "truth (hidden)", WIND))
+        wind = self._signals("Wind (N)", 2, ("wind", "truth (hidden)", WIND))
         self._bank("forward", "forward", "F", 2)
         self._bank("control", "RL", "C", 4)
         self._td_plot = self._add("TD error of each RL module", 4)
         self.td_curves: dict[int, pg.PlotCurveItem] = {}
-        self._signals(
-            "Torque (Nm)",
-            4,
-            ("torque", "own", INK),
-            ("true_partner", "partner (truth)", MUTED),
-            ("partner", "partner (estimate)", PARTNER),
+        self._signals("Own torque (Nm)", 3, ("torque", "", INK))
+        partner = self._signals(
+            "Partner's torque (Nm)",
+            3,
+            ("true_partner", "truth (hidden)", MUTED),
+            ("partner", "estimate", PARTNER),
         )
+        self._optional = {wind: ("wind",), partner: ("true_partner", "partner")}
         bottom = self._signals("Reward", 2, ("reward", "", INK))
         bottom.showAxis("bottom")
         bottom.setLabel("bottom", "time before now (s)", color=INK)
@@ -136,6 +151,11 @@ class Plots(pg.GraphicsLayoutWidget):
                 colour = module_colour("control", module)
                 self.td_curves[module] = _curve(self._td_plot, colour, 2 if module < 8 else 1)
             _show(self.td_curves[module], offsets, values)
+        for plot, names in self._optional.items():
+            shown = any(history.series[name].active(now) for name in names)
+            if shown != plot.isVisible():
+                plot.setVisible(shown)
+                self.ci.layout.setRowMaximumHeight(self._plots.index(plot), 1e6 * shown)
         for plot in self._keys:
             self._write_key(plot)
 
@@ -168,7 +188,7 @@ class Plots(pg.GraphicsLayoutWidget):
 
     def _add(self, title: str, height: int) -> pg.PlotItem:
         row = len(self._plots)
-        plot = self.addPlot(row=row, col=0, enableMenu=False)
+        plot = self.addPlot(row=row, col=0, enableMenu=False, axisItems={"left": _Axis("left")})
         self.ci.layout.setRowStretchFactor(row, height)
         plot.setPreferredHeight(30 + 16 * height)
         plot.setTitle(f"<b>{title}</b>", justify="left", color=INK, size="10pt")
@@ -179,7 +199,6 @@ class Plots(pg.GraphicsLayoutWidget):
             plot.getAxis(side).setPen(MUTED)
             plot.getAxis(side).setTextPen(INK)
         plot.getAxis("left").setWidth(46)
-        plot.getAxis("left").setStyle(maxTickLevel=0)
         if self._plots:
             plot.setXLink(self._plots[0])
         self._plots.append(plot)

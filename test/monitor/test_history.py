@@ -51,6 +51,14 @@ def test_a_module_is_in_use_until_its_share_has_left_the_past():
     assert series.used(LONGEST_SPAN + 5) == [2]
 
 
+def test_a_signal_that_stays_zero_is_not_active():
+    series = Series()
+    series.add(0.0, [0.0])
+    assert not series.active(1.0)
+    series.add(1.0, [-5.0])
+    assert series.active(2.0)
+
+
 def test_silence_is_reported_and_old_good_news_withdrawn():
     history = History()
     assert history.staleness(0.0) == "no joint states yet; no responsibilities yet"
