@@ -38,7 +38,7 @@ class UpperLevel:
 
     def choose(self, context: Array, explore: bool = True) -> Array:
         """The `reward_prior` for this tick. Exploration is Thompson's, one draw a trial."""
-        context = self._checked(context)
+        context = _checked("context", context, len(self.worth))
         goal = int((context @ (self._hopes if explore else self.worth)).argmax())
         self._trace[:, goal] += context
         return prior_for(self._agent, self._slots[goal])
@@ -57,7 +57,8 @@ class UpperLevel:
 
     def copy(self, context: Array, goal: Array) -> None:
         """Count one tick of a demonstrator's forward and reward responsibilities."""
-        self._average(self._checked(context)[:, None], np.asarray(goal)[self._slots])
+        chosen = _checked("goal", goal, len(self._agent.state.reward))[self._slots]
+        self._average(_checked("context", context, len(self.worth))[:, None], chosen)
 
     def _average(self, weight: Array, sample: Array) -> float:
         """Welford's weighted update; returns what it adds to the squared deviations."""
@@ -66,8 +67,9 @@ class UpperLevel:
         self.worth += weight * surprise / np.maximum(self._weight, 1e-12)
         return float((weight * surprise * (sample - self.worth)).sum())
 
-    def _checked(self, context: Array) -> Array:
-        shares = np.asarray(context, float)
-        if shares.shape != self.worth.shape[:1] or not 0 <= shares.min() <= shares.max() < math.inf:
-            raise InputError(f"a context needs {len(self.worth)} finite shares, none negative")
-        return shares
+
+def _checked(name: str, given: Array, count: int) -> Array:
+    shares = np.asarray(given, float)
+    if shares.shape != (count,) or not 0 <= shares.min() <= shares.max() < math.inf:
+        raise InputError(f"a {name} needs {count} finite shares, none negative")
+    return shares

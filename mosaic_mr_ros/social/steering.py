@@ -6,7 +6,7 @@ import numpy as np
 
 from mosaic_mr_ros.core.agent import Agent
 from mosaic_mr_ros.core.angles import wrap
-from mosaic_mr_ros.core.default.features import GAIN, ONE
+from mosaic_mr_ros.core.default.features import GAIN
 from mosaic_mr_ros.core.handle import Handle, hold
 from mosaic_mr_ros.core.jit import kernel
 from mosaic_mr_ros.core.regression import absorb, predict, uncertainty
@@ -66,7 +66,7 @@ def _feel(handle: Handle, reading: Record, peaks: Array, felt: tuple[float, ...]
         reading.pushed = reading.doubted = 0.0
         return
     # The spring is judged on the last tick, of which the agent holds its forward modules' errors.
-    window = handle.state.own.forward.learner.features[ONE]
+    window = handle.state.own.forward.learner.duration
     features, misfits = np.zeros((len(peaks), FEATURES)), np.empty(len(peaks))
     for goal in range(len(peaks)):
         stretch = peaks[goal] - (reading.angle - reading.velocity * dt / 2)

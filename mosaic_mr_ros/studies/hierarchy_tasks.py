@@ -26,7 +26,6 @@ from mosaic_mr_ros.studies.trials import (
     Trial,
     hanging_starts,
     roll_out,
-    run_trial,
 )
 from mosaic_mr_ros.world.laws import GOAL, WIND, state_reward
 from mosaic_mr_ros.world.pendulum import Pendulum, in_wind
@@ -144,7 +143,7 @@ def cooperation(counter: bool, trials: int, seed: int) -> dict[str, Any]:
 def _cooperate(
     method: str, solo: Agent, schedule: list[tuple[float, float, float]], seed: int
 ) -> list[float]:
-    agent = solo._with_settings({"partnered": True}, "")
+    agent = solo.with_settings(partnered=True)
     observer, steering, told = PartnerEstimator(solo), Steering(agent, _PUSH), _told(agent)
     sizes = len(agent.state.forward) ** 2 * len(agent.state.reward)
     upper, unknown = UpperLevel(agent, sizes, seed), steering.goal
@@ -175,7 +174,9 @@ def _cooperate(
 
 def communication(trials: int, seed: int) -> dict[str, Any]:
     """A goes to a target that only it knows. B, on a smaller rod, sees A's angle or nothing."""
-    sender, receiver = _lower_level(seed, winds=(0.0,), goals=GOALS), _small_agent(seed)
+    sender = _lower_level(seed, winds=(0.0,), goals=GOALS)
+    motor = AgentSettings(torque_limit=5.0, torque_cost=0.02, seed=seed)
+    receiver = train(TrainSettings(agent=motor, pendulum=_SMALL, winds=(0.0,), goals=GOALS))
     told, imitator, random = _told(sender), Imitator(receiver), np.random.default_rng(seed)
     targets = random.permutation(np.resize(GOALS, trials)).tolist()
     guesses = list(_told(receiver).values())
@@ -197,11 +198,3 @@ def communication(trials: int, seed: int) -> dict[str, Any]:
         ends["hierarchy"].append(receive(shown, target, key))
         ends["blind"].append(receive(shown[:0], target, key))
     return {**ends, "targets": targets}
-
-
-def _small_agent(seed: int) -> Agent:
-    agent = Agent(torque_limit=5.0, torque_cost=0.02, seed=seed)
-    random = np.random.default_rng(seed)
-    for goal in GOALS * 3:
-        run_trial(agent, Context(_SMALL, goal), hanging_starts(random, 1)[0], random)
-    return agent
