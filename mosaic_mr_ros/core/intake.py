@@ -29,7 +29,9 @@ def take_in(limits: Record, step: Record, caution: Record, sample: Sample) -> bo
     if caution.stall or not state_is_credible(limits, sample.angle, sample.velocity):
         step.known = False
         return False
-    if step.known and follows(limits, step.angle, step.velocity, sample):
+    # Over a sliver of a tick, any step in speed would be an enormous acceleration.
+    timely = sample.dt > limits.period / 5
+    if step.known and timely and follows(limits, step.angle, step.velocity, sample):
         if watch(limits, caution, sample.angle, sample.applied_torque, step.strained):
             step.known = False
             return False

@@ -3,6 +3,7 @@
 import math
 
 from mosaic_mr_ros.core.angles import wrap
+from mosaic_mr_ros.core.caution import _features as rough_features
 from mosaic_mr_ros.core.caution import is_strained
 from mosaic_mr_ros.core.cmrl.layout import RIVALS
 from mosaic_mr_ros.core.jit import kernel
@@ -29,6 +30,7 @@ _REWARD_DEVIATION = (0.015, 0.04)  # in sizes of the reward
 _MOTION_DEVIATION = (0.015, 0.15)  # in units of max_speed² / 4
 _REWARD_FLOOR = 6.0  # nats
 _DRIFT = 0.002  # of a reward model's weights in a tick that it wins, so that early mistakes fade
+_RESTING = 0.1  # rad/s
 _OVERLAP = 0.5  # |cos θ| within which both halves' reward models are informed
 _LEARNS = 0.05  # share of the spatial prior from which a half learns
 
@@ -82,11 +84,8 @@ def _motion_noise(limits: Record, region: Record, angle: float) -> float:
 
 
 @kernel
-def judge_motion(limits: Record, modules: Array, regions: Array, move: Transition) -> bool:
-    """λᶠ: weigh the spatial prior, which `localise` has set, by each model's error.
-
-    Returns whether something strains against the motor.
-    """
+def judge_motion(limits: Record, modules: Array, regions: Array, move: Transition) -> None:
+    """λᶠ: weigh the spatial prior, which `localise` has set, by each model's error."""
     total = 0.0
     for j in range(len(modules)):
         model = modules[j]
@@ -99,8 +98,16 @@ def judge_motion(limits: Record, modules: Array, regions: Array, move: Transitio
         total += model.responsibility
     for model in modules:
         model.responsibility /= total
-    owner = modules[most_responsible(modules)]
-    return is_strained(limits, owner.error, owner.weights[TORQUE], owner.variance)
+
+
+@kernel
+def is_held(limits: Record, caution: Record, move: Transition) -> bool:
+    """Whether the rod rests where it should not. Only the governor's model holds at every angle."""
+    features = rough_features(limits, move.angle, 0.0, move.torque)
+    expected, gain = predict(caution.weights, features), caution.weights[TORQUE]
+    doubt = uncertainty(caution, features)
+    resting = abs(move.velocity) < _RESTING
+    return resting and is_strained(limits, expected, gain / limits.torque_limit, doubt)
 
 
 @kernel

@@ -13,6 +13,7 @@ from mosaic_mr_ros.core.cmrl.controllers import (
 )
 from mosaic_mr_ros.core.cmrl.layout import TRIAL, allocate_cmrl
 from mosaic_mr_ros.core.cmrl.models import (
+    is_held,
     judge_motion,
     judge_reward,
     learn_motion,
@@ -43,7 +44,8 @@ def tick(state: State, sample: Sample) -> float:
     localise(state.reward, own.reward_regions, sample.angle)
     localise(state.forward, own.forward_regions, sample.angle)
     if step.moved:
-        step.strained = judge_motion(limits, state.forward, own.forward_regions, last_move(step))
+        step.strained = is_held(limits, caution, last_move(step))
+        judge_motion(limits, state.forward, own.forward_regions, last_move(step))
     if not step.has_goal:
         return 0.0
 
