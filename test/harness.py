@@ -5,7 +5,6 @@ import os
 import random
 import signal
 import subprocess
-import sys
 import tempfile
 import threading
 import time
@@ -13,7 +12,6 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import rclpy
-import yaml
 from diagnostic_msgs.msg import DiagnosticArray
 from lifecycle_msgs.srv import ChangeState, GetState
 from rcl_interfaces.srv import SetParameters
@@ -22,6 +20,9 @@ from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 from std_srvs.srv import Trigger
+
+from mosaic_mr_ros.nodes.processes import node_command
+from mosaic_mr_ros.nodes.stack import write_parameters
 
 PATIENCE = 120.0  # s; only a failing test waits this long, or a first compilation
 ANY_PUBLISHER = QoSProfile(depth=200, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -102,14 +103,11 @@ class Graph:
 
     def start(self, executable, ros_args=(), **parameters):
         """Start one of this package's nodes, such as `mosaic_guard`."""
-        module = f"mosaic_mr_ros.nodes.{executable.removeprefix('mosaic_')}"
-        code = f"import sys, {module} as node; sys.argv[0] = '{executable}'; sys.exit(node.main())"
-        arguments = ["--ros-args", *ros_args, "-r", f"__ns:={self.namespace}"]
-        if parameters:
-            file = self.folder / f"{len(self.processes)}-{executable}.yaml"
-            file.write_text(yaml.safe_dump({"/**": {"ros__parameters": parameters}}))
-            arguments += ["--params-file", str(file)]
-        return self.run([sys.executable, "-c", code, *arguments], executable)
+        file = self.folder / f"{len(self.processes)}-{executable}.yaml"
+        write_parameters({"use_sim_time": False, **parameters}, file)  # ROS refuses an empty file
+        command = node_command(executable, file, self.namespace.lstrip("/"))
+        first = command.index("--ros-args") + 1  # of two remappings, the first wins
+        return self.run([*command[:first], *ros_args, *command[first:]], executable)
 
     def run(self, command, label="command"):
         """Start any command on this graph's domain."""

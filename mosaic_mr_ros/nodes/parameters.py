@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any, Generic
 
+from pydantic.fields import FieldInfo
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.node import Node
 from rclpy.parameter import Parameter
@@ -22,6 +23,16 @@ def given_parameters(node: Node) -> dict[str, Any]:
         if name.split(".")[0] not in _OWNED_BY_ROS:
             _assign(values, name, parameter)
     return values
+
+
+def constraints(field: FieldInfo) -> str:
+    """A field's bounds as text, such as `> 0, <= 5`."""
+    return ", ".join(
+        f"{sign} {getattr(bound, word)}"
+        for bound in field.metadata
+        for word, sign in _BOUNDS.items()
+        if hasattr(bound, word)
+    )
 
 
 class Parameters(Generic[SchemaT]):
@@ -92,12 +103,7 @@ def _declarations(
         descriptor = ParameterDescriptor()
         if key in fields:
             descriptor.description = fields[key].description or ""
-            descriptor.additional_constraints = ", ".join(
-                f"{sign} {getattr(bound, word)}"
-                for bound in fields[key].metadata
-                for word, sign in _BOUNDS.items()
-                if hasattr(bound, word)
-            )
+            descriptor.additional_constraints = constraints(fields[key])
         if isinstance(value, tuple | list):
             value = list(value) or None
         elif not isinstance(value, bool | int | float | None):

@@ -6,10 +6,12 @@ from mosaic_mr_ros.safety.arming import not_hanging
 from mosaic_mr_ros.safety.joint import JointTracker, Sample
 from mosaic_mr_ros.safety.lowering import Lowering
 from mosaic_mr_ros.safety.settings import ControllerSettings
+from mosaic_mr_ros.safety.stall import StallWatch
 from mosaic_mr_ros.safety.timeline import HeldSignal, RewardPairing
 
 if TYPE_CHECKING:
     from mosaic_mr_ros.core.agent import Agent
+    from mosaic_mr_ros.core.physical import Physical
     from mosaic_mr_ros.core.state import Array
 
 STALLED = "stalled: the rod does not answer torque; it is held, or the motor is off"
@@ -60,7 +62,8 @@ class Pilot:
         self._epoch = 0
         self._driven = 0.0  # s since it was engaged, for the ramp
         self._stall: Sample | None = None
-        self._has_goal = self._acted = False
+        self._watch = StallWatch(settings.torque_limit)
+        self._has_goal = self._acted = self._unanswered = False
 
     @property
     def commanding(self) -> bool:
@@ -75,8 +78,7 @@ class Pilot:
     def lower(self) -> None:
         """Stop in the ordinary way: the following ticks damp the rod's fall."""
         if self.engaged:
-            models = self.agent.forward_models if self.settings.method == "default" else []
-            self._lowering = Lowering(self.settings, models)
+            self._lowering = Lowering(self.settings, self._models())
             self.engaged, self.cause = False, "lowering the rod"
 
     def trip(self, cause: str) -> None:
@@ -107,8 +109,13 @@ class Pilot:
         return self.torque
 
     def learn(self) -> bool:
-        """Learn from the last tick, if it may; True if it did."""
-        learns = self._acted and self.settings.learning
+        """Judge the last tick and learn from it, if it may; True if it did."""
+        if not (self._acted and self._last):
+            return False
+        settings = self.settings
+        adapts = settings.learning and not settings.partnered
+        self._unanswered = self._watch.stalled(self._last, self.applied, self._models(), adapts)
+        learns = settings.learning and not self._unanswered
         if learns:
             self.agent.learn()
         return learns
@@ -162,7 +169,7 @@ class Pilot:
             reward_prior=prior,
         )
         self._last = sample
-        if self.agent.stalled:
+        if self.agent.stalled or self._unanswered:
             self._stall = sample
             self._fail(STALLED)
             return
@@ -171,6 +178,13 @@ class Pilot:
             torque = min(max(torque, -limit), limit)
             self._driven += settings.period
         self.torque, self.cause, self._acted = torque, "", True
+
+    def _models(self) -> "list[Physical]":
+        if self.settings.method != "default":
+            return []
+        state = self.agent.state
+        young = state.own.forward.standing["young"][state.forward["active"]]
+        return [m for m, y in zip(self.agent.forward_models, young, strict=True) if not y]
 
     def _still_stalled(self, sample: Sample) -> bool:
         stall = self._stall
@@ -193,4 +207,6 @@ class Pilot:
         """Command zero, and keep the agent from joining what came before to what comes after."""
         if self._last:
             self.agent.reset()
+        self._watch.reset()
+        self._unanswered = False
         self._last, self.torque, self.cause = None, 0.0, cause
