@@ -11,7 +11,6 @@ from mosaic_mr_ros.safety.timeline import HeldSignal, RewardPairing
 
 if TYPE_CHECKING:
     from mosaic_mr_ros.core.agent import Agent
-    from mosaic_mr_ros.core.physical import Physical
     from mosaic_mr_ros.core.state import Array
 
 STALLED = "stalled: the rod does not answer torque; it is held, or the motor is off"
@@ -78,7 +77,7 @@ class Pilot:
     def lower(self) -> None:
         """Stop in the ordinary way: the following ticks damp the rod's fall."""
         if self.engaged:
-            self._lowering = Lowering(self.settings, self._models())
+            self._lowering = Lowering(self.settings, self.agent.trusted_models)
             self.engaged, self.cause = False, "lowering the rod"
 
     def trip(self, cause: str) -> None:
@@ -114,7 +113,9 @@ class Pilot:
             return False
         settings = self.settings
         adapts = settings.learning and not settings.partnered
-        self._unanswered = self._watch.stalled(self._last, self.applied, self._models(), adapts)
+        self._unanswered = self._watch.stalled(
+            self._last, self.applied, self.agent.trusted_models, adapts
+        )
         learns = settings.learning and not self._unanswered
         if learns:
             self.agent.learn()
@@ -171,6 +172,8 @@ class Pilot:
         self._last = sample
         if self.agent.stalled or self._unanswered:
             self._stall = sample
+            if settings.learning:
+                self.agent.discard_young()
             self._fail(STALLED)
             return
         if self._driven < settings.ramp_time:
@@ -178,13 +181,6 @@ class Pilot:
             torque = min(max(torque, -limit), limit)
             self._driven += settings.period
         self.torque, self.cause, self._acted = torque, "", True
-
-    def _models(self) -> "list[Physical]":
-        if self.settings.method != "default":
-            return []
-        state = self.agent.state
-        young = state.own.forward.standing["young"][state.forward["active"]]
-        return [m for m, y in zip(self.agent.forward_models, young, strict=True) if not y]
 
     def _still_stalled(self, sample: Sample) -> bool:
         stall = self._stall

@@ -31,6 +31,7 @@ class FakeRig:
         self.goal, self.powered = GOAL, True
         self.spoil = lambda state: [state]
         self.torque, self.torques, self.path = 0.0, [], []
+        self.truth = {}  # by stamp
         self._time = time.time_ns()
         node = graph.node
         self._states = node.create_publisher(JointState, "joint_states", ANY_PUBLISHER)
@@ -83,6 +84,7 @@ class FakeRig:
         self._advance()
         reading = self.world.read()
         self.path.append((self.world.angle, self.world.velocity))
+        self.truth[self._time] = self.world.truth
         state = JointState(
             name=["pendulum"],
             position=[self.upright + self.direction * reading.angle],

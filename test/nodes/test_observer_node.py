@@ -1,52 +1,52 @@
-"""The observer beside a partnered controller, with the real simulator."""
+"""The observer beside a partnered controller. `pytest -s` prints the estimate's error."""
 
 import math
 
 import numpy as np
-from fake_rig import PATIENT, PATIENT_GUARD
+from fake_rig import PATIENT, PATIENT_GUARD, FakeRig
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
 from mosaic_mr_ros import Agent
+from mosaic_mr_ros.nodes.topics import nanoseconds
+from mosaic_mr_ros.world.laws import GOAL
 
 
-def test_it_waits_for_models_then_tells_a_push_from_wind(graph, trained, tmp_path):
+def test_it_waits_for_models_then_tells_the_partner_from_wind(graph, trained, tmp_path):
     estimates = graph.record(JointState, "partner_torque")
     shares = graph.record(Float64MultiArray, "mosaic_observer/responsibility/forward")
-    later = tmp_path / "later.npz"
-    joint = {"direction": -1}
-    graph.start("mosaic_observer", checkpoint=str(later), **joint)
-    graph.start("mosaic_simulator", plugins=["wind", "push"], push={"torque": 0}, **joint)
-    graph.start("mosaic_task", **joint)
-    graph.start("mosaic_guard", torque_limit=15, autostart=True, **joint, **PATIENT_GUARD)
-    settings = {"checkpoint": str(trained), "autostart": True, "partnered": True}
-    graph.start("mosaic_controller", **settings, **joint, **PATIENT)
+    rig = FakeRig(graph, direction=-1, plugins=["wind", "partner"], partner={"torque_limit": 1e-9})
+    later, solo = tmp_path / "later.npz", trained.read_bytes()
+    shared = {"direction": -1, "autostart": True}
+    graph.start("mosaic_observer", checkpoint=str(later), direction=-1)
+    graph.start("mosaic_guard", torque_limit=15, **shared, **PATIENT_GUARD)
+    graph.start("mosaic_controller", checkpoint=str(trained), partnered=True, **shared, **PATIENT)
     graph.status("mosaic_observer", "waiting for forward modules")
     graph.status("mosaic_controller", "no partner_torque")
     assert not estimates
-    solo, models = trained.read_bytes(), Agent.load(trained).forward_models
     later.write_bytes(solo)
+    graph.wait(lambda: len(estimates) > 50)
 
-    def settles_at(torque):
-        start = len(estimates)
+    def error_over_three_contexts(label):
+        start, winners = len(estimates), []
+        for wind, goal in (0, -GOAL), (5, -GOAL), (5, GOAL):
+            rig.goal = goal
+            rig.world.set("wind", force=wind)
+            rig.world.set("partner", goal=goal)
+            rig.run_for(2.5)
+            winners.append(np.argmax(shares[-1].data))
+        assert winners[0] != winners[1] == winners[2]
+        found = estimates[start:]
+        truth = np.array([rig.truth[nanoseconds(m.header.stamp)]["partner_torque"] for m in found])
+        errors = truth + [message.effort[0] for message in found]  # the joint is mirrored
+        print([(i,round(float(e),2)) for i,e in enumerate(errors) if abs(e)>.1][::5],len(errors))
+        rmse, size = (math.sqrt(np.mean(values**2)) for values in (errors, truth))
+        print(f"{label}: RMSE {rmse:.3f} Nm of {size:.2f} Nm RMS")
+        return rmse
 
-        def settled():
-            recent = np.array([message.effort[0] for message in estimates[start:][-200:]])
-            return len(recent) == 200 and math.sqrt(np.mean((recent - torque) ** 2)) < 0.1
-
-        graph.wait(settled, f"an estimate of {torque} Nm")
-        return np.argmax(shares[-1].data)
-
-    def change(name, value):
-        assert graph.set_parameter("mosaic_simulator", name, value).successful
-
-    calm = settles_at(0)
-    change("wind.force", 5)
-    graph.wait(lambda: np.argmax(shares[-1].data) != calm)
-    assert settles_at(0) != calm
-    change("push.duration", 1e4)
-    change("push.torque", 1.0)
-    settles_at(-1.0)  # in the mirrored joint's frame
+    assert error_over_three_contexts("alone") < 5
+    rig.world.set("partner", torque_limit=5)
+    assert error_over_three_contexts("with the partner") < 0.2
     assert graph.trigger("mosaic_controller/save").success
-    assert Agent.load(trained).forward_models == models
+    assert Agent.load(trained).forward_models == Agent.load(later).forward_models
     assert later.read_bytes() == solo

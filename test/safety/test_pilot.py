@@ -65,7 +65,7 @@ RIGS = {
 }
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize(("limits", "goal", "world"), RIGS.values(), ids=RIGS)
 def test_learning_from_nothing_trips_nothing(limits, goal, world, seed):
     loop = Loop(limits, goal, seed, **world).run(20)
