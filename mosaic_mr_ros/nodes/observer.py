@@ -5,6 +5,7 @@ from array import array
 from pathlib import Path
 
 from rclpy.node import Node
+from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
@@ -17,10 +18,12 @@ from mosaic_mr_ros.nodes.keeper import load_for_joint
 from mosaic_mr_ros.nodes.parameters import Parameters
 from mosaic_mr_ros.nodes.runner import run, steady_timer
 from mosaic_mr_ros.safety.joint import JointTracker, Sample
+from mosaic_mr_ros.safety.partner_watch import PartnerWatch
 from mosaic_mr_ros.safety.settings import ObserverSettings
 from mosaic_mr_ros.safety.timeline import HeldSignal
 
-_LONGEST_EFFORT_STEP = 0.02  # s over which one effort reading stands for the mean torque
+# A late state is still worth having here, unlike in the nodes that command torque.
+_STATE_QOS = QoSProfile(depth=200, reliability=ReliabilityPolicy.BEST_EFFORT)
 _RESPONSIBILITY_PERIOD = 0.05  # s
 
 
@@ -33,15 +36,14 @@ class Observer(Node):
         self._now = topics.ros_seconds(self)
         self._tracker = JointTracker(settings)
         self._commands = HeldSignal()
-        self._estimator: PartnerEstimator | None = None
+        self._watch: PartnerWatch | None = None
         self._models: list[Physical] = []
         self._version, self._problem = 0, ""
-        self._last: Sample | None = None
-        self._has_effort, self._shared_at = False, -math.inf
+        self._shared_at = -math.inf
         self._load()
         self._estimates = self.create_publisher(JointState, topics.PARTNER_TORQUE, 10)
         self._shares = self.create_publisher(Float64MultiArray, "~/responsibility/forward", 10)
-        topics.subscribe_joint(self, self._tracker, self._now, self._estimate)
+        topics.subscribe_joint(self, self._tracker, self._now, self._estimate, qos=_STATE_QOS)
         topics.follow_torque(self, self._commands, settings.direction, self._now)
         steady_timer(self, 1.0, self._load)
         Diagnostics(self, self._report, settings.joint)
@@ -59,8 +61,9 @@ class Observer(Node):
             self._problem = str(error)
             return
         self._problem = "" if estimator.ready else f"{self._path} has none yet"
-        if estimator.ready and (not self._estimator or agent.forward_models != self._models):
-            self._estimator, self._models, self._last = estimator, agent.forward_models, None
+        if estimator.ready and agent.trusted_models != self._models:
+            self._watch = PartnerWatch(estimator, agent.settings)
+            self._models = agent.trusted_models
             joint = agent.joint or self._tracker.settings.joint
             self._tracker.settings = self._tracker.settings.model_copy(update={"joint": joint})
 
@@ -68,16 +71,9 @@ class Observer(Node):
         self._tracker.rezero(settings.model_copy(update={"joint": self._tracker.settings.joint}))
 
     def _estimate(self, sample: Sample, message: JointState) -> None:
-        estimator, last = self._estimator, self._last
-        if estimator is None or (last and sample.time == last.time):
+        if self._watch is None:
             return
-        self._last = sample
-        continues = last is not None and last.epoch == sample.epoch
-        if not continues:
-            estimator.reset()
-        dt = sample.time - last.time if last and continues else _LONGEST_EFFORT_STEP
-        torque, measured = self._own_torque(sample, dt)
-        estimate = estimator.update(sample.angle, sample.velocity, torque, dt, measured=measured)
+        estimate = self._watch.update(sample, self._commands)
         settings = self._tracker.settings
         effort = [settings.direction * estimate]
         self._estimates.publish(
@@ -85,25 +81,16 @@ class Observer(Node):
         )
         if sample.time - self._shared_at >= _RESPONSIBILITY_PERIOD:
             self._shared_at = sample.time
-            self._shares.publish(Float64MultiArray(data=array("d", estimator.responsibility)))
-
-    def _own_torque(self, sample: Sample, dt: float) -> tuple[float, bool]:
-        """The motor's mean torque since the last sample, and whether it was measured."""
-        commanded = self._commands.take_mean(sample.arrival)
-        # Some drivers fill an effort that they do not measure with zeros.
-        self._has_effort |= abs(sample.effort) > 0
-        representative = dt <= _LONGEST_EFFORT_STEP or not self._commands.heard
-        if self._has_effort and representative and not math.isnan(sample.effort):
-            return sample.effort, True
-        return commanded, False
+            shares = array("d", self._watch.estimator.responsibility)
+            self._shares.publish(Float64MultiArray(data=shares))
 
     def _report(self) -> Report:
+        if not self._watch:
+            return WARN, f"waiting for forward modules learnt solo: {self._problem}", {}
         values = {
             "forward_modules": len(self._models),
-            "own_torque": "measured effort" if self._has_effort else "commands",
+            "own_torque": "measured effort" if self._watch.measured else "commands",
         }
-        if not self._estimator:
-            return WARN, f"waiting for forward modules learnt solo: {self._problem}", values
         problem = self._tracker.fault(self._now()) or self._problem
         return WARN if problem else OK, problem or "estimating", values
 

@@ -44,6 +44,7 @@ def subscribe_joint(
     clock: Callable[[], float],
     on_sample: Callable[[Sample, JointState], None] | None = None,
     topic: str = JOINT_STATES,
+    qos: QoSProfile = SENSOR_QOS,
 ) -> None:
     """Feed `tracker`, and call `on_sample` with each sample that it accepts."""
 
@@ -53,7 +54,7 @@ def subscribe_joint(
         if sample and on_sample:
             on_sample(sample, message)
 
-    node.create_subscription(JointState, topic, receive, SENSOR_QOS)
+    node.create_subscription(JointState, topic, receive, qos)
 
 
 def subscribe_torque(

@@ -1,1 +1,1 @@
-"""Signal checks, arming and trips, as plain classes that know neither ROS nor numba."""
+"""Signal checks, arming and trips, as plain classes that know no ROS."""

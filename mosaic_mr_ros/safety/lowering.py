@@ -1,14 +1,11 @@
 """Lets the rod down gently after an ordinary deactivation."""
 
 import math
-from typing import TYPE_CHECKING
 
+from mosaic_mr_ros.core.physical import Physical
 from mosaic_mr_ros.safety.arming import not_hanging
 from mosaic_mr_ros.safety.joint import Sample
 from mosaic_mr_ros.safety.settings import ControllerSettings
-
-if TYPE_CHECKING:
-    from mosaic_mr_ros.core.physical import Physical
 
 _SETTLED_SPEED = 0.15  # rad/s
 
@@ -16,7 +13,7 @@ _SETTLED_SPEED = 0.15  # rad/s
 class Lowering:
     """Viscous damping, which can only take energy out, until the rod hangs or time is up."""
 
-    def __init__(self, settings: ControllerSettings, models: "list[Physical]") -> None:
+    def __init__(self, settings: ControllerSettings, models: list[Physical]) -> None:
         self._limit, self._remaining = settings.torque_limit, settings.lowering_time
         self._period = settings.period
         # Critical damping, but no more than a sampled, delayed loop stays stable with.

@@ -1,17 +1,16 @@
 """The controller's decisions: when the agent may drive, and what it may learn from."""
 
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
+from mosaic_mr_ros.core.agent import Agent
+from mosaic_mr_ros.core.state import Array
 from mosaic_mr_ros.safety.arming import not_hanging
 from mosaic_mr_ros.safety.joint import JointTracker, Sample
 from mosaic_mr_ros.safety.lowering import Lowering
+from mosaic_mr_ros.safety.rewind import Rewind
 from mosaic_mr_ros.safety.settings import ControllerSettings
 from mosaic_mr_ros.safety.stall import StallWatch
 from mosaic_mr_ros.safety.timeline import HeldSignal, RewardPairing
-
-if TYPE_CHECKING:
-    from mosaic_mr_ros.core.agent import Agent
-    from mosaic_mr_ros.core.state import Array
 
 STALLED = "stalled: the rod does not answer torque; it is held, or the motor is off"
 _JUMPED = "the position or the clock jumped: an encoder fault, or the driver restarted"
@@ -26,7 +25,7 @@ _RETRY_HANGING, _RETRY_HELD = 2.0, 10.0  # s until a stalled rod that stays put 
 class GoalSource(Protocol):
     """Stands in for the reward topic by choosing among the goals that the agent knows."""
 
-    def prior(self, sample: Sample, push: float, dt: float) -> "Array | None": ...
+    def prior(self, sample: Sample, push: float, dt: float) -> Array | None: ...
 
     def problem(self) -> str: ...
 
@@ -49,7 +48,7 @@ class Pilot:
     without, it trips: it stops until `engage` is called again.
     """
 
-    def __init__(self, settings: ControllerSettings, agent: "Agent", inputs: Inputs) -> None:
+    def __init__(self, settings: ControllerSettings, agent: Agent, inputs: Inputs) -> None:
         self.settings, self.agent, self.inputs = settings, agent, inputs
         self.engaged = False
         self.cause = ""  # why the agent is not driving
@@ -62,7 +61,8 @@ class Pilot:
         self._driven = 0.0  # s since it was engaged, for the ramp
         self._stall: Sample | None = None
         self._watch = StallWatch(settings.torque_limit)
-        self._has_goal = self._acted = self._unanswered = False
+        self._rewind = Rewind(agent)
+        self._has_goal = self._acted = self._unanswered = self._misled = False
 
     @property
     def commanding(self) -> bool:
@@ -108,7 +108,12 @@ class Pilot:
         return self.torque
 
     def learn(self) -> bool:
-        """Judge the last tick and learn from it, if it may; True if it did."""
+        """Judge the last tick and learn from it, if it may; True if the agent changed."""
+        if self._misled:
+            self._misled = False
+            self._rewind.rewind()
+            self.agent.reset()
+            return True
         if not (self._acted and self._last):
             return False
         settings = self.settings
@@ -119,6 +124,7 @@ class Pilot:
         learns = settings.learning and not self._unanswered
         if learns:
             self.agent.learn()
+            self._rewind.note_learning()
         return learns
 
     def warnings(self, now: float) -> list[str]:
@@ -171,9 +177,7 @@ class Pilot:
         )
         self._last = sample
         if self.agent.stalled or self._unanswered:
-            self._stall = sample
-            if settings.learning:
-                self.agent.discard_young()
+            self._stall, self._misled = sample, settings.learning
             self._fail(STALLED)
             return
         if self._driven < settings.ramp_time:

@@ -2,15 +2,12 @@
 
 import math
 from collections import deque
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from mosaic_mr_ros.core.physical import Physical
+from mosaic_mr_ros.core.state import Array
 from mosaic_mr_ros.safety.joint import Sample
-
-if TYPE_CHECKING:
-    from mosaic_mr_ros.core.physical import Physical
-    from mosaic_mr_ros.core.state import Array
 
 _WINDOW = 0.6  # s
 _MODEL_AGE = 0.25  # s before the window, so that the models have not seen the fault
@@ -42,7 +39,7 @@ class StallWatch:
         self._known = None
 
     def stalled(
-        self, sample: Sample, applied: float, models: "list[Physical]", learning: bool
+        self, sample: Sample, applied: float, models: list[Physical], learning: bool
     ) -> bool:
         """Take a tick, with the mean torque since the last one."""
         rows, history = self._rows, self._models
@@ -80,8 +77,8 @@ class StallWatch:
 
 
 def _paths(
-    models: "list[Physical]", time: "Array", angle: "Array", velocity: "Array", torque: "Array"
-) -> "tuple[Array, Array, Array, float]":
+    models: list[Physical], time: Array, angle: Array, velocity: Array, torque: Array
+) -> tuple[Array, Array, Array, float]:
     """Torques integrated twice over the window, in Nm s².
 
     Returns each model's error without the motor, the motor's part, the part of a unit weight,
@@ -98,9 +95,9 @@ def _paths(
     return np.array(weights) @ paths, paths[4], paths[0], _smallest(paths[3:4])
 
 
-def _without(paths: "Array", direction: "Array") -> "Array":
+def _without(paths: Array, direction: Array) -> Array:
     return paths - np.outer(paths @ direction / (direction @ direction + 1e-30), direction)
 
 
-def _smallest(paths: "Array") -> float:
+def _smallest(paths: Array) -> float:
     return math.sqrt((paths**2).sum(axis=1).min())
