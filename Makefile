@@ -20,7 +20,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check $(PI
 # Where the wheels are in use, they mark a running Python as set up; this venv must not inherit it.
 unexport _ROS_WHEELS_BOOTSTRAP_COMPLETE
 
-.PHONY: install demo test lint pins
+.PHONY: install demo test lint docs pins
 
 install: .venv/runtime
 
@@ -35,6 +35,9 @@ lint: .venv/tools
 	$(BIN)/python -m ruff format --check .
 	$(BIN)/lint-imports
 	$(BIN)/python -m mypy
+
+docs: .venv/runtime
+	$(BIN)/python -m mosaic_mr_ros.nodes.reference docs/parameters.md
 
 # Needs uv. It keeps the pins that still fit; ARGS=--upgrade renews them all.
 pins:

@@ -6,6 +6,7 @@ import signal
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from importlib.util import find_spec
 from pathlib import Path
@@ -29,7 +30,9 @@ _POLL = 0.02  # s
 _FRAME = 1 / 15  # s
 _PLAIN_FRAME = 2.5  # s between lines where there is no terminal
 _PATIENCE = 120.0  # s
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_DISCOVERY = 1.0  # s
+_TAKEN = "another simulation is running: end it, or set another ROS_DOMAIN_ID"
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -63,7 +66,7 @@ def run(arguments: argparse.Namespace) -> int:
             cleanup.enter_context(closing(Processes(folder))),
             console,
         )
-        for number in STOP_SIGNALS:
+        for number in _STOP_SIGNALS:
             cleanup.callback(signal.signal, number, signal.signal(number, session.interrupt))
         session.start(nodes, arguments.monitor)
         start, end = session.watch(arguments.duration)
@@ -82,30 +85,26 @@ class _Session:
         self.exit_status = 128 + number
 
     def start(self, nodes: stack.Stack, monitor: bool) -> None:
-        """Return with the first tick of the controller."""
-        self._console.print("Starting the nodes. The first run compiles, for up to a minute.")
+        """Return once the controller ticks on joint states."""
         # A second controller in the namespace would spoil what the first has learnt.
-        listened = time.monotonic() + 1.0
-        while time.monotonic() < listened and self._poll():
-            if f"/{stack.SIM_NAMESPACE}" in self._connection.namespaces():
-                raise InputError(
-                    "another simulation is running: end it, or set another ROS_DOMAIN_ID"
-                )
+        listened = time.monotonic() + _DISCOVERY
+        while self._poll() and time.monotonic() < listened:
+            if self._occupied():
+                raise InputError(_TAKEN)
+        # The controller goes first, so that the schedules do not run while it compiles.
+        self._console.print("Starting the nodes. The first run compiles, for up to a minute.")
+        self._processes.start_nodes({CONTROLLER: nodes[CONTROLLER]}, stack.SIM_NAMESPACE)
+        self._wait(lambda now: CONTROLLER in self.history.statuses(now), busy=self._occupied)
+        if self.history.series["angle"].newest > -math.inf:
+            raise InputError(_TAKEN)  # its joint states came later than the wait above
         if self.exit_status:
             return
-        self._processes.start_nodes(nodes, stack.SIM_NAMESPACE)
+        others = {node: values for node, values in nodes.items() if node != CONTROLLER}
+        self._processes.start_nodes(others, stack.SIM_NAMESPACE)
         if monitor:
-            code = "from mosaic_mr_ros.cli import main; raise SystemExit(main())"
             options = ["monitor", "--namespace", stack.SIM_NAMESPACE]
-            self._processes.start("monitor", [sys.executable, "-c", code, *options])
-        deadline = time.monotonic() + _PATIENCE
-        while self._poll() and self.history.staleness(time.monotonic()):
-            statuses = self.history.statuses(now := time.monotonic())
-            if statuses and CONTROLLER not in statuses:
-                deadline = now + _PATIENCE  # it is compiling, for as long as this computer needs
-            elif now > deadline:
-                said = "; ".join(f"{node}: {status.message}" for node, status in statuses.items())
-                raise InputError(f"the controller does not tick. {said or 'No node can be heard.'}")
+            self._processes.start("monitor", [sys.executable, "-m", "mosaic_mr_ros", *options])
+        self._wait(lambda now: not self.history.staleness(now))
 
     def watch(self, duration: float) -> tuple[float, float]:
         """Show the run, and return the times at which it began and ended."""
@@ -123,6 +122,20 @@ class _Session:
                 else:
                     console.print(terminal.line(self.history, now, now - start), soft_wrap=True)
         return start, min(now, start + duration)
+
+    def _occupied(self) -> bool:
+        return f"/{stack.SIM_NAMESPACE}" in self._connection.namespaces()
+
+    def _wait(self, done: Callable[[float], bool], busy: Callable[[], bool] = bool) -> None:
+        """Time during which `busy()` holds does not count against the patience."""
+        deadline = time.monotonic() + _PATIENCE
+        while self._poll() and not done(now := time.monotonic()):
+            if busy():
+                deadline = now + _PATIENCE
+            elif now > deadline:
+                statuses = self.history.statuses(now).items()
+                said = "; ".join(f"{node}: {status.message}" for node, status in statuses)
+                raise InputError(f"the nodes do not start. {said or 'None can be heard.'}")
 
     def _poll(self) -> bool:
         """Whether to go on."""

@@ -47,7 +47,7 @@ class Processes:
         return ""
 
     def close(self) -> None:
-        """The last started ends first, so that the controller's zero still finds a guard."""
+        """End them one by one, the last started first."""
         for child in reversed(self._children.values()):
             child.terminate()
             try:

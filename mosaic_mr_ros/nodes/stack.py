@@ -174,10 +174,9 @@ def _learn_solo(stack: Stack) -> None:
     controller = ControllerSettings.parse(_own(stack[CONTROLLER]))
     settings: Values = {
         "agent": {**controller.for_agent(), "partnered": False},
+        "pendulum": Pendulum(*(plant[name] for name in Pendulum._fields)),
         "winds": sorted(set(plant["wind"]["force"])) if "wind" in plant else [0.0],
     }
-    if (pendulum := Pendulum(*(plant[name] for name in Pendulum._fields))) != Pendulum():
-        settings["pendulum"] = pendulum
     if len(goals := stack[TASK].get("goal", ())) > 1:
         settings["goals"] = sorted(set(goals))
     print("Learning the solo models. The first run compiles, for up to a minute.", flush=True)

@@ -1,0 +1,74 @@
+"""Writes docs/parameters.md from the schemas, for `make docs`."""
+
+import inspect
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic.fields import FieldInfo
+
+from mosaic_mr_ros.core.schema import Schema
+from mosaic_mr_ros.nodes.configuration import SCHEMAS, schema_of
+from mosaic_mr_ros.nodes.parameters import constraints
+from mosaic_mr_ros.safety.joint import JointSettings
+from mosaic_mr_ros.world.plugin import find_plugin, installed_plugins
+
+_HEAD = """\
+# Parameters
+
+<!-- Generated from the schemas by `make docs`. -->
+
+Units are SI, and angle 0 is upright. `1` is as good as `1.0`. An unknown key or a value out of \
+range stops the node, with the key's name. [simulation.md](simulation.md#the-parameter-file) \
+describes the file.
+"""
+
+
+def reference() -> str:
+    parts = [_HEAD, "## Every node but the CAN bridge\n", _table(JointSettings)]
+    for node in SCHEMAS:
+        schema = schema_of(node, {"plugins": []})
+        inherited = JointSettings.model_fields if issubclass(schema, JointSettings) else {}
+        parts += [f"## {node}\n", _table(schema, skip=tuple(inherited))]
+    parts.append("## Simulator plugins\n")
+    for name in installed_plugins():
+        plugin = find_plugin(name)
+        if plugin.__module__.startswith("mosaic_mr_ros."):
+            summary = str(inspect.getdoc(plugin)).split("\n\n")[0]
+            parts += [f"### {name}\n", f"{summary}\n", _table(plugin.Settings, f"{name}.")]
+    return "\n".join(parts)
+
+
+def _table(schema: type[Schema], prefix: str = "", skip: tuple[str, ...] = ()) -> str:
+    head = "| name | default | allowed | meaning |\n|---|---|---|---|\n"
+    return head + "".join(_rows(schema, prefix, skip))
+
+
+def _rows(schema: type[Schema], prefix: str, skip: tuple[str, ...] = ()) -> Iterator[str]:
+    for name, field in schema.model_fields.items():
+        if isinstance(field.default, Schema):
+            yield from _rows(type(field.default), f"{prefix}{name}.")
+        elif name not in skip:
+            default = "required" if field.is_required() else _shown(field.default)
+            meaning = (field.description or "").replace("|", r"\|")
+            yield f"| `{prefix}{name}` | {default} | {_allowed(field)} | {meaning} |\n"
+
+
+def _allowed(field: FieldInfo) -> str:
+    choices = [choice for choice in get_args(field.annotation) if isinstance(choice, str | int)]
+    return ", ".join(map(_shown, choices)) or constraints(field)
+
+
+def _shown(value: Any) -> str:
+    if value is None or value == "":
+        return "unset"
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(_shown, value))}]"
+    if isinstance(value, bool):
+        return str(value).lower()
+    return f"{value:.5g}" if isinstance(value, float) else str(value)
+
+
+if __name__ == "__main__":
+    Path(sys.argv[1]).write_text(reference(), encoding="utf-8")
