@@ -36,7 +36,7 @@ def torque_error(state: State, i: int, j: int, before: Point, after: Point, dt: 
     problem = pose(state.limits, state.lattice, dt, size(state.own.reward.learner, reward))
     move = transition(problem, reward, forward, before[0], before[1], 0.0)
     needed = (after[1] - move.velocity) / move.velocity_slope
-    return needed - greedy(problem, state.values, state.own.server[i, j], move, 2)
+    return needed - greedy(problem, state.values, state.own.server[i, j], move, 0.0, 2)
 
 
 @kernel

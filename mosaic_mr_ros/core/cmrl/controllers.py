@@ -24,7 +24,6 @@ from mosaic_mr_ros.core.usage import NEGLIGIBLE
 
 _TD_FLOOR = 6.0  # nats
 _READY = 20  # samples of a top reward model from which it gets its controller
-_ROUNDS = 2  # of the search for the greedy torque
 _SWEEPS = 2  # of each controller, after each trial
 _ROWS_PER_SECOND = 1000  # of the lattice, in `learn`
 
@@ -49,6 +48,11 @@ def _move(problem: Problem, angle: float, at: Forecast) -> Transition:
 
 
 @kernel
+def _greedy(problem: Problem, values: Array, k: int, move: Transition) -> float:
+    return greedy(problem, values, k, move, 0.0, 2)
+
+
+@kernel
 def _td_error(
     problem: Problem, values: Array, k: int, row: int, column: int, at: Forecast
 ) -> float:
@@ -58,7 +62,7 @@ def _td_error(
     bases would bias δ by half of what tells the two goals apart.
     """
     move = _move(problem, centre(problem.lattice, row, column)[0], at)
-    target = backup(problem, values, k, move, greedy(problem, values, k, move, _ROUNDS))
+    target = backup(problem, values, k, move, _greedy(problem, values, k, move))
     return (target - values[k, row, column]) / problem.step
 
 
@@ -119,9 +123,7 @@ def weighted_greedy(state: State, angle: float, velocity: float) -> float:
     move, share = _move(problem, angle, _forecast(state, problem, angle, velocity)), 0.0
     for k in range(len(state.control)):
         if state.control[k].active:
-            share += state.control[k].responsibility * greedy(
-                problem, state.values, k, move, _ROUNDS
-            )
+            share += state.control[k].responsibility * _greedy(problem, state.values, k, move)
     return share
 
 
