@@ -54,7 +54,7 @@ def explore(limits: Record, caution: Record, random: Record, memory: float) -> f
 
 
 @kernel
-def _features(limits: Record, angle: float, velocity: float, torque: float) -> Features:
+def rough_features(limits: Record, angle: float, velocity: float, torque: float) -> Features:
     speed, share = velocity / limits.max_speed, torque / limits.torque_limit
     return (1.0, math.sin(angle), speed, share) + _UNUSED  # noqa: RUF005
 
@@ -62,7 +62,7 @@ def _features(limits: Record, angle: float, velocity: float, torque: float) -> F
 @kernel
 def calibrate(limits: Record, caution: Record, move: Transition) -> None:
     """Teach the governor one tick."""
-    features = _features(limits, move.angle, move.velocity, move.torque)
+    features = rough_features(limits, move.angle, move.velocity, move.torque)
     absorb(caution, features, move.acceleration, 1.0)
 
 
@@ -72,7 +72,7 @@ def govern(limits: Record, caution: Record, angle: float, velocity: float, torqu
     gain = caution.weights[TORQUE]
     if gain * gain > 4 * caution.covariance[TORQUE, TORQUE]:
         ahead = max(_FORESIGHT, 2 * limits.period)
-        acceleration = predict(caution.weights, _features(limits, angle, velocity, torque))
+        acceleration = predict(caution.weights, rough_features(limits, angle, velocity, torque))
         speed = velocity + ahead * acceleration
         excess = max(abs(speed) - _SPEED_SHARE * limits.max_speed, 0.0)
         torque -= math.copysign(excess, speed) / (ahead * gain) * limits.torque_limit

@@ -8,6 +8,7 @@ from typing import Any
 from numba.core import types
 from numba.experimental import structref
 
+from mosaic_mr_ros.core.borrow import borrow
 from mosaic_mr_ros.core.jit import kernel
 
 
@@ -27,4 +28,4 @@ structref.define_proxy(Handle, _HandleType, ["state"])
 
 @kernel
 def hold(state: Any) -> Handle:
-    return Handle(state)
+    return Handle(borrow(state))

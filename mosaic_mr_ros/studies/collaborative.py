@@ -21,12 +21,12 @@ PUBLISHED: Published = {
     "paper": ((7.325, 0.169), (7.324, 0.085), (4.69, 0.179), (4.961, 0.156)),
     "mmrl": ((5.448, 1.479), (2.935, 2.576), (2.261, 2.912), (1.103, 1.646)),
 }
-_POOL = 10  # blocks to a point of a learning curve, as in the paper
 
 
 def run(study: Study) -> None:
-    pairs, trials, fatigue = (10, 40, FATIGUE / 10) if study.short else (50, 100, FATIGUE)
-    plan = Protocol(("calm-left", "wind-left") * pairs, trials, PARTNER_LIMIT, fatigue)
+    pairs, fatigue = (10, FATIGUE / 5) if study.short else (50, FATIGUE)
+    plan = Protocol(("calm-left", "wind-left") * pairs, 100, PARTNER_LIMIT, fatigue)
+    pool = pairs // 5  # blocks to a point of a learning curve: the paper's 1,000 trials
     results = study.each_method(run_seed, plan)
 
     report = Report(study, "Swing-up with a partner (Sugimoto et al., 2012, section 3.2)")
@@ -37,7 +37,7 @@ def run(study: Study) -> None:
             name = {"paper": "figure8ab", "mmrl": "figure9ab"}.get(method, method)
             caption = f"Return, the partner's effort and the RL modules of {method}."
             with report.figure(name, caption, 3, size=(8, 6.5), sharex=True) as axes:
-                draw_returns(axes[0], method, result, _POOL)
+                draw_returns(axes[0], method, result, pool)
                 effort = result["effort"][0].sum(axis=1).cumsum()
                 axes[1].plot(np.arange(1, len(effort) + 1), effort, color="0.2")
                 for flip in np.arange(fatigue, effort[-1], fatigue):
@@ -49,6 +49,6 @@ def run(study: Study) -> None:
     for method, name in (("paper", "figure8c"), ("mmrl", "figure9c")):
         if method in results:
             draw_td_errors(report, name, f"TD errors of {method}.", results[method])
-    draw_side_by_side(report, "figure10", ("cdrl-16", "cdrl-4"), results, _POOL)
-    draw_side_by_side(report, "flat", ("flat",), results, _POOL)
+    draw_side_by_side(report, "figure10", ("cdrl-16", "cdrl-4"), results, pool)
+    draw_side_by_side(report, "flat", ("flat",), results, pool)
     report.write()

@@ -26,8 +26,11 @@ def draw_returns(axes: Any, method: str, result: Result, pool: int = 1) -> None:
         met = returns[:, :, index].count(axis=0) > 0
         values = returns[:, met, index]
         line = {"color": colour, "label": case, "marker": ".", "elinewidth": 0.7}
-        axes.errorbar(middle[met], values.mean(axis=0), values.std(axis=0), **line)
+        axes.errorbar(
+            middle[met], values.mean(axis=0), values.std(axis=0, ddof=1).filled(0), **line
+        )
     axes.set(title=method, xlabel="block", ylabel="return", xlim=(0, blocks + 1))
+    axes.locator_params(axis="x", integer=True)
     axes.figure.legends.clear()
     axes.figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=cases)
 

@@ -2,9 +2,7 @@
 
 import itertools
 import math
-import tempfile
 import time
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +16,11 @@ from mosaic_mr_ros.world.laws import partner_torque
 
 METHODS = ("paper", "flat", "mmrl", "cdrl-4", "cdrl-16", "default")
 # `paper` with one of our changes undone, as evidence for it; run only when named.
-VARIANTS = {"paper-unsplit": {"split_after": 0.0}, "paper-instant": {"present_weight": 1.0}}
+VARIANTS = {
+    "paper-unsplit": {"split_after": 0.0},
+    "paper-linear": {"usage_power": 1.0},
+    "paper-instant": {"present_weight": 1.0},
+}
 CASE_NAMES = tuple(CASES)
 
 _SOLO_TRIALS = 12  # in which `default` learns the forward modules that its observer needs
@@ -47,9 +49,7 @@ def run_seed(method: str, protocol: Protocol, seed: int) -> dict[str, Any]:
     _learn_models(agent, bool(protocol.partner_limit), random)
     observer = None
     if protocol.partner_limit:
-        with tempfile.TemporaryDirectory() as folder:
-            agent.save(Path(folder) / "solo.npz")
-            agent = Agent.load(Path(folder) / "solo.npz", partnered=True)
+        agent = agent.with_settings(partnered=True)
         observer = PartnerEstimator(agent).observer if method == "default" else None
 
     shape = (len(protocol.blocks), len(CASES))

@@ -26,7 +26,7 @@ _PUBLISHED_RETENTION = (
 
 
 def run(study: Study) -> None:
-    fifth, trials = (4, 40) if study.short else (20, 100)
+    fifth, trials = 4 if study.short else 20, 100
     part_a = CASE_NAMES * (3 * fifth // 4)
     part_b, part_c = CASE_NAMES[:2] * (fifth // 2), CASE_NAMES[2:] * (fifth // 2)
     plan = Protocol(part_a + part_b + part_c, trials)

@@ -141,13 +141,13 @@ def test_a_held_rod_is_left_alone_and_teaches_no_model(agent, fresh):
     for _ in range(60 if fresh else 20):
         torque = agent.act(3.1, 0.0, -0.5)
         agent.learn()
-        if agent.state.own.conduct["stall"]:
+        if agent.stalled:
             break
-    assert agent.state.own.conduct["stall"] and torque == 0
+    assert agent.stalled and torque == 0
     assert not fresh or agent.state.own.forward.progress["count"] <= 1
 
 
-BAD = st.sampled_from([math.nan, math.inf, -math.inf, 1e300, -1e9])
+BAD = st.sampled_from([math.nan, math.inf, -math.inf, 1e300, -1e9, 1e-300])
 
 
 @settings(derandomize=True, deadline=None, max_examples=30)

@@ -7,6 +7,7 @@ import numpy as np
 
 from mosaic_mr_ros.core.caution import make_caution
 from mosaic_mr_ros.core.errors import InputError
+from mosaic_mr_ros.core.intake import INTAKE
 from mosaic_mr_ros.core.local import REGION
 from mosaic_mr_ros.core.ngnet import TAPS, make_lattice
 from mosaic_mr_ros.core.settings import AgentSettings
@@ -41,7 +42,8 @@ class Tuning(NamedTuple):
     td_variance: float = 0.01  # (σᶜ)², in squared half ranges of the reward
     td_memory: float = 0.9  # αᶜ, per second
     present_weight: float = 0.0  # 1 counts the present TD error in full, as equation 2.8 does
-    learning_rate: float = 30.0  # η of an inexperienced module
+    usage_power: float = 3.0  # of the prior C.4; at 1 a module that strays into a context stays
+    learning_rate: float = 10.0  # η of an inexperienced module
     rate_halving: float = 3000.0  # s of a module's experience that halve η
     trace_time: float = 0.1  # κ, s
     noise: float = 0.4  # of the torque limit
@@ -50,12 +52,13 @@ class Tuning(NamedTuple):
     split_after: float = 20.0  # s that a module must have led a second pair; 0 never splits
 
 
+_NEVER = 1e9  # s
 TUNINGS = {
     "paper": Tuning(),
-    "flat": Tuning(),
-    "mmrl": Tuning(),
-    "cdrl-4": Tuning(),
-    "cdrl-16": Tuning(),
+    "flat": Tuning(learning_rate=100.0, rate_halving=_NEVER, noise_halving=30_000.0),
+    "mmrl": Tuning(learning_rate=40.0, rate_halving=_NEVER, noise_halving=30_000.0),
+    "cdrl-4": Tuning(learning_rate=40.0, rate_halving=_NEVER, noise_halving=5000.0),
+    "cdrl-16": Tuning(rate_halving=_NEVER),
 }
 # The (reward, forward) module that each RL module of a baseline is tied to.
 _TIES = {
@@ -83,19 +86,9 @@ _PROGRESS = layout(
 )
 _LEARNER = layout(reward=int, forward=int, experience=float, torque=float)
 _STEP = layout(
+    INTAKE,
     by_td_error=bool,
-    learning=bool,  # `learn` followed the last tick
-    has_goal=bool,
-    strained=bool,
-    known=bool,  # `angle` and `velocity` are those of the last tick
-    angle=float,
-    velocity=float,
-    # What the last tick left for `learn`.
-    moved=bool,
-    move=(float, 4),
-    rewarded=bool,
-    reward=float,
-    reward_angle=float,
+    # Where the last tick took its TD errors, for `learn`.
     valued=bool,
     rows=(int, TAPS),
     column=int,

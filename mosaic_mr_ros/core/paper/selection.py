@@ -27,6 +27,7 @@ def select_by_td_error(
     for module in control:
         fit = -0.5 * (module.td_error / reward_size) ** 2 / tuning.td_variance
         module.log_likelihood = fit * dt
+        module.log_prior *= tuning.usage_power
         module.log_prior += fit * (1 - dt) * tuning.present_weight
     update_responsibilities(control, tuning.td_memory**dt, _FLOOR)
 

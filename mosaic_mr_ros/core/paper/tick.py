@@ -6,11 +6,12 @@ An agent's life has three parts: random actions, EM on what they showed, then TD
 import math
 
 from mosaic_mr_ros.core.bellman import Forecast, greedy_torque, td_error
-from mosaic_mr_ros.core.caution import calibrate, explore, govern, is_strained, resume, watch
+from mosaic_mr_ros.core.caution import calibrate, explore, govern, is_strained
 from mosaic_mr_ros.core.family import Family
 from mosaic_mr_ros.core.handle import Handle
+from mosaic_mr_ros.core.intake import break_off, last_move, take_in
 from mosaic_mr_ros.core.jit import inlined, kernel
-from mosaic_mr_ros.core.local import Transition, predict_motion, predict_reward, transition
+from mosaic_mr_ros.core.local import Transition, predict_motion, predict_reward
 from mosaic_mr_ros.core.ngnet import TAPS, locate_tangent, surface
 from mosaic_mr_ros.core.paper.fitting import fit_slice, gather
 from mosaic_mr_ros.core.paper.layout import EXAMPLES, MODULES, REGIONS, allocate_paper
@@ -19,13 +20,7 @@ from mosaic_mr_ros.core.paper.selection import select_by_td_error, select_by_tie
 from mosaic_mr_ros.core.paper.values import extend_trace, split_shared_module, update_values
 from mosaic_mr_ros.core.randomness import normal
 from mosaic_mr_ros.core.responsibility import forget_evidence, normalise
-from mosaic_mr_ros.core.samples import (
-    Sample,
-    follows,
-    reward_is_credible,
-    state_is_credible,
-    torque_is_credible,
-)
+from mosaic_mr_ros.core.samples import Sample, torque_is_credible
 from mosaic_mr_ros.core.state import Record, State
 from mosaic_mr_ros.core.usage import count_usage
 
@@ -39,24 +34,8 @@ def tick(state: State, sample: Sample) -> float:
     limits, own = state.limits, state.own
     step, conduct = own.step, own.conduct
     learning, step.learning = step.learning, False
-    step.moved = step.rewarded = step.valued = False
-    conduct.stall = max(conduct.stall - limits.period, 0.0)
-    if conduct.stall or not state_is_credible(limits, sample.angle, sample.velocity):
-        step.known = False
-        return 0.0
-    moved = step.known and follows(limits, step.angle, step.velocity, sample)
-    if moved:
-        if watch(limits, conduct, sample.angle, sample.applied_torque, step.strained):
-            step.known = False
-            return 0.0
-        step.move[0], step.move[1], step.move[2], step.move[3] = transition(
-            step.angle, step.velocity, sample
-        )
-    step.moved, step.known, step.angle, step.velocity = moved, True, sample.angle, sample.velocity
-    if reward_is_credible(limits, sample):
-        step.rewarded = step.has_goal = True
-        step.reward, step.reward_angle = sample.reward, sample.reward_angle
-    if not step.has_goal:
+    step.valued = False
+    if not take_in(limits, step, conduct, sample) or not step.has_goal:
         return 0.0
 
     if state.control[0].active:
@@ -112,7 +91,7 @@ def _forecast(state: State, sample: Sample) -> Forecast:
     else:
         normalise(state.reward)
     if step.moved:
-        weigh(True, state.forward, forward, _motion_example(step), limits.period)
+        weigh(True, state.forward, forward, last_move(step), limits.period)
     else:
         normalise(state.forward)
     localise(state.reward, reward, sample.angle)
@@ -134,11 +113,6 @@ def _forecast(state: State, sample: Sample) -> Forecast:
 @kernel
 def _reward_example(step: Record) -> Transition:
     return Transition(step.reward_angle, 0.0, 0.0, step.reward)
-
-
-@kernel
-def _motion_example(step: Record) -> Transition:
-    return Transition(step.move[0], step.move[1], step.move[2], step.move[3])
 
 
 @kernel
@@ -170,8 +144,8 @@ def _learn_models(state: State) -> None:
     if min(reward.count, forward.count) < EXAMPLES:
         # A rod that stands still may be held, and teaches nothing either way.
         if step.moved and not own.conduct.still:
-            calibrate(limits, own.conduct, _motion_example(step))
-            gather(limits, own.forward, _motion_example(step))
+            calibrate(limits, own.conduct, last_move(step))
+            gather(limits, own.forward, last_move(step))
             if step.rewarded:
                 gather(limits, own.reward, _reward_example(step))
     elif not reward.fitted:
@@ -210,9 +184,8 @@ def _begin_control(state: State) -> None:
 @kernel
 def reset(state: State) -> None:
     own = state.own
-    step = own.step
-    step.known = step.moved = step.rewarded = step.valued = False
-    resume(own.conduct)
+    break_off(own.step, own.conduct)
+    own.step.valued = False
     own.reward.progress.run = own.forward.progress.run = 0
     own.trace.fill(0.0)
     # The reward bank keeps the last goal, but so weakly that the next reward can overrule it.
