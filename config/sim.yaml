@@ -1,11 +1,11 @@
-# The pendulum of Sugimoto et al. (2012). All four pairings of wind and goal come up in 20 s.
+# The pendulum of Sugimoto et al. (2012). All four pairings of wind and goal come up in 30 s.
 # docs/parameters.md lists every key.
 /**/mosaic_simulator:
   ros__parameters:
     plugins: [wind]
     wind:
       force: [0, 5]  # N
-      every: 10      # s
+      every: 20      # s
 
 /**/mosaic_task:
   ros__parameters:

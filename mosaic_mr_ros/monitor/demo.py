@@ -20,7 +20,7 @@ from mosaic_mr_ros.monitor import terminal
 from mosaic_mr_ros.monitor.history import LONGEST_SPAN, History
 from mosaic_mr_ros.monitor.window import require_display
 from mosaic_mr_ros.nodes import stack
-from mosaic_mr_ros.nodes.configuration import CONTROLLER, Configuration, shipped
+from mosaic_mr_ros.nodes.configuration import CONTROLLER, TASK, Configuration, shipped
 from mosaic_mr_ros.nodes.processes import Processes
 
 if TYPE_CHECKING:
@@ -104,7 +104,10 @@ class _Session:
         if monitor:
             options = ["monitor", "--namespace", stack.SIM_NAMESPACE]
             self._processes.start("monitor", [sys.executable, "-m", "mosaic_mr_ros", *options])
-        self._wait(lambda now: not self.history.staleness(now))
+        needed = [self.history.series[name] for name in ("angle", "control")]
+        if TASK in nodes:
+            needed.append(self.history.series["goal"])
+        self._wait(lambda now: all(math.isfinite(series.latest(now)) for series in needed))
 
     def watch(self, duration: float) -> tuple[float, float]:
         """Show the run, and return the times at which it began and ended."""

@@ -41,19 +41,19 @@ class Summary:
             table.add_column(heading, justify="right")
         for label in BANKS.values():
             table.add_column(f"{label}\nmodule", justify="right")
-        context = np.nan_to_num([self.signals["wind"], self.signals["goal"]])
+        context = np.array([_filled(self.signals[name]) for name in ("wind", "goal")])
         changes = np.flatnonzero(np.diff(context).any(axis=0)) + 1
         for start, end in pairwise([0, *changes, len(self.time)]):
             if end - start <= _SETTLED:
                 continue
             last = slice(end - _SETTLED, end)
-            angle = np.angle(np.exp(1j * self.signals["angle"][last]).mean())
+            angle = np.angle(np.exp(1j * _filled(self.signals["angle"])[last]).mean())
             table.add_row(
                 f"{start * _STEP:.0f}-{end * _STEP:.0f}",
                 f"{context[0, start]:g}",
                 f"{np.degrees(context[1, start]):+.0f}°",
                 f"{np.degrees(angle):+.0f}°",
-                f"{self.signals['reward'][last].mean():.2f}",
+                f"{_filled(self.signals['reward'])[last].mean():.2f}",
                 *(self._leader(name, last) for name in BANKS),
             )
         return table
@@ -90,6 +90,12 @@ class Summary:
     def _leader(self, bank: str, steps: slice) -> str:
         modules = self.modules[bank]
         return str(modules[self.shares[bank][steps].sum(axis=0).argmax()]) if modules else "-"
+
+
+def _filled(values: NDArray) -> NDArray:
+    """With the last known value in each gap, and zero before the first."""
+    known = np.maximum.accumulate(np.where(np.isnan(values), 0, np.arange(len(values))))
+    return np.nan_to_num(values[known])
 
 
 def _broken(degrees: NDArray) -> NDArray:
