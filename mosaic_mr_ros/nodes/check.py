@@ -239,7 +239,7 @@ class _Check(Node):
         self._guard = {pair.key: pair.value for pair in status.values}
         self._guard_says = status.message
 
-    def _hear_torque(self, values: Sequence[float]) -> None:
+    def _hear_torque(self, values: Sequence[float], _queued: float) -> None:
         self._counts[topics.EFFORT_COMMANDS] += 1
         if len(values) == 1 and math.isfinite(values[0]):
             self._torques.append((time.monotonic(), values[0]))

@@ -23,10 +23,11 @@ from mosaic_mr_ros.nodes.goals import goal_source
 from mosaic_mr_ros.nodes.keeper import Keeper, saved_settings
 from mosaic_mr_ros.nodes.loop_health import LoopHealth
 from mosaic_mr_ros.nodes.parameters import Parameters, given_parameters
-from mosaic_mr_ros.nodes.runner import run
+from mosaic_mr_ros.nodes.runner import run, survive_invalid_transitions
 from mosaic_mr_ros.nodes.tick_log import BANKS, TickLog
 from mosaic_mr_ros.nodes.zeroing import Zeroing
 from mosaic_mr_ros.safety import arming
+from mosaic_mr_ros.safety.pacing import Pacer
 from mosaic_mr_ros.safety.pilot import Inputs, Pilot
 from mosaic_mr_ros.safety.settings import ControllerSettings
 
@@ -45,6 +46,7 @@ class Controller(LifecycleNode):
         self._inputs.goals = self._goals = goal_source(self, settings)
         self._guard = arming.GuardView()
         self._health = LoopHealth(settings.period)
+        self._pacer = Pacer(settings.period)
         self._pilot: Pilot | None = None
         self._keeper: Keeper | None = None
         self._log: TickLog | None = None
@@ -53,7 +55,7 @@ class Controller(LifecycleNode):
         self._torque = Float64MultiArray(data=[0.0])
         self._connect()
         self._diagnostics = Diagnostics(self, self._report, settings.joint)
-        self._timer = self.create_timer(settings.period, self._tick)
+        self._timer = self.create_timer(settings.period, self._on_timer)
         self._timer.cancel()
         if (settings.autostart or settings.autoconfigure) and self.trigger_configure() != SUCCESS:
             raise InputError(self._refusal or "configuration failed")
@@ -66,7 +68,11 @@ class Controller(LifecycleNode):
         self._shares = [self.create_publisher(kind, f"responsibility/{b}", 10) for b in BANKS]
         self._td_errors = self.create_publisher(kind, "td_error", 10)
         topics.subscribe_joint(
-            self, inputs.tracker, self._now, lambda sample, _: inputs.rewards.add_sample(sample)
+            self,
+            inputs.tracker,
+            self._now,
+            lambda sample, _: inputs.rewards.add_sample(sample),
+            then=self._on_state,
         )
         self._rivals = topics.follow_torque(
             self, inputs.applied, self._settings.direction, self._now
@@ -81,6 +87,7 @@ class Controller(LifecycleNode):
         group = MutuallyExclusiveCallbackGroup()
         self.create_service(Trigger, "~/save", self._save, callback_group=group)
         Zeroing(self, self._measure_upright)
+        survive_invalid_transitions(self)
 
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         try:
@@ -127,6 +134,15 @@ class Controller(LifecycleNode):
         self._commands.wait_for_all_acked(Duration(seconds=0.5))
         if error:
             raise InputError(error)
+
+    def _on_timer(self) -> None:
+        if self._pacer.on_timer(time.monotonic()):
+            self._tick()
+
+    def _on_state(self, queued: float) -> None:
+        now = time.monotonic()
+        if self._pacer.on_state(now - queued, now) and self._pilot and self._pilot.commanding:
+            self._tick()
 
     def _tick(self) -> None:
         pilot, keeper = self._pilot, self._keeper
@@ -254,4 +270,4 @@ class Controller(LifecycleNode):
 
 
 def main() -> int:
-    return run(Controller)
+    return run(Controller, slow_start=True)

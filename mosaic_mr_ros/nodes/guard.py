@@ -39,7 +39,7 @@ class Guard(Node):
                 self, topics.TORQUE_COMMAND, self._command, reliable=True
             ),
             topics.EFFORT_COMMANDS: topics.subscribe_torque(
-                self, topics.EFFORT_COMMANDS, lambda _: None
+                self, topics.EFFORT_COMMANDS, lambda *_: None
             ),
         }
         self.create_service(Trigger, "~/stop", self._stop)
@@ -57,8 +57,9 @@ class Guard(Node):
         self._publish_status()
         self._output.wait_for_all_acked(Duration(seconds=0.5))
 
-    def _command(self, values: Sequence[float]) -> None:
-        self._gate.command(values, time.monotonic())
+    def _command(self, values: Sequence[float], queued: float) -> None:
+        if queued <= self._gate.settings.command_timeout:
+            self._gate.command(values, time.monotonic())
         self._send()
 
     def _check(self) -> None:

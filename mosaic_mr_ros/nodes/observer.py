@@ -96,4 +96,4 @@ class Observer(Node):
 
 
 def main() -> int:
-    return run(Observer)
+    return run(Observer, slow_start=True)

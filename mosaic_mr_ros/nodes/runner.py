@@ -6,10 +6,13 @@ import sys
 import threading
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import rclpy
+from lifecycle_msgs.srv import ChangeState
 from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.lifecycle import LifecycleNode
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from rclpy.timer import Timer
@@ -19,18 +22,27 @@ from mosaic_mr_ros.core.errors import InputError
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 
 
-def run(make_node: Callable[[], Node]) -> int:
+def run(make_node: Callable[[], Node], slow_start: bool = False) -> int:
     """Spin a node until a signal, and return the exit status.
 
     The node's `close()`, if it has one, is called on every way out, while it can still publish.
-    An InputError or OSError is printed without a traceback and gives status 2.
+    An InputError or OSError is printed without a traceback and gives status 2. With `slow_start`
+    a signal also ends `make_node`, which must then leave nothing to clean up.
     """
     signals: list[int] = []
+
+    def stop(number: int, _: object) -> None:
+        signals.append(number)
+        if slow_start:
+            sys.exit(0)
+
     for number in STOP_SIGNALS:
-        signal.signal(number, lambda received, _: signals.append(received))
+        signal.signal(number, stop)
     try:
         _init()
-        _spin(make_node(), signals)
+        node = make_node()
+        slow_start = False
+        _spin(node, signals)
     except (InputError, OSError) as error:
         print(f"{Path(sys.argv[0]).name}: {error}", file=sys.stderr)
         return 2
@@ -42,6 +54,20 @@ def run(make_node: Callable[[], Node]) -> int:
 def steady_timer(node: Node, period: float, callback: Callable[[], None]) -> Timer:
     """A timer that goes on when simulated time pauses or the system clock is set."""
     return node.create_timer(period, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+
+def survive_invalid_transitions(node: LifecycleNode) -> None:
+    """Refuse a transition that the state does not allow, where Jazzy's rclpy ends the process."""
+    service = next(s for s in node.services if s.srv_type is ChangeState)
+    change = service.callback
+
+    def guarded(request: Any, response: Any) -> Any:
+        try:
+            return change(request, response)
+        except RuntimeError:
+            return response
+
+    service.callback = guarded
 
 
 def _init() -> None:

@@ -45,22 +45,31 @@ def subscribe_joint(
     on_sample: Callable[[Sample, JointState], None] | None = None,
     topic: str = JOINT_STATES,
     qos: QoSProfile = SENSOR_QOS,
+    then: Callable[[float], None] | None = None,
 ) -> None:
-    """Feed `tracker`, and call `on_sample` with each sample that it accepts."""
+    """Feed `tracker`. Each accepted sample goes to `on_sample`, and its time queued to `then`."""
 
-    def receive(message: JointState) -> None:
+    def receive(message: JointState, info: Mapping[str, Any]) -> None:
         columns = (message.position, message.velocity, message.effort)
         sample = tracker.update(message.name, columns, nanoseconds(message.header.stamp), clock())
         if sample and on_sample:
             on_sample(sample, message)
+        if sample and then:
+            then(_time_queued(info))
 
     node.create_subscription(JointState, topic, receive, qos)
 
 
 def subscribe_torque(
-    node: Node, topic: str, on_values: Callable[[Sequence[float]], None], reliable: bool = False
+    node: Node,
+    topic: str,
+    on_values: Callable[[Sequence[float], float], None],
+    reliable: bool = False,
 ) -> RivalDetector:
-    """Subscribe to a topic that must have one publisher; the result runs on time.monotonic."""
+    """Subscribe to a topic that must have one publisher; the result runs on time.monotonic.
+
+    `on_values` gets each message's values and the time for which it was queued.
+    """
     rivals = RivalDetector()
 
     def receive(message: Float64MultiArray, info: Mapping[str, Any]) -> None:
@@ -69,7 +78,7 @@ def subscribe_torque(
             rivals.observe(number, time.monotonic())
         elif node.count_publishers(topic) > 1:  # this middleware does not number its messages
             rivals.mark(time.monotonic())
-        on_values(message.data)
+        on_values(message.data, _time_queued(info))
 
     node.create_subscription(Float64MultiArray, topic, receive, 10 if reliable else SENSOR_QOS)
     return rivals
@@ -80,8 +89,15 @@ def follow_torque(
 ) -> RivalDetector:
     """Keep `signal` at the torque that the guard lets through, in the agent's frame."""
 
-    def hold(values: Sequence[float]) -> None:
+    def hold(values: Sequence[float], queued: float) -> None:
         if len(values) == 1 and math.isfinite(values[0]):
-            signal.set(direction * values[0], clock())
+            # The echo of a torque waits while the agent learns, but the motor did not.
+            signal.set(direction * values[0], clock(), queued)
 
     return subscribe_torque(node, EFFORT_COMMANDS, hold)
+
+
+def _time_queued(info: Mapping[str, Any]) -> float:
+    """Seconds since the middleware received a message; 0 if it does not say."""
+    queued = (time.time_ns() - info["received_timestamp"]) * 1e-9
+    return float(queued) if 0 < queued < 1 else 0.0

@@ -88,10 +88,13 @@ class Pilot:
     def tick(self, now: float, fault: str = "") -> float:
         """The torque to command. `fault` is one that the owner knows of."""
         inputs = self.inputs
-        self.applied = inputs.applied.take_mean(now) if inputs.applied.heard else self.torque
         self.reward, self._acted = None, False
-        sample = inputs.tracker.latest
+        sample, last = inputs.tracker.latest, self._last
         fault = inputs.tracker.fault(now) or fault
+        repeat = sample and last and sample.time - last.time < self.settings.period / 4
+        if repeat and self.engaged and not fault:
+            return self.torque  # nothing new since the last tick, but not stale yet
+        self.applied = inputs.applied.take_mean(now) if inputs.applied.heard else self.torque
         if sample and sample.epoch != self._epoch:
             self._epoch = sample.epoch
             self._let_go("")
@@ -146,8 +149,6 @@ class Pilot:
 
     def _drive(self, sample: Sample, now: float) -> None:
         settings, last = self.settings, self._last
-        if last and sample.time - last.time < settings.period / 4:
-            return  # nothing new since the last tick, but not stale yet: hold the torque
         if last and sample.time - last.time > _LONGEST_STEP * settings.period:
             self._let_go("")
             last = None

@@ -21,8 +21,9 @@ class HeldSignal:
     def heard(self) -> bool:
         return self.set_at > -math.inf
 
-    def set(self, value: float, now: float) -> None:
-        self._sum_to(now)
+    def set(self, value: float, now: float, ago: float = 0.0) -> None:
+        """The value changed `ago` before `now`."""
+        self._sum_to(max(now - ago, self._summed_to) if now >= self._summed_to else now)
         self.value, self.set_at = value, now
 
     def take_mean(self, now: float) -> float:

@@ -7,6 +7,8 @@ import signal
 import pytest
 import yaml
 from fake_rig import PATIENT, PATIENT_GUARD, FakeRig
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState
 
 from mosaic_mr_ros import Agent
 
@@ -65,6 +67,8 @@ def test_torque_ramps_in_and_deactivation_lowers_the_rod(rig):
     graph = rig.graph
     assert abs(next(filter(None, rig.torques))) <= 0.2 * 15
     assert not graph.trigger(f"{CONTROLLER}/zero").success
+    configure = ChangeState.Request(transition=Transition(id=Transition.TRANSITION_CONFIGURE))
+    assert not graph.call(ChangeState, f"{CONTROLLER}/change_state", configure).success
     rig.path.clear()
     assert graph.transition("deactivate")
     graph.status("mosaic_guard", "command timeout")

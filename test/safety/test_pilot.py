@@ -9,6 +9,7 @@ from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.safety import arming
 from mosaic_mr_ros.safety.gate import Gate
 from mosaic_mr_ros.safety.joint import Sample
+from mosaic_mr_ros.safety.pacing import Pacer
 from mosaic_mr_ros.safety.pilot import STALLED, Inputs, Pilot
 from mosaic_mr_ros.safety.settings import ControllerSettings, GuardSettings, Limits
 from mosaic_mr_ros.safety.timeline import HeldSignal, RewardPairing
@@ -128,11 +129,24 @@ def test_a_reward_for_no_known_state_is_not_used():
     assert "copy the state's stamp" in rewards.problem
 
 
+def test_a_tick_waits_for_a_fresh_state_but_not_beyond_the_next_tick():
+    pacer = Pacer(0.05)
+    assert not pacer.on_state(0.995, 0.995)
+    assert pacer.on_timer(1.0)
+    assert not pacer.on_timer(1.05)
+    assert not pacer.on_state(1.01, 1.051)  # from a backlog
+    assert pacer.on_state(1.06, 1.06)
+    assert [pacer.on_timer(now) for now in (1.1, 1.15, 1.2)] == [False, True, True]
+
+
 def test_a_held_signal_gives_its_mean_over_time():
     signal = HeldSignal()
     signal.take_mean(1.0)
     signal.set(4.0, 1.75)
     assert signal.take_mean(2.0) == 1.0
+    signal.set(0.0, 2.75, ago=0.5)
+    assert signal.take_mean(3.0) == 1.0
+    signal.set(4.0, 3.0)
     assert signal.take_mean(0.5) == 4.0  # the clock jumped back
 
 
