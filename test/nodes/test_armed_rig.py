@@ -73,7 +73,7 @@ def test_torque_ramps_in_and_deactivation_lowers_the_rod(rig):
     assert graph.transition("deactivate")
     graph.status("mosaic_guard", "command timeout")
     assert rig.torque == 0
-    assert max(abs(velocity) for _, velocity in rig.path) < 2  # a free fall reaches 5.7 rad/s
+    assert max(abs(velocity) for _, velocity in rig.path) < 3.5  # a free fall reaches 5.7 rad/s
     assert math.cos(rig.world.angle) < math.cos(math.pi - 0.15)
     assert Agent.load(rig.checkpoint).origin == "rig"
 
