@@ -30,7 +30,7 @@ def test_the_whole_loop_swings_up_and_a_drive_fault_stops_it(graph):
     graph.start("mosaic_guard", command_timeout=2.0, rms_torque_limit=2.0, **rig)
     graph.start("mosaic_controller", autoconfigure=True, torque_cost=0.04, **rig)
     states = graph.record(JointState, "joint_states")
-    graph.wait(lambda: states and graph.lifecycle_state() == "inactive")
+    graph.wait(lambda: states and graph.lifecycle_state() == "inactive", "compiling", 900)
     graph.wait(lambda: graph.trigger("mosaic_guard/clear").success)
     graph.wait(lambda: graph.transition("activate"))
     graph.wait(lambda: all(math.cos(s.position[0]) < -0.95 for s in states[-200:]), "a swing-up")

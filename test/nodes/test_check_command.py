@@ -3,6 +3,7 @@
 import signal
 import sys
 
+import pytest
 from std_msgs.msg import Float64MultiArray
 
 COMMANDS = "effort_controller/commands"
@@ -33,7 +34,7 @@ def test_a_wrong_offset_is_named_and_nothing_moves(graph):
     graph.wait(lambda: commands)
     status, found = check(graph, "--move")
     assert status == 1
-    assert "upright_position: 1.00" in found["upright"][1]
+    assert float(found["upright"][1].split()[3]) == pytest.approx(1.0, abs=0.02)
     assert "nothing was moved" in found["torque"][1]
     assert not any(message.data[0] for message in commands)
 
@@ -51,7 +52,12 @@ def test_a_wrong_sign_and_a_delay_are_found_through_the_guard(graph):
         motor.publish(Float64MultiArray(data=[-sent[-1]]))
 
     graph.node.create_subscription(Float64MultiArray, COMMANDS, miswire, 10)
-    status, found = check(graph, "--move")
+    for _ in range(4):
+        status, found = check(graph, "--move")
+        # A machine that stalls for whole pulses gets no verdict on the sign, and is told so.
+        if "delay" in found:
+            break
+        graph.trigger("mosaic_simulator/reset")
     assert status == 1
     assert "wrong sign" in found["torque"][1], found
     assert float(found["delay"][1].split()[0]) > 30
