@@ -17,7 +17,7 @@ import numpy as np
 from mosaic_mr_ros.core.errors import CheckpointError
 
 FORMAT = 1
-MAX_BYTES = 500_000_000  # unpacked; the largest caps and travel need about half
+MAX_BYTES = 500_000_000  # unpacked; the largest caps and travel need half of that
 
 _HEADER = "header.json"
 

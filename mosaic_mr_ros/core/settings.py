@@ -11,6 +11,8 @@ MethodName = Literal[
     "default", "paper", "flat", "mmrl", "cdrl-4", "cdrl-16", "cmrl", "cmrl-weighted"
 ]
 
+MAX_TURNS = 6  # of travel; the value functions grow with it
+
 # The paper's cost of 0.005 at its limit of 15 Nm.
 _COST_AT_UNIT_LIMIT = 0.005 * 15.0**2
 
@@ -46,6 +48,8 @@ class AgentSettings(Schema):
     def _ordered(cls, travel: tuple[float, float] | None) -> tuple[float, float] | None:
         if travel is not None and travel[0] >= travel[1]:
             raise ValueError("must be [lower, upper] with lower < upper")
+        if travel is not None and travel[1] - travel[0] > MAX_TURNS * math.tau:
+            raise ValueError(f"may span {MAX_TURNS} turns at most: give a shorter range")
         return travel
 
     @property
