@@ -186,7 +186,7 @@ class Agent:
             discard_young(self.state)
 
     def add_forward_model(self, model: Physical) -> None:
-        """Start a forward module from a model known to about a tenth, which it then refines."""
+        """Start a forward module from a model known to about 5%, which it then refines."""
         if not self._is_default:
             raise InputError(f"method {self.settings.method} has local models, not physical ones")
         adopt_forward_model(self.state, to_weights(self.state.limits, model))

@@ -41,7 +41,9 @@ def absorb(model: Record, features: Array, target: float, noise: float) -> None:
 
     To weight a sample by a responsibility, divide `noise` by it.
     """
-    gain = _covariance_with(model, features)
+    gain = np.empty(FEATURES)
+    for i in range(FEATURES):
+        gain[i] = predict(model.covariance[i], features)
     variance = noise + max(predict(gain, features), 0.0)
     step = (target - predict(model.weights, features)) / variance
     for i in range(FEATURES):
@@ -53,22 +55,13 @@ def absorb(model: Record, features: Array, target: float, noise: float) -> None:
 
 
 @kernel
-def loosen(model: Record, features: Array, variance: float) -> None:
-    """Add `variance` to the prediction at `features`, and as little as possible elsewhere."""
-    direction = _covariance_with(model, features)
-    scale = variance / (predict(direction, features) ** 2 + 1e-300)
+def loosen(model: Record, spread: Array, features: Array, variance: float) -> None:
+    """Add `variance` to the prediction at `features`, shared out by `spread`."""
+    total = 1e-300
     for i in range(FEATURES):
-        for j in range(FEATURES):
-            model.covariance[i, j] += scale * direction[i] * direction[j]
-
-
-@kernel
-def _covariance_with(model: Record, features: Array) -> Array:
-    """Of each weight with the prediction."""
-    result = np.empty(FEATURES)
+        total += (spread[i] * features[i]) ** 2
     for i in range(FEATURES):
-        result[i] = predict(model.covariance[i], features)
-    return result
+        model.covariance[i, i] += variance * spread[i] ** 2 / total
 
 
 @kernel

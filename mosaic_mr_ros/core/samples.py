@@ -52,12 +52,17 @@ def reward_is_credible(limits: Record, sample: Sample) -> bool:
 @kernel
 def follows(limits: Record, angle: float, velocity: float, sample: Sample) -> bool:
     """Whether `sample` continues the motion from the given state, under a credible torque."""
-    if not (
+    return (
         0 < sample.dt < max(3 * limits.period, 0.2)
         and torque_is_credible(limits, sample.applied_torque)
         and torque_is_credible(limits, sample.external_torque)
-    ):
-        return False
+        and not jumps(angle, velocity, sample)
+    )
+
+
+@kernel
+def jumps(angle: float, velocity: float, sample: Sample) -> bool:
+    """Whether the angle has moved from the given state by more than the speeds explain."""
     expected = 0.5 * (velocity + sample.velocity) * sample.dt
     allowance = 0.05 + 0.3 * (abs(expected) + abs(sample.velocity - velocity) * sample.dt)
-    return abs(wrap(sample.angle - angle - expected)) < allowance
+    return abs(wrap(sample.angle - angle - expected)) > allowance

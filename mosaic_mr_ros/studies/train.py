@@ -5,7 +5,7 @@ import itertools
 from pathlib import Path
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from mosaic_mr_ros.core.agent import Agent
 from mosaic_mr_ros.core.errors import InputError
@@ -14,6 +14,7 @@ from mosaic_mr_ros.core.settings import AgentSettings
 from mosaic_mr_ros.studies.trials import Context, hanging_starts, run_trial
 from mosaic_mr_ros.world.laws import GOAL, WIND
 from mosaic_mr_ros.world.pendulum import Pendulum, in_wind
+from mosaic_mr_ros.world.world import WorldSettings
 
 
 class TrainSettings(Schema):
@@ -25,9 +26,15 @@ class TrainSettings(Schema):
     goals: tuple[float, ...] = Field((-GOAL, GOAL), min_length=1, description="rad.")
     rounds: int = Field(3, ge=1, le=100_000, description="Trials of each wind and goal.")
 
+    @field_validator("pendulum")
+    @classmethod
+    def _physical(cls, pendulum: Pendulum) -> Pendulum:
+        WorldSettings.parse(pendulum._asdict())
+        return pendulum
+
 
 def train(settings: TrainSettings) -> Agent:
-    agent = Agent(**settings.agent.model_dump())
+    agent = Agent(**{**settings.agent.model_dump(), "partnered": False})
     random = np.random.default_rng(settings.agent.seed)
     for _, wind, goal in itertools.product(range(settings.rounds), settings.winds, settings.goals):
         context = Context(in_wind(settings.pendulum, wind), goal)

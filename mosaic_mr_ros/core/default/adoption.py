@@ -8,7 +8,7 @@ from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.core.responsibility import free_slot, normalise
 from mosaic_mr_ros.core.state import Array, State
 
-_TRUST = 0.2  # of the difference between two contexts
+_TRUST = 0.1  # of the difference between two contexts
 
 
 def adopt_forward_model(state: State, weights: Array) -> None:

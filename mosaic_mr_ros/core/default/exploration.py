@@ -30,20 +30,25 @@ def gain_is_known(model: Record, precision: float) -> bool:
 
 
 @kernel
-def probe(limits: Record, conduct: Record, random: Record, gain: float, first: bool) -> float:
-    """A random square wave, as a share of the limit. The first one grows from small."""
-    if first:
-        conduct.amplitude = max(conduct.amplitude * math.exp(_GROWTH * limits.period), _SMALLEST)
-    else:
-        conduct.amplitude = _DITHER
+def probe(
+    limits: Record, conduct: Record, random: Record, share: float, gain: float, blind: bool
+) -> float:
+    """`share` of the limit plus a random square wave, which is all there is while `blind`.
+
+    Until a model is trusted, the sum is held within a bound that grows from small.
+    """
+    bound = 1.0
+    if not conduct.trusted[GAIN]:
+        grown = conduct.reach * math.exp(_GROWTH * limits.period)
+        bound = conduct.reach = min(max(grown, _SMALLEST), 1.0)
     # A light rod must not be flung: keep one pulse well under the speed limit.
     gentle = 0.1 * limits.max_speed / (abs(gain) * max(0.1, limits.period) + 1e-9)
-    conduct.amplitude = min(conduct.amplitude, _LARGEST, gentle)
+    amplitude = min(_LARGEST if blind else _DITHER, gentle)
     conduct.hold -= limits.period
     if conduct.hold <= 0:
-        conduct.hold = 0.04 + (0.2 if first else 0.1) * uniform(random)
+        conduct.hold = 0.04 + (0.2 if blind else 0.1) * uniform(random)
         conduct.sign = -conduct.sign if conduct.sign else math.copysign(1, uniform(random) - 0.5)
-    return conduct.sign * conduct.amplitude
+    return min(max(share + conduct.sign * amplitude, -bound), bound)
 
 
 @kernel
@@ -80,7 +85,7 @@ def review_forward(
 @kernel
 def stall(conduct: Record) -> None:
     conduct.stall = _PAUSE
-    conduct.amplitude = conduct.unanswered = conduct.ignored = 0.0
+    conduct.reach = conduct.unanswered = conduct.ignored = 0.0
 
 
 @kernel
@@ -117,6 +122,6 @@ def _is_deaf(limits: Record, conduct: Record, model: Record, angle: float) -> bo
         return abs(model.weights[GAIN]) + deviation < _DEAF * abs(conduct.trusted[GAIN])
     if abs(angle - conduct.start_angle) > _STILL:
         conduct.start_angle, conduct.unanswered = angle, 0.0
-    elif conduct.amplitude == _LARGEST:
+    elif conduct.reach >= _LARGEST:
         conduct.unanswered += limits.period
     return conduct.unanswered > 0.4

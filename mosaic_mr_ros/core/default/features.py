@@ -41,7 +41,7 @@ def forward_priors(settings: AgentSettings) -> Priors:
     lags = np.array([lag * spacing < MAX_DELAY - 1e-9 for lag in range(LAGS)])
     return Priors(
         most_noise=1.0,
-        first_spread=scale * np.array([1, 0.02, 0.01, 0.01, 0.02, 0.1, 0.02, 2, *0.5 * lags]),
+        first_spread=scale * np.array([1, 0.02, 0.01, 0.01, 0.02, 0.1, 0.02, 5, *1.5 * lags]),
         change_spread=np.array([0.5, 0.1, 0.02, 0.02, 0.1, 0.3, 0.05, 0.1, *0.02 * lags]),
         relevance=np.array([1, 1, 1, 1, 1, 0.4, 1, 0.5, *0.05 * lags]),
     )

@@ -62,7 +62,8 @@ def learn_sample(bank: Bank, modules: Array) -> None:
     _follow_owner(bank, modules, owner)
     if learner.held or best.error**2 > _SURPRISE**2 * best.variance:
         _test_novelty(bank, modules, best, clear)
-    elif clear and teach(learner, latest, mine, young) and not young:
+    elif (teach(learner, latest, mine, young) if clear else latest.moving) and not young:
+        # Twins are also what keeps an owner from being clear.
         _merge_twin(bank, modules, owner)
 
 
@@ -91,7 +92,6 @@ def _revoke(bank: Bank, modules: Array) -> None:
 def let_go(learner: Record) -> None:
     """The trajectory broke: what was learnt stands, and what was in doubt is dropped."""
     learner.pending, learner.founding, learner.held, learner.owner = False, False, 0, -1
-    learner.drift = 0.0
 
 
 @kernel
@@ -178,7 +178,9 @@ def _merge_twin(bank: Bank, modules: Array, owner: int) -> None:
         tolerances = np.empty(FEATURES)
         for i in range(FEATURES):
             tolerances[i] = _TWINS * learner.size / max(learner.relevance[i], 0.2)
-        if separation(mine, other, tolerances) < _TWIN_SEPARATION:
+        # Models from outside are vague until one has been tried: only near copies are twins.
+        limit = _TWIN_SEPARATION if mine.samples and other.samples else 2.0
+        if separation(mine, other, tolerances) < limit:
             other.evidence = mine.evidence
             vaguer = _vagueness(learner, mine) > _vagueness(learner, other)
             retire(bank, modules, owner if vaguer else index)

@@ -69,16 +69,17 @@ def transition(
     problem: Problem, reward: Array, forward: Array, angle: float, velocity: float, push: float
 ) -> Transition:
     """A step from one state, with `push` from outside as a share of the limit."""
-    low = _hold(problem, reward, forward, angle, velocity, push - _PROBE)
-    high = _hold(problem, reward, forward, angle, velocity, push + _PROBE)
+    probe = min(_PROBE, 0.3 * problem.lattice.span / (abs(forward[GAIN]) * problem.step + 1e-12))
+    low = _hold(problem, reward, forward, angle, velocity, push - probe)
+    high = _hold(problem, reward, forward, angle, velocity, push + probe)
     start = predicted_reward(problem.limits, reward, angle, velocity) / (2 * problem.parts)
     return Transition(
         (low[0] + high[0]) / 2,
         (low[1] + high[1]) / 2,
         (low[2] + high[2]) / 2 + start,
-        (high[0] - low[0]) / (2 * _PROBE),
-        (high[1] - low[1]) / (2 * _PROBE),
-        (high[2] - low[2]) / (2 * _PROBE),
+        (high[0] - low[0]) / (2 * probe),
+        (high[1] - low[1]) / (2 * probe),
+        (high[2] - low[2]) / (2 * probe),
         (low[3] + high[3]) / 2,
         (low[4] + high[4]) / 2,
     )
@@ -143,27 +144,31 @@ def greedy(
     problem: Problem, values: Array, module: int, move: Transition, guess: float, rounds: int
 ) -> float:
     """The best share of the limit: `guess` or a coarse search, then ever narrower parabolas."""
-    gap = 2 / (_COARSE - 1)
-    best, most, reach = guess, backup(problem, values, module, move, guess), gap / 5
+    # Of a motor far too strong for its rod, only a part can be used in one step.
+    end = min(1.0, 0.5 * problem.lattice.span / (abs(move.velocity_slope) + 1e-12))
+    gap = 2 * end / (_COARSE - 1)
+    best, most = guess, backup(problem, values, module, move, guess)
+    # A point of the coarse search may be half a gap from the peak; a guess that beats them is not.
+    reach = gap / 5 if 0 < abs(guess) < 1 else gap / 2
     for index in range(_COARSE):
-        share = index * gap - 1
+        share = index * gap - end
         if share != guess:
             worth = backup(problem, values, module, move, share)
             if worth > most:
-                best, most = share, worth
-    # A point of the coarse search may be half a gap from the peak; a guess that beat them is not.
-    if best % gap == 0:
-        reach = gap / 2
-    for done in range(rounds):
+                best, most, reach = share, worth, gap / 2
+    for _ in range(rounds):
         middle = min(max(best, reach - 1), 1 - reach)
         below = backup(problem, values, module, move, middle - reach)
-        known = done == 0 and middle == best
-        at = most if known else backup(problem, values, module, move, middle)
+        at = most if middle == best else backup(problem, values, module, move, middle)
         above = backup(problem, values, module, move, middle + reach)
         bend = 2 * at - below - above
-        if bend > 0:
-            best = middle + reach * min(max((above - below) / (2 * bend), -1.0), 1.0)
-        elif above != below:
-            best = middle + (reach if above > below else -reach)
+        vertex, peak = middle, at
+        if abs(above - below) < 2 * bend:
+            vertex += reach * (above - below) / (2 * bend)
+            peak = backup(problem, values, module, move, vertex)
+        # Never worse than the guess, or policy iteration could go round in circles.
+        for share, worth in ((middle - reach, below), (middle + reach, above), (vertex, peak)):
+            if worth > most:
+                best, most = share, worth
         reach /= 2.5
-    return best
+    return min(max(best, -1.0), 1.0)

@@ -1,5 +1,7 @@
 """Judges the reward and forward modules by each new sample."""
 
+import math
+
 from mosaic_mr_ros.core.default.features import (
     COULOMB,
     FIRST_LAG,
@@ -8,7 +10,7 @@ from mosaic_mr_ros.core.default.features import (
     reward_features,
     size,
 )
-from mosaic_mr_ros.core.default.motion import extend, restart
+from mosaic_mr_ros.core.default.motion import restart
 from mosaic_mr_ros.core.jit import kernel
 from mosaic_mr_ros.core.regression import mix, predict, uncertainty
 from mosaic_mr_ros.core.responsibility import heavy_tailed, update_responsibilities
@@ -60,8 +62,12 @@ def perceive_reward(limits: Record, learner: Record, modules: Array, sample: Sam
         learner.latest.features[i] = features[i]
     learner.latest.target = sample.reward
     learner.latest.moving = abs(sample.velocity) > _MOVING
+    largest = 0.0
+    for module in modules:
+        if module.active:
+            largest = max(largest, size(learner, module.weights))
     # A reward that is a few milliseconds off its state errs in proportion to speed.
-    learner.latest.slack = learner.size**2 * (0.003**2 + (0.002 * sample.velocity) ** 2)
+    learner.latest.slack = largest**2 * (0.003**2 + (0.002 * sample.velocity) ** 2)
     _judge_bank(learner, modules)
 
 
@@ -69,7 +75,8 @@ def perceive_reward(limits: Record, learner: Record, modules: Array, sample: Sam
 def perceive_motion(
     limits: Record, learner: Record, modules: Array, motion: Record, sample: Sample
 ) -> None:
-    if not extend(limits, motion, sample) or not _window_is_long_enough(learner, motion):
+    """For a window that `sample` has just extended."""
+    if not _window_is_long_enough(learner, motion):
         return
     for i in range(FEATURES):
         learner.latest.features[i] = motion.integral[i]
@@ -77,7 +84,9 @@ def perceive_motion(
     learner.duration = motion.duration
     jolted = abs(motion.integral[FIRST_LAG]) > 0.1 * motion.duration
     learner.latest.moving = jolted or abs(sample.velocity) > _MOVING
-    learner.latest.still = abs(motion.turn) < _STILL * motion.duration
+    learner.latest.still = abs(motion.turn) / motion.duration < _STILL + 3 * math.sqrt(
+        learner.noise
+    )
     learner.latest.slack = _motion_slack(limits, learner, motion.duration)
     restart(motion)
     _judge_bank(learner, modules)

@@ -27,9 +27,9 @@ from mosaic_mr_ros.core.state import Array, Record, State
 _TABULATE, _IMPROVE, _EVALUATE = range(3)  # evaluation sweeps count on from there
 _FIELDS = len(Transition._fields)
 _SWEEPS = 24
-_ROW_COSTS = (32, 45, 1)  # in rows of evaluation
+_ROW_COSTS = (32, 50, 1)  # in rows of evaluation
 _WORK_PER_SECOND = 105_000
-_SETTLED = 0.003  # Bellman error per second, in sizes of the reward
+_SETTLED = 0.002  # Bellman error per second, in sizes of the reward
 _MAX_CYCLES = 40
 
 

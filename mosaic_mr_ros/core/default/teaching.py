@@ -9,9 +9,8 @@ from mosaic_mr_ros.core.responsibility import heavy_tailed
 from mosaic_mr_ros.core.state import Array, Record
 
 _OUTLIER = 5.0  # standard deviations
-# A sample that would remove less than this share of its variance teaches nothing. Skipping those
-# keeps hours at rest, where feedback correlates torque with sensor noise, from biasing a model.
-_INFORMATIVE = 0.01
+_INFORMATIVE = 0.01  # a sample that would remove less of its variance is skipped
+_FOLLOWING = 0.005  # variance that a drifting model gains with each sample, over the noise
 _LOOSENESS = (0.01, 400.0)
 _NOISE_RATE = 0.04
 _RUNGS = 12
@@ -24,13 +23,17 @@ def teach(learner: Record, observation: Record, model: Record, young: bool) -> b
     noise = scatter(learner, observation)
     _update_noise(learner, observation, model.error**2, noise + model.doubt)
     deviations = model.error / math.sqrt(model.variance)
-    # A rod that stands still may be stuck or held, and then it says nothing about its dynamics.
+    # A rod that hardly moves may be stuck or held, and there feedback makes the torque a function
+    # of the sensor's noise, which would bias the fit.
     if abs(deviations) > _OUTLIER or (observation.still and not young):
         return False
-    learner.drift += 0.03 * (deviations - learner.drift)
-    if abs(learner.drift) > 0.8:
-        # Errors of one sign that are too small for a new module: let this one follow them.
-        loosen(model, observation.features, 0.02 * (model.variance - model.doubt))
+    if observation.moving:
+        agrees = math.copysign(1.0, model.error * learner.last_error)
+        learner.drift += 0.05 * (agrees - learner.drift)
+        learner.last_error = model.error
+    if learner.drift > 0.6 and observation.moving and model.error**2 > 0.1 * observation.slack:
+        # Noise changes sign and these errors do not. They are too small for a new module.
+        loosen(model, learner.change_spread, observation.features, _FOLLOWING * noise)
     elif model.doubt < _INFORMATIVE * noise:
         return False
     _absorb_warily(model, observation, noise)

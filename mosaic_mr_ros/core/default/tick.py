@@ -14,7 +14,7 @@ from mosaic_mr_ros.core.default.features import GAIN, delay
 from mosaic_mr_ros.core.default.growth import learn_sample, let_go, publish, retire
 from mosaic_mr_ros.core.default.layout import allocate_default
 from mosaic_mr_ros.core.default.lookahead import advance, trespass
-from mosaic_mr_ros.core.default.motion import forget, impulse
+from mosaic_mr_ros.core.default.motion import extend, forget, impulse
 from mosaic_mr_ros.core.default.perception import blend_bank, perceive_motion, perceive_reward
 from mosaic_mr_ros.core.default.planner import plan
 from mosaic_mr_ros.core.default.roster import fit_lattice, prune
@@ -25,6 +25,7 @@ from mosaic_mr_ros.core.jit import kernel
 from mosaic_mr_ros.core.responsibility import forget_evidence, most_responsible, normalise
 from mosaic_mr_ros.core.samples import (
     Sample,
+    jumps,
     reward_is_credible,
     state_is_credible,
     torque_is_credible,
@@ -43,10 +44,15 @@ def tick(state: State, sample: Sample) -> float:
         forget(own.motion)
         return 0.0
 
+    motion = own.motion
+    # After a jump the angle may be a glitch, so the reward is not learnt either.
+    glitch = motion.known and jumps(motion.angle, motion.velocity, sample)
     if reward_is_credible(limits, sample):
         perceive_reward(limits, own.reward.learner, state.reward, sample)
+        own.reward.learner.pending = not glitch
         conduct.has_goal = True
-    perceive_motion(limits, own.forward.learner, state.forward, own.motion, sample)
+    if extend(limits, motion, sample):
+        perceive_motion(limits, own.forward.learner, state.forward, own.motion, sample)
     blend_bank(own.reward.learner, state.reward)
     blend_bank(own.forward.learner, state.forward)
     credible = torque_is_credible(limits, sample.external_torque)
@@ -70,13 +76,13 @@ def tick(state: State, sample: Sample) -> float:
     select(state, angle, velocity)
     conduct.uncounted = limits.period
 
-    first = j < 0 or not (conduct.trusted[GAIN] or gain_is_known(state.forward[j], 0.3))
-    share = 0.0 if first else weighted_greedy(state, angle, velocity, push)
+    blind = j < 0 or not (conduct.trusted[GAIN] or gain_is_known(state.forward[j], 0.3))
+    share = 0.0 if blind else weighted_greedy(state, angle, velocity, push)
     if learning and (j >= 0 or not limits.partnered):
         young |= i >= 0 and own.reward.standing[i].young
         # Looking ahead by the time that it takes to undo a pulse.
         if young and not trespass(limits, limits.max_speed, angle + 0.1 * velocity, 1.2 * velocity):
-            share += probe(limits, conduct, state.random, forward[GAIN], first)
+            share = probe(limits, conduct, state.random, share, forward[GAIN], blind)
     return limits.torque_limit * min(max(share, -1.0), 1.0) if math.isfinite(share) else 0.0
 
 
@@ -133,12 +139,13 @@ def reset(state: State) -> None:
     forget(own.motion)
     for learner in (own.reward.learner, own.forward.learner):
         let_go(learner)
-    own.conduct.stall = own.conduct.amplitude = own.conduct.unanswered = own.conduct.ignored = 0.0
+    own.conduct.stall = own.conduct.reach = own.conduct.unanswered = own.conduct.ignored = 0.0
     # The reward bank's responsibilities stand until the next reward: it keeps the last goal.
     forget_evidence(state.reward)
     forget_evidence(state.forward)
     forget_evidence(state.control)
     normalise(state.forward)
+    blend_bank(own.forward.learner, state.forward)
 
 
 @kernel
