@@ -65,7 +65,7 @@ class UpperLevel:
         self._weight += weight
         surprise = sample - self.worth
         self.worth += weight * surprise / np.maximum(self._weight, 1e-12)
-        return float((weight * surprise * (sample - self.worth)).sum())
+        return abs(float((weight * surprise * (sample - self.worth)).sum()))
 
 
 def _checked(name: str, given: Array, count: int) -> Array:

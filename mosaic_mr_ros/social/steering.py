@@ -26,10 +26,13 @@ _READING = layout(
     REGRESSION,  # the partner as a spring: its stiffness and damping
     threshold=float,
     place=int,  # of the partner's goal among the known ones
-    angle=float,  # these four are of the last tick
+    angle=float,  # these five are of the last tick
     velocity=float,
     change=float,  # of velocity
     push=float,
+    given=float,  # the push as the agent was told it
+    refines=bool,
+    load=int,  # the forward module under which the spring fits best, or -1
     pushed=float,  # s of a steady push, with its sign
     agreed=float,  # s at rest with no push against the goal, counted up to _AGREEMENT
     doubted=float,  # s for which the spring has pointed to another goal
@@ -48,14 +51,16 @@ def _insisted(reading: Record, velocity: float, push: float, dt: float) -> int:
 
 
 @kernel
-def _misfit(limits: Record, forward: Array, window: float, excess: float) -> float:
-    """What is left of an unexpected push once the load may be any known one, Nm."""
-    least = excess
-    for module in forward:
+def _misfit(limits: Record, forward: Array, window: float, excess: float) -> tuple[float, int]:
+    """What is left of an unexpected push under the known load that leaves least: Nm, and slot."""
+    least, load = excess, -1
+    for slot in range(len(forward)):
+        module = forward[slot]
         if module.active and window > 0:
             left = excess + limits.torque_limit * module.error / (module.weights[GAIN] * window)
-            least = left if abs(left) < abs(least) else least
-    return least
+            if load < 0 or abs(left) < abs(least):
+                least, load = left, slot
+    return least, load
 
 
 @kernel
@@ -63,17 +68,18 @@ def _feel(handle: Handle, reading: Record, peaks: Array, felt: tuple[float, ...]
     angle, velocity, push, dt = felt
     limits, forward = handle.state.limits, handle.state.forward
     if not (state_is_credible(limits, angle, velocity) and torque_is_credible(limits, push)):
-        reading.pushed = reading.doubted = 0.0
+        reading.pushed = reading.doubted = reading.given = 0.0
         return
     # The spring is judged on the last tick, of which the agent holds its forward modules' errors.
     window = handle.state.own.forward.learner.duration
     features, misfits = np.zeros((len(peaks), FEATURES)), np.empty(len(peaks))
+    loads = np.empty(len(peaks), np.int64)
     for goal in range(len(peaks)):
         stretch = peaks[goal] - (reading.angle - reading.velocity * dt / 2)
         features[goal, 0] = wrap(stretch) if limits.upper == math.inf else stretch
         features[goal, 1] = reading.change / 2 - reading.velocity
-        excess = reading.push - predict(reading.weights, features[goal])
-        misfits[goal] = _misfit(limits, forward, window, excess)
+        excess = reading.given - predict(reading.weights, features[goal])
+        misfits[goal], loads[goal] = _misfit(limits, forward, window, excess)
     goal = _reconsider(reading, features, np.abs(misfits), felt)
     if goal != reading.place:
         reading.place, reading.pushed, reading.doubted = goal, 0.0, 0.0
@@ -82,6 +88,10 @@ def _feel(handle: Handle, reading: Record, peaks: Array, felt: tuple[float, ...]
         reading.agreed = reading.agreed + dt if content else 0.0
     elif math.cos(angle - peaks.mean()) > 0 and not reading.doubted:
         _learn_spring(reading, features[goal], misfits[goal], dt)
+    correction, reading.load = 0.0, loads[goal]
+    if reading.refines and reading.weights[0] > 0 and misfits[goal] ** 2 < 4 * _noise(reading):
+        correction = predict(reading.weights, features[goal]) + misfits[goal] - reading.push
+    reading.given = push + correction
     reading.change = velocity - reading.velocity
     reading.angle, reading.velocity, reading.push = angle, velocity, push
 
@@ -127,14 +137,20 @@ class Steering:
     from a new load where the observer, which favours the smaller push, takes one for the other.
     """
 
-    def __init__(self, agent: Agent, threshold: float | None = None) -> None:
-        """`threshold` is the smallest torque that counts as a push, Nm."""
+    def __init__(self, agent: Agent, threshold: float | None = None, refine: bool = False) -> None:
+        """`threshold` is the smallest torque that counts as a push, Nm.
+
+        With `refine`, `feel` corrects the observer's estimate where the spring shows that it has
+        the wrong load; the agent must then be given that result.
+        """
         goals = known_goals(agent)
         self._agent, self._handle, self._slots = agent, hold(agent.state), list(goals)
         self._peaks = np.array(list(goals.values()))
         self._reading = record(
             _READING,
             threshold=threshold or _THRESHOLD * agent.settings.torque_limit,
+            refines=refine,
+            load=-1,
             place=agent.responsibilities.reward[self._slots].argmax(),
         )
         self._reading["covariance"][:2, :2] = (0.1 * agent.settings.torque_limit) ** 2 * np.eye(2)
@@ -145,9 +161,17 @@ class Steering:
         """Shares of the reward modules, for `reward_prior`."""
         return prior_for(self._agent, self._slots[self._reading["place"]])
 
-    def feel(self, angle: float, velocity: float, push: float, dt: float) -> None:
-        """Take a tick's state and the observer's estimate of the partner's torque, Nm."""
+    @property
+    def context(self) -> Array:
+        """Cᴬ: shares of the forward modules, for the load under which the push makes most sense."""
+        shares = np.zeros(len(self._agent.state.forward))
+        shares[max(self._reading["load"], 0)] = 1.0
+        return shares
+
+    def feel(self, angle: float, velocity: float, push: float, dt: float) -> float:
+        """Take a tick's state and the observer's estimate; return the `external_torque`, Nm."""
         # One late tick must not pass for a long push.
         dt = min(dt, 0.06) if dt > 0 else 0.0
         felt = (float(angle), float(velocity), float(push), float(dt))
         _feel(self._handle, self._reading, self._peaks, felt)
+        return float(self._reading["given"])

@@ -17,7 +17,7 @@ _SMOOTHING = 6  # trials
 
 
 def run(study: Study) -> None:
-    long, short, scored = (40, 6, 12) if study.short else (200, 30, 60)
+    long, short, scored = (60, 4, 15) if study.short else (200, 30, 60)
     results = {
         "control": study.each_seed(tasks.control, long),
         "imitation": study.each_seed(tasks.imitation, short),

@@ -144,10 +144,14 @@ def _cooperate(
     method: str, solo: Agent, schedule: list[tuple[float, float, float]], seed: int
 ) -> list[float]:
     agent = solo.with_settings(partnered=True)
-    observer, steering, told = PartnerEstimator(solo), Steering(agent, _PUSH), _told(agent)
+    observer, steering, told = (
+        PartnerEstimator(solo),
+        Steering(agent, _PUSH, refine=True),
+        _told(agent),
+    )
     sizes = len(agent.state.forward) ** 2 * len(agent.state.reward)
     upper, unknown = UpperLevel(agent, sizes, seed), steering.goal
-    world = World(plugins=["wind", "partner"], seed=seed)
+    world = World(plugins=["wind", "partner"], rate=40, seed=seed)
     period, cost = agent.settings.period, agent.settings.cost
     torque, returns = 0.0, []
     for wind, wanted, paying in schedule:
@@ -156,14 +160,14 @@ def _cooperate(
         earned = 0.0
         for _ in range(round(DURATION / period)):
             angle, velocity = world.angle, world.velocity
-            push = observer.update(angle, velocity, torque, period)
-            steering.feel(angle, velocity, push, period)
+            estimate = observer.update(angle, velocity, torque, period)
+            push = steering.feel(angle, velocity, estimate, period)
             if method in ("told", "mimic"):
                 prior = told[paying] if method == "told" else steering.goal
             else:
                 goal = unknown if method == "blind" else steering.goal
                 context = agent.responsibilities.forward
-                prior = upper.choose(situation(context, observer.responsibility, goal))
+                prior = upper.choose(situation(context, steering.context, goal))
             torque = agent.act(angle, velocity, external_torque=push, reward_prior=prior)
             earned += (state_reward(angle, paying) - cost / 2 * torque**2) * period
             world.advance(torque, period)

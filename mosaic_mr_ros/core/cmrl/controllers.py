@@ -25,6 +25,8 @@ from mosaic_mr_ros.core.usage import NEGLIGIBLE
 _TD_FLOOR = 6.0  # nats
 _READY = 20  # samples of a top reward model from which it gets its controller
 _SWEEPS = 2  # of each controller, after each trial
+# A controller whose TD errors are under σ_c updates only one row in so many.
+_SPARSE = 16
 _ROWS_PER_SECOND = 1000  # of the lattice, in `learn`
 
 
@@ -145,6 +147,9 @@ def begin_update(state: State) -> None:
             closeness = own.links[k, rival] + samples / (samples + _READY)
             if closeness > most:
                 lower, most = rival, closeness
+        plan = own.plans[k]
+        settled = plan.rows > 0 and plan.squares < plan.rows * own.step.td_deviation**2
+        plan.stride, plan.squares, plan.rows = _SPARSE if settled else 1, 0.0, 0
         own.planned_reward[k, 0] = state.reward[k]
         own.planned_reward[k, 1] = state.reward[RIVALS + lower]
     schedule.due, schedule.updates = False, schedule.updates + 1
@@ -155,13 +160,17 @@ def begin_update(state: State) -> None:
 def continue_update(state: State) -> None:
     """A bounded slice of value iteration on the models of the last trial."""
     own, schedule, lattice = state.own, state.own.schedule, state.lattice
-    for _ in range(min(math.ceil(_ROWS_PER_SECOND * state.limits.period), schedule.rows_left)):
+    work = _ROWS_PER_SECOND * state.limits.period
+    while work > 0 and schedule.rows_left:
         schedule.rows_left -= 1
         sweep, row = divmod(schedule.rows_left, lattice.rows)
         k = sweep % len(state.control)
-        if state.control[k].active:
+        plan = own.plans[k]
+        if state.control[k].active and (row + sweep + schedule.updates) % plan.stride == 0:
             models = _Models(own.planned_reward[k], own.planned_forward, own.forward_regions)
-            _back_up(state.limits, lattice, state.values, k, row, models)
+            plan.squares += _back_up(state.limits, lattice, state.values, k, row, models)
+            plan.rows += 1
+            work -= 1
 
 
 class _Models(NamedTuple):
@@ -175,15 +184,20 @@ class _Models(NamedTuple):
 @kernel
 def _back_up(
     limits: Record, lattice: Record, values: Array, k: int, row: int, models: _Models
-) -> None:
+) -> float:
+    """Update one row of centres; returns their mean squared TD error."""
     problem = _pose(limits, lattice, _long_step(limits))
     angle, dt = centre(lattice, row, 0)[0], problem.step
     localise(models.reward, models.halves, angle)
     localise(models.forward, models.halves, angle)
     reward = predict_reward(models.reward, models.halves, angle)
+    squares = 0.0
     for column in range(lattice.columns):
         velocity = centre(lattice, row, column)[1]
         middle = angle + velocity * dt / 2
         acceleration, gain = predict_motion(models.forward, models.halves, middle, velocity)
         forecast = Forecast(reward, velocity, acceleration, gain)
-        values[k, row, column] += dt * _td_error(problem, values, k, row, column, forecast)
+        error = _td_error(problem, values, k, row, column, forecast)
+        values[k, row, column] += dt * error
+        squares += error * error
+    return squares / lattice.columns

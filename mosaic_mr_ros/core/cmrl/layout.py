@@ -42,12 +42,14 @@ _SCHEDULE = layout(
     updates=int,
     rows_left=int,  # of the update under way
 )
+_PLAN = layout(stride=int, rows=int, squares=float)  # of a controller's update, and its TD errors
 
 
 class Own(NamedTuple):
     step: Record
     caution: Record
     schedule: Record
+    plans: Array
     reward_regions: Array
     forward_regions: Array
     links: Array  # [top, bottom]: ticks near the horizontal at which both reward models led
@@ -63,6 +65,7 @@ def allocate_cmrl(settings: AgentSettings) -> State:
         step=record(_STEP, weighted=settings.method != "cmrl"),
         caution=make_caution(),
         schedule=record(_SCHEDULE),
+        plans=np.zeros(SIZES.control, _PLAN),
         reward_regions=_halves(SIZES.reward),
         forward_regions=_halves(SIZES.forward),
         links=np.zeros((RIVALS, RIVALS)),
