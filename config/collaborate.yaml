@@ -7,7 +7,7 @@
       force: [0, 5]  # N
       every: 15      # s
     partner:
-      fatigue: 4  # Nm s. The paper's 5000 would take hours to flip the goal.
+      fatigue: 5  # Nm s. The paper's 5000 would take hours to flip the goal.
 
 /**/mosaic_task:
   ros__parameters:
