@@ -13,42 +13,66 @@ from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.core.jit import kernel
 from mosaic_mr_ros.core.responsibility import heavy_tailed, normalise, update_responsibilities
 from mosaic_mr_ros.core.samples import Sample, state_is_credible
-from mosaic_mr_ros.core.state import BELIEF, FEATURES, VECTOR, Array, Record, layout, record
+from mosaic_mr_ros.core.state import BELIEF, FEATURES, VECTOR, Array, Record, layout
 
 # A partner's torque is usually small and usually changes slowly; both as shares of the limit.
 _TYPICAL = 0.05
 _TYPICAL_CHANGE = 0.02
 _SWITCH = 5.0  # nats against a change of dynamics in any one window
 _FLOOR = 30.0
+_WINDOWS = 5
 
 _INVERSE = layout(BELIEF, weights=VECTOR, share=float, next_share=float)
-_TRACK = layout(torque=float, noise=float, continuous=bool)
+_TRACK = layout(torque=float, noise=float, lead=float, continuous=bool)
 
 
 class Observer(NamedTuple):
+    """Windows of one period each, which begin at different moments."""
+
     limits: Record
-    modules: Array
-    motion: Record
-    track: Record
+    modules: Array  # [window, module]
+    motions: Array
+    tracks: Array
 
 
 @kernel
 def observe(observer: Observer, sample: Sample, measured: bool) -> float:
-    """The partner's mean torque over the last whole period, Nm."""
-    limits, modules, motion, track = observer
-    if not state_is_credible(limits, sample.angle, sample.velocity):
-        forget(motion)
-    elif extend(limits, motion, sample):
-        if motion.duration > 0.9 * limits.period:
-            _invert(modules, motion, FIRST_LAG if measured else FEATURES)
-            _weigh(modules, track, motion.duration)
-            restart(motion)
-            track.torque = 0.0
-            for module in modules:
-                track.torque += module.responsibility * module.share * limits.torque_limit  # 3.8
-        return track.torque
-    track.torque, track.continuous = 0.0, False
+    """The partner's mean torque over about the last period, Nm.
+
+    No model fits a window in whose middle the wind changed, so the windows' median is taken.
+    """
+    limits, modules, motions, tracks = observer
+    for window in range(_WINDOWS):
+        motion, track = motions[window], tracks[window]
+        if not state_is_credible(limits, sample.angle, sample.velocity):
+            forget(motion)
+        elif extend(limits, motion, sample):
+            if motion.duration > 0.9 * limits.period - track.lead:
+                _estimate(limits, modules[window], motion, track, measured)
+            continue
+        track.torque, track.continuous = 0.0, False
+        track.lead = limits.period * window / _WINDOWS
+    for track in tracks:
+        below = above = 0
+        for other in tracks:
+            below += other.torque < track.torque
+            above += other.torque > track.torque
+        if max(below, above) <= _WINDOWS // 2:
+            return track.torque
     return 0.0
+
+
+@kernel
+def _estimate(
+    limits: Record, modules: Array, motion: Record, track: Record, measured: bool
+) -> None:
+    """Equation 3.8, at the end of a window."""
+    _invert(modules, motion, FIRST_LAG if measured else FEATURES)
+    _weigh(modules, track, motion.duration)
+    restart(motion)
+    track.torque = track.lead = 0.0
+    for module in modules:
+        track.torque += module.responsibility * module.share * limits.torque_limit
 
 
 @kernel
@@ -92,13 +116,13 @@ class PartnerEstimator:
         if agent.settings.method != "default":
             raise InputError(f"the observer needs method default, not {agent.settings.method}")
         state = agent.state
-        modules = np.zeros(len(state.forward), _INVERSE)
+        modules = np.zeros((_WINDOWS, len(state.forward)), _INVERSE)
         modules["active"] = state.forward["active"] & ~state.own.forward.standing["young"]
         modules["weights"] = state.forward["weights"]
-        track = record(_TRACK, noise=state.own.forward.learner["noise"])
-        self.observer = Observer(state.limits, modules, record(MOTION), track)
+        tracks = np.zeros(_WINDOWS, _TRACK)
+        tracks["noise"] = state.own.forward.learner["noise"]
+        self.observer = Observer(state.limits, modules, np.zeros(_WINDOWS, MOTION), tracks)
         self.ready = bool(modules["active"].any())
-        self.update(math.nan, 0.0, 0.0, 0.0)  # compiles
         self.reset()
 
     def update(
@@ -113,11 +137,11 @@ class PartnerEstimator:
 
     def reset(self) -> None:
         """The trajectory broke."""
-        _, modules, motion, track = self.observer
-        forget(motion)
-        track["torque"], track["continuous"], modules["evidence"] = 0.0, False, 0.0
-        normalise(modules)
+        self.update(math.nan, 0.0, 0.0, 0.0)
+        self.observer.modules["evidence"] = 0.0
+        for modules in self.observer.modules:
+            normalise(modules)
 
     @property
     def responsibility(self) -> Array:
-        return self.observer.modules["responsibility"].copy()
+        return self.observer.modules["responsibility"].mean(axis=0)

@@ -9,7 +9,7 @@ from mosaic_mr_ros.core.state import Record
 # A number beyond these is a fault of the signal. Each test is written so that NaN fails it.
 _MAX_ANGLE = 1e7  # rad
 _MAX_SPEEDS = 4.0  # times max_speed
-_MAX_TORQUES = 4.0  # times torque_limit
+_MAX_TORQUES = 1.5  # times torque_limit
 _MAX_REWARD = 1e3  # times the larger of 1 and the cost of full torque
 
 

@@ -25,7 +25,7 @@ def test_a_change_of_wind_is_not_taken_for_the_partner(trained, dt):
     result = estimates(
         PartnerEstimator(trained), [0.0] * steps + [5.0] * steps, [0.5] * 2 * steps, dt
     )
-    assert abs(result[steps // 4 :] - 0.5).max() < 0.15
+    assert np.sqrt(np.mean((result[steps // 4 :] - 0.5) ** 2)) < 0.1
 
 
 def test_a_bad_state_gives_zero_and_is_forgotten(trained):

@@ -19,6 +19,7 @@ def adopt_forward_model(state: State, weights: Array) -> None:
     spread = _TRUST * size(learner, weights) * learner["change_spread"]
     module["active"], module["evidence"], module["weights"] = True, 0.0, weights
     module["covariance"] = np.diag(spread**2) + (_TRUST / 2) ** 2 * np.outer(weights, weights)
+    learner["founding"] = False
     let_go(learner)
     state.own.planner["idle"] = False
     normalise(state.forward)

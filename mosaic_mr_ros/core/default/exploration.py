@@ -5,6 +5,7 @@ import math
 from mosaic_mr_ros.core.default.features import GAIN
 from mosaic_mr_ros.core.default.growth import retire
 from mosaic_mr_ros.core.default.layout import Bank
+from mosaic_mr_ros.core.default.teaching import forbid_driving_friction
 from mosaic_mr_ros.core.jit import kernel
 from mosaic_mr_ros.core.randomness import uniform
 from mosaic_mr_ros.core.regression import predict
@@ -74,6 +75,7 @@ def review_forward(
     if owner < 0:
         return
     model = modules[owner]
+    forbid_driving_friction(model, 0.02 * bank.learner.size)
     if bank.standing[owner].young and _is_deaf(limits, conduct, model, angle):
         stall(conduct)
     if conduct.stall and bank.standing[owner].young:

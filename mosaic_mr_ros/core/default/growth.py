@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from mosaic_mr_ros.core.default.features import size
+from mosaic_mr_ros.core.default.features import GAIN, size
 from mosaic_mr_ros.core.default.layout import CANDIDATE, HELD, NEWER, OLDER, Bank
 from mosaic_mr_ros.core.default.perception import EVIDENCE_FLOOR, judge, scatter
-from mosaic_mr_ros.core.default.teaching import fit_first, teach
+from mosaic_mr_ros.core.default.teaching import fit_first, teach, update_noise
 from mosaic_mr_ros.core.jit import kernel
 from mosaic_mr_ros.core.regression import absorb, copy_fit, separation
 from mosaic_mr_ros.core.responsibility import free_slot, most_responsible, normalise
@@ -62,8 +62,11 @@ def learn_sample(bank: Bank, modules: Array) -> None:
     _follow_owner(bank, modules, owner)
     if learner.held or best.error**2 > _SURPRISE**2 * best.variance:
         _test_novelty(bank, modules, best, clear)
-    elif (teach(learner, latest, mine, young) if clear else latest.moving) and not young:
-        # Twins are also what keeps an owner from being clear.
+    elif not clear:
+        update_noise(learner, latest, best)
+        if latest.moving and not young:
+            _merge_twin(bank, modules, owner)  # which may be why the owner is not clear
+    elif teach(learner, latest, mine, young) and not young:
         _merge_twin(bank, modules, owner)
 
 
@@ -91,7 +94,9 @@ def _revoke(bank: Bank, modules: Array) -> None:
 @kernel
 def let_go(learner: Record) -> None:
     """The trajectory broke: what was learnt stands, and what was in doubt is dropped."""
-    learner.pending, learner.founding, learner.held, learner.owner = False, False, 0, -1
+    learner.pending, learner.owner = False, -1
+    if not learner.founding:
+        learner.held = 0
 
 
 @kernel
@@ -140,6 +145,8 @@ def _start_candidate(learner: Record, candidate: Record, parent: Record) -> None
             # A new inertia scales all the weights together.
             candidate.covariance[i, j] += 0.16 * parent.weights[i] * parent.weights[j]
         candidate.covariance[i, i] += (scale * learner.change_spread[i]) ** 2
+        if i != GAIN:
+            candidate.covariance[i, i] += (0.4 * parent.weights[i]) ** 2
 
 
 @kernel

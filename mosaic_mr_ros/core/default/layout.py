@@ -35,6 +35,7 @@ OBSERVATION = layout(
     features=VECTOR,
     target=float,
     slack=float,  # variance allowed for what no model of this form captures
+    jolts=float,  # as in MOTION
     moving=bool,  # fast, or jolted
     still=bool,
 )
@@ -47,6 +48,8 @@ LEARNER = layout(
     most_noise=float,
     noise=float,  # variance
     looseness=float,  # learnt factor on the slack
+    jitter=float,  # variance of the moment at which a torque takes effect, ms²
+    quiet=int,  # samples in a row with far less error than `noise`
     owner=int,  # the module in charge at the last sample, or -1
     tenure=int,  # samples since it took charge
     held=int,  # samples since the candidate was started; 0 when there is none
@@ -74,6 +77,7 @@ MOTION = layout(
     angle=float,
     velocity=float,
     duration=float,
+    jolts=float,  # sum of the squared steps of torque
     turn=float,
     change=float,  # of velocity
     integral=VECTOR,
@@ -161,6 +165,11 @@ def allocate_default(settings: AgentSettings) -> State:
 
 def _bank(cap: int, priors: features.Priors) -> Bank:
     learner = record(
-        LEARNER, looseness=1.0, owner=-1, noise=priors.most_noise / 25, **priors._asdict()
+        LEARNER,
+        looseness=1.0,
+        jitter=1.0,
+        owner=-1,
+        noise=priors.most_noise / 25,
+        **priors._asdict(),
     )
     return Bank(learner, np.zeros(cap, STANDING), np.zeros(3, MODEL), np.zeros(HELD, OBSERVATION))

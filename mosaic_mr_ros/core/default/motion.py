@@ -21,7 +21,7 @@ from mosaic_mr_ros.core.state import FEATURES, Record
 @kernel
 def restart(motion: Record) -> None:
     """Begin a new window."""
-    motion.duration = motion.turn = motion.change = 0.0
+    motion.duration = motion.jolts = motion.turn = motion.change = 0.0
     for i in range(FEATURES):
         motion.integral[i] = 0.0
 
@@ -74,6 +74,9 @@ def _integrate(limits: Record, motion: Record, sample: Sample) -> None:
         motion.integral[i] += dt / 6 * (start[i] + 4 * middle[i] + end[i])
 
     share = sample.applied_torque / limits.torque_limit
+    # With delay it is the step before that falls into this tick.
+    last, earlier = motion.torques[motion.newest], motion.torques[(motion.newest - 1) % HISTORY]
+    motion.jolts += (share - last) ** 2 + 0.25 * (last - earlier) ** 2
     motion.newest = (motion.newest + 1) % HISTORY
     motion.intervals[motion.newest], motion.torques[motion.newest] = dt, share
     motion.integral[GAIN] += dt * (share + sample.external_torque / limits.torque_limit)

@@ -4,7 +4,6 @@ import math
 
 from mosaic_mr_ros.core.default.features import (
     COULOMB,
-    FIRST_LAG,
     GAIN,
     SIN,
     reward_features,
@@ -18,6 +17,7 @@ from mosaic_mr_ros.core.samples import Sample
 from mosaic_mr_ros.core.state import FEATURES, Array, Record
 
 EVIDENCE_FLOOR = 7.0  # nats
+_USUAL_JITTER = 3.0**2  # ms²
 _MOVING = 0.4  # rad/s
 _STILL = 0.02  # rad/s
 _WINDOW_NOISE = 0.05  # a window closes when its noise is this share of its signal
@@ -25,9 +25,19 @@ _LONGEST_WINDOW = 0.2  # s
 
 
 @kernel
+def jolt(learner: Record, observation: Record) -> float:
+    """The variance that a millisecond of doubt about when the torque changed gives a sample."""
+    return (1e-3 * learner.mixture[GAIN]) ** 2 * observation.jolts
+
+
+@kernel
 def scatter(learner: Record, observation: Record) -> float:
     """The variance of a sample about the right model."""
-    return learner.noise + learner.looseness * observation.slack
+    return (
+        learner.noise
+        + learner.looseness * observation.slack
+        + learner.jitter * jolt(learner, observation)
+    )
 
 
 @kernel
@@ -36,7 +46,9 @@ def judge(learner: Record, observation: Record, model: Record) -> None:
     model.error = observation.target - predict(model.weights, observation.features)
     model.doubt = uncertainty(model, observation.features)
     # However exact the signals have been so far, an error within the slack is no news.
-    model.variance = learner.noise + max(learner.looseness, 1.0) * observation.slack + model.doubt
+    tolerance = max(learner.looseness, 1.0) * observation.slack
+    tolerance += max(learner.jitter, _USUAL_JITTER) * jolt(learner, observation)
+    model.variance = learner.noise + tolerance + model.doubt
     model.log_likelihood = heavy_tailed(model.error, model.variance)
 
 
@@ -82,11 +94,10 @@ def perceive_motion(
         learner.latest.features[i] = motion.integral[i]
     learner.latest.target = motion.change
     learner.duration = motion.duration
-    jolted = abs(motion.integral[FIRST_LAG]) > 0.1 * motion.duration
-    learner.latest.moving = jolted or abs(sample.velocity) > _MOVING
-    learner.latest.still = abs(motion.turn) / motion.duration < _STILL + 3 * math.sqrt(
-        learner.noise
-    )
+    learner.latest.jolts = motion.jolts
+    learner.latest.moving = motion.jolts > 0.02 or abs(sample.velocity) > _MOVING
+    speed = abs(motion.turn) / motion.duration
+    learner.latest.still = speed < _STILL + 3 * math.sqrt(learner.noise)
     learner.latest.slack = _motion_slack(limits, learner, motion.duration)
     restart(motion)
     _judge_bank(learner, modules)
@@ -104,10 +115,9 @@ def _window_is_long_enough(learner: Record, motion: Record) -> bool:
 
 @kernel
 def _motion_slack(limits: Record, learner: Record, duration: float) -> float:
-    """Errors too small, or too much a matter of timing, to be called another context."""
+    """Errors too small to be called another context."""
     weights, features = learner.mixture, learner.latest.features
     anywhere = (0.05 if limits.partnered else 0.01) * learner.size * duration
     under_load = 0.01 * (abs(weights[SIN] * features[SIN]) + abs(weights[GAIN] * features[GAIN]))
-    timing = 0.05 * weights[GAIN] * features[FIRST_LAG]
     stiction = 0.5 * weights[COULOMB] * (duration - abs(features[COULOMB]))
-    return anywhere**2 + under_load**2 + timing**2 + stiction**2
+    return anywhere**2 + under_load**2 + stiction**2

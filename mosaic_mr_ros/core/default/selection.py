@@ -11,6 +11,7 @@ _TD_DEVIATION = 0.03  # σ of equation 2.8, in sizes of the reward
 _TD_DECAY = 0.6  # a tick
 _TD_FLOOR = 16.0  # nats: enough to overrule the usage prior
 _LEAST_SHARE = 1e-3
+_SHORTEST_LOOK = 0.05  # s: a shorter step would not leave the valley between two ways up
 
 
 @kernel
@@ -42,7 +43,9 @@ def select(state: State, angle: float, velocity: float) -> None:
 def weighted_greedy(state: State, angle: float, velocity: float, push: float) -> float:
     """Equation 2.13, as a share of the limit."""
     reward, forward = state.own.reward.learner, state.own.forward.learner
-    problem = pose(state.limits, state.lattice, max(state.limits.period, 0.02), reward.size)
+    problem = pose(
+        state.limits, state.lattice, max(state.limits.period, _SHORTEST_LOOK), reward.size
+    )
     move = transition(problem, reward.mixture, forward.mixture, angle, velocity, push)
     share, total = 0.0, 0.0
     for k in range(len(state.control)):
