@@ -1,6 +1,7 @@
 """Feeds the partner estimator from real signals, in which the motor's own torque is in doubt."""
 
 import math
+from collections import deque
 
 from mosaic_mr_ros.core.partner import PartnerEstimator
 from mosaic_mr_ros.core.settings import AgentSettings
@@ -20,7 +21,7 @@ class PartnerWatch:
         self._settings = settings
         self._last: Sample | None = None
         self._has_effort = False
-        self._usual_step = math.nan
+        self._steps: deque[float] = deque(maxlen=51)
         self._estimate, self._held_until = 0.0, -math.inf
 
     def update(self, sample: Sample, commands: HeldSignal) -> float:
@@ -35,8 +36,8 @@ class PartnerWatch:
             self._estimate = 0.0
             return 0.0
         dt = sample.time - last.time
-        usual = dt if math.isnan(self._usual_step) else self._usual_step
-        self._usual_step = usual + 0.05 * (dt - usual)
+        self._steps.append(dt)
+        usual = sorted(self._steps)[len(self._steps) // 4]  # stalls only ever lengthen a step
         # Some drivers fill an effort that they do not measure with zeros.
         self._has_effort |= abs(sample.effort) > 0
         frequent = usual <= _LONGEST_EFFORT_STEP or not commands.heard

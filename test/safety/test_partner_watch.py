@@ -35,3 +35,11 @@ def test_a_steady_push_is_found_under_a_stepping_torque(agent, effort, every, lo
             )
     errors = np.array(estimates[len(estimates) // 10 :]) - 1
     assert math.sqrt(np.mean(errors**2)) < 0.15
+
+
+def test_a_stalling_computer_does_not_pass_for_a_slow_driver(agent):
+    watch, commands = PartnerWatch(PartnerEstimator(agent), agent.settings), HeldSignal()
+    commands.set(1.0, 0.0)
+    for now in np.cumsum([0.005] * 50 + [0.1] * 20):
+        watch.update(Sample(math.pi, 0.0, 1.0, now, now, 0, 1), commands)
+    assert watch.measured
