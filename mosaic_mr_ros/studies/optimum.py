@@ -5,6 +5,7 @@ exhaustive search over torques.
 """
 
 import math
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -32,7 +33,8 @@ class Task(NamedTuple):
     period: float
 
 
-class Optimum(NamedTuple):
+@dataclass(frozen=True)
+class Optimum:
     task: Task
     values: Array
 

@@ -63,7 +63,8 @@ def roll_out(
         torques.append(torque)
         if abs(velocity) > max_speed:
             break
-    return Trial(earned, *np.transpose(states), np.array(torques))
+    angles, velocities = np.transpose(states)
+    return Trial(earned, angles, velocities, np.array(torques))
 
 
 def agent_policy(agent: Agent, goal: float, learn: bool = True) -> Callable[[float, float], float]:

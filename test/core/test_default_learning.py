@@ -164,7 +164,7 @@ def test_it_learns_at_100_hz(random):
     agent = Agent(**PAPER_LIMITS, period=0.01)
     practise(agent, shuffled(CONTEXTS, 2, random), random)
     assert agent.module_counts == (2, 2, 4)
-    assert run_trial(agent, CASES["wind-left"], math.pi, random).earned > 6.6
+    assert run_trial(agent, CASES["wind-left"], 3.0, random).earned > 6.7
 
 
 def test_a_weak_motor_swings_up(random):

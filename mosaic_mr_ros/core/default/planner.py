@@ -7,8 +7,6 @@ seed gives the same run under any load.
 
 import math
 
-from numba.np.unsafe.ndarray import to_fixed_tuple
-
 from mosaic_mr_ros.core.default.features import size
 from mosaic_mr_ros.core.default.layout import Own
 from mosaic_mr_ros.core.default.lookahead import (
@@ -25,7 +23,6 @@ from mosaic_mr_ros.core.ngnet import TAPS, blend, centre, locate
 from mosaic_mr_ros.core.state import Array, Record, State
 
 _TABULATE, _IMPROVE, _EVALUATE = range(3)  # evaluation sweeps count on from there
-_FIELDS = len(Transition._fields)
 _SWEEPS = 24
 _ROW_COSTS = (32, 50, 1)  # in rows of evaluation
 _WORK_PER_SECOND = 105_000
@@ -89,7 +86,8 @@ def _tabulate(problem: Problem, reward: Array, forward: Array, table: Array, row
 def _improve(problem: Problem, own: Own, values: Array, row: int) -> None:
     module, table, outcomes, policy = own.planner.job, own.transitions, own.outcomes, own.policy
     for column in range(values.shape[2]):
-        move = Transition(*to_fixed_tuple(table[row, column], _FIELDS))
+        kept = table[row, column]
+        move = Transition(kept[0], kept[1], kept[2], kept[3], kept[4], kept[5], kept[6], kept[7])
         share = greedy(problem, values, module, move, float(policy[module, row, column]), 1)
         policy[module, row, column] = share
         result = outcomes[row, column]

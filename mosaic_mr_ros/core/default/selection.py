@@ -11,7 +11,7 @@ _TD_DEVIATION = 0.03  # σ of equation 2.8, in sizes of the reward
 _TD_DECAY = 0.6  # a tick
 _TD_FLOOR = 16.0  # nats: enough to overrule the usage prior
 _LEAST_SHARE = 1e-3
-_SHORTEST_LOOK = 0.05  # s: a shorter step would not leave the valley between two ways up
+_SHORTEST_LOOK = 0.02  # s: over less, the search would follow the ripple of the bases
 
 
 @kernel
