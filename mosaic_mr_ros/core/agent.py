@@ -234,9 +234,6 @@ class Agent:
         self._torque = float(torque)
         self._has_prior = True
 
-    def _with_settings(self, settings: dict[str, Any], path: str) -> "Agent":
-        return self.with_settings(**settings)
-
     def with_settings(self, **settings: Any) -> "Agent":
         """A copy with some settings changed. They must fit what it has learnt."""
         agent = Agent(**{**self.settings.model_dump(), **settings})
@@ -254,5 +251,5 @@ class Agent:
                 agent.add_forward_model(model)
         else:
             causes = ", ".join(f"{key} {had[key]}, not {wants[key]}" for key in misfits)
-            raise CheckpointError(f"the settings do not fit: it was learnt with {causes}")
+            raise CheckpointError(f"it does not fit these settings: it was learnt with {causes}")
         return agent

@@ -2,13 +2,15 @@
 
 import csv
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from mosaic_mr_ros import Agent
 from mosaic_mr_ros.cli import main
-from mosaic_mr_ros.studies.realai import score
+from mosaic_mr_ros.core.schema import read_yaml
+from mosaic_mr_ros.studies.realai import LIMITS, PENDULUM, score
 from mosaic_mr_ros.studies.trials import CASES, PAPER_LIMITS, optimal_returns
 
 
@@ -39,6 +41,12 @@ def test_the_realai_score_by_hand():
     expected = 1 - 0.04 - 0.05 - 0.001 * math.pi - 0.05 - 0.025
     assert score(angles, still, np.ones(1000)) == pytest.approx(expected)
     assert score(angles[::-1], still, still) == 0
+
+
+def test_the_shipped_realai_configuration_is_the_study_s():
+    sections = read_yaml(Path(__file__).parents[2] / "config/realai.yaml").values()
+    shipped = {k: v for section in sections for k, v in section["ros__parameters"].items()}
+    assert {**PENDULUM._asdict(), **LIMITS}.items() <= shipped.items()
 
 
 def test_train_then_inspect(tmp_path, capsys):
