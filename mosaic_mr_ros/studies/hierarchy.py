@@ -13,21 +13,23 @@ METHODS = ("hierarchy",)
 
 _COLOURS = {"hierarchy": "C0", "mimic": "C1", "blind": "C3", "told": "k"}
 _TARGET = 0.95
-_SMOOTHING = 6  # trials
+_SCORED = 0.3  # of the trials, at the end
+_SMOOTHING = 4  # trials
 
 
 def run(study: Study) -> None:
-    long, short, scored = (60, 4, 15) if study.short else (200, 30, 60)
+    paid, shared, watched, sent = (30, 60, 4, 9) if study.short else (200, 100, 30, 30)
     results = {
-        "control": study.each_seed(tasks.control, long),
-        "imitation": study.each_seed(tasks.imitation, short),
-        "cooperation": study.each_seed(tasks.cooperation, False, long),
-        "cooperation-counter": study.each_seed(tasks.cooperation, True, long),
+        "control": study.each_seed(tasks.control, paid),
+        "imitation": study.each_seed(tasks.imitation, watched),
+        "cooperation": study.each_seed(tasks.cooperation, False, shared),
+        "cooperation-counter": study.each_seed(tasks.cooperation, True, shared),
     }
-    messages = study.each_seed(tasks.communication, 2 * short)
+    messages = study.each_seed(tasks.communication, sent)
 
     report = Report(study, "The upper level")
     for case, result in results.items():
+        scored = watched if case == "imitation" else round(_SCORED * result["told"].shape[1])
         returns = {m: result[m][:, -scored:].mean(axis=1) for m in _COLOURS if m in result}
         for method, earned in returns.items():
             report.add(method, case, "return", earned, shown=method == "told")
@@ -41,9 +43,9 @@ def run(study: Study) -> None:
             method, "communication", "reached", reached.mean(axis=1), at_least=_target(method)
         )
     report.text(
-        f"Returns are means over the last {scored} trials at most. `blind` lacks the context in "
-        "control and imitation, the partner's goal in cooperation, and the sight of A in "
-        "communication, where chance is 1/3."
+        f"Returns are means over the last {_SCORED:.0%} of the trials; in imitation, over all "
+        "those done alone. `blind` lacks the context in control and imitation, the partner's goal "
+        "in cooperation, and the sight of A in communication, where chance is 1/3."
     )
     _draw(report, results, messages)
     report.write()

@@ -41,8 +41,9 @@ def test_a_push_steers_the_rod_and_the_goal_stays_when_it_ends(graph, checkpoint
     graph.start(
         "mosaic_controller", checkpoint=checkpoint, partnered=True, goal_source="partner", **PATIENT
     )
+    # A steady outward push of over half the wind's torque would be taken for wind.
     for side in (1, -1):
-        assert graph.set_parameter("mosaic_simulator", "push.torque", 2.0 * side).successful
+        assert graph.set_parameter("mosaic_simulator", "push.torque", 1.2 * side).successful
         rests_at(50 * side)
     assert graph.set_parameter("mosaic_simulator", "push.torque", 0.0).successful
     graph.status("mosaic_controller", "active")
