@@ -22,21 +22,21 @@ unexport _ROS_WHEELS_BOOTSTRAP_COMPLETE
 
 .PHONY: install demo test lint docs pins
 
-install: .venv/runtime
+install: .venv/ready-to-run
 
-demo: .venv/runtime
+demo: .venv/ready-to-run
 	$(BIN)/mosaic-mr demo $(ARGS)
 
 test: lint
 	$(BIN)/python -m pytest $(ARGS)
 
-lint: .venv/tools
+lint: .venv/ready-to-test
 	$(BIN)/python -m ruff check .
 	$(BIN)/python -m ruff format --check .
 	$(BIN)/lint-imports
 	$(BIN)/python -m mypy
 
-docs: .venv/runtime
+docs: .venv/ready-to-run
 	$(BIN)/python -m mosaic_mr_ros.nodes.reference docs/parameters.md
 
 # Needs uv. It keeps the pins that still fit; ARGS=--upgrade renews them all.
@@ -50,10 +50,10 @@ $(MARK):
 	$(PYTHON) -m venv $(VENV_OPTIONS) $(if $(wildcard .venv/made-for-*),--clear) .venv
 	@touch $@
 
-.venv/runtime: $(MARK) setup.py constraints.txt
+.venv/ready-to-run: $(MARK) setup.py constraints.txt
 	$(INSTALL) ".[$(EXTRAS)]"
 	@touch $@
 
-.venv/tools: $(MARK) setup.py constraints.txt
+.venv/ready-to-test: $(MARK) setup.py constraints.txt
 	$(INSTALL) ".[$(EXTRAS),gym,test,lint]"
-	@touch .venv/runtime $@
+	@touch .venv/ready-to-run $@

@@ -26,6 +26,7 @@ BUILT = bool(
     and "mosaic_mr_ros" in get_packages_with_prefixes()
 )
 needs_launch = pytest.mark.skipif(not BUILT, reason="needs ROS 2 and a colcon build")
+COMPILATION = 900  # s, with room for a loaded machine
 RIG = "/**: {ros__parameters: {torque_limit: 15, max_speed: 12, travel: continuous}}"
 
 
@@ -70,6 +71,7 @@ else:
 @started
 @pytest.mark.launches("sim")
 def test_the_simulation_swings_up_and_follows_a_new_goal(graph):
+    graph.status("mosaic_controller", timeout=COMPILATION)
     rewards = graph.record(Vector3Stamped, "reward")
     states = graph.record(JointState, "joint_states")
     for goal in (0.5, -0.5):
@@ -88,6 +90,7 @@ def test_the_simulation_swings_up_and_follows_a_new_goal(graph):
 @started
 @pytest.mark.launches("collaborate")
 def test_the_collaboration_needs_no_earlier_step(graph):
+    graph.status("mosaic_controller", timeout=COMPILATION)
     goals = graph.record(Float64, "mosaic_task/goal")
     estimates = graph.record(JointState, "partner_torque")
     graph.wait(lambda: len({goal.data for goal in goals}) == 2, "the partner to tire")
@@ -101,7 +104,7 @@ def test_the_collaboration_needs_no_earlier_step(graph):
 def test_the_rig_moves_only_once_it_is_armed(graph):
     graph.start("mosaic_simulator")
     torques = graph.record(Float64MultiArray, EFFORT_COMMANDS)
-    graph.status("mosaic_controller", "inactive")
+    graph.status("mosaic_controller", "inactive", timeout=COMPILATION)
     assert not graph.transition("activate")
     graph.wait(lambda: len(torques) > 10)
     assert not any(torque.data[0] for torque in torques)
