@@ -18,7 +18,8 @@ _DITHER = 0.25
 _GROWTH = 9.0  # per second
 _PROBATION = 10  # samples
 _MERIT = 8.0  # nats
-_LARGE = 0.4  # share of the limit
+_CREEP = 0.12  # rad/s
+_LARGE = 0.5  # share of the limit
 _PATIENCE = 0.48  # s
 _DEAF = 0.15  # of the trusted gain
 _STILL = 0.005  # rad
@@ -42,12 +43,15 @@ def probe(
     if not conduct.trusted[GAIN]:
         grown = conduct.reach * math.exp(_GROWTH * limits.period)
         bound = conduct.reach = min(max(grown, _SMALLEST), 1.0)
+    # A sluggish rod shows its answer through the noise only under longer pulses.
+    conduct.blind = conduct.blind + limits.period if blind else 0.0
+    longest = min(0.2 * max(conduct.blind**2, 1.0), 1.0) if blind else 0.1
     # A light rod must not be flung: keep one pulse well under the speed limit.
-    gentle = 0.1 * limits.max_speed / (abs(gain) * max(0.1, limits.period) + 1e-9)
+    gentle = 0.1 * limits.max_speed / (abs(gain) * max(0.1, longest / 2, limits.period) + 1e-9)
     amplitude = min(_LARGEST if blind else _DITHER, gentle)
     conduct.hold -= limits.period
     if conduct.hold <= 0:
-        conduct.hold = 0.04 + (0.2 if blind else 0.1) * uniform(random)
+        conduct.hold = 0.04 + longest * uniform(random)
         conduct.sign = -conduct.sign if conduct.sign else math.copysign(1, uniform(random) - 0.5)
     return min(max(share + conduct.sign * amplitude, -bound), bound)
 
@@ -87,11 +91,11 @@ def review_forward(
 @kernel
 def stall(conduct: Record) -> None:
     conduct.stall = _PAUSE
-    conduct.reach = conduct.unanswered = conduct.ignored = 0.0
+    conduct.reach = conduct.unanswered = conduct.ignored = conduct.blind = 0.0
 
 
 @kernel
-def is_ignored(conduct: Record, learner: Record, young: bool, push: float) -> bool:
+def is_ignored(conduct: Record, learner: Record, young: bool, push: float, frozen: bool) -> bool:
     """Whether large torques have had no effect for a while. This needs no learning.
 
     A held rod does not speed up although the model says so; with a dead motor it swings freely.
@@ -110,7 +114,8 @@ def is_ignored(conduct: Record, learner: Record, young: bool, push: float) -> bo
     driven = abs(predicted - passive)
     held = abs(predicted) > large and abs(learner.latest.target) < 0.3 * abs(predicted)
     dead = driven > large and abs(learner.latest.target - passive) < 0.3 * driven
-    if held or dead:
+    # While it learns, a new load can look like a dead motor until the torque has been varied.
+    if (held and learner.speed < _CREEP) or (dead and frozen):
         conduct.ignored += learner.duration
     else:
         conduct.ignored = max(conduct.ignored - learner.duration / 2, 0.0)

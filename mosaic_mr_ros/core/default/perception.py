@@ -96,8 +96,8 @@ def perceive_motion(
     learner.duration = motion.duration
     learner.latest.jolts = motion.jolts
     learner.latest.moving = motion.jolts > 0.02 or abs(sample.velocity) > _MOVING
-    speed = abs(motion.turn) / motion.duration
-    learner.latest.still = speed < _STILL + 3 * math.sqrt(learner.noise)
+    learner.speed = abs(motion.turn) / motion.duration
+    learner.latest.still = learner.speed < _STILL + 3 * math.sqrt(learner.noise)
     learner.latest.slack = _motion_slack(limits, learner, motion.duration)
     restart(motion)
     _judge_bank(learner, modules)
@@ -119,5 +119,7 @@ def _motion_slack(limits: Record, learner: Record, duration: float) -> float:
     weights, features = learner.mixture, learner.latest.features
     anywhere = (0.05 if limits.partnered else 0.01) * learner.size * duration
     under_load = 0.01 * (abs(weights[SIN] * features[SIN]) + abs(weights[GAIN] * features[GAIN]))
-    stiction = 0.5 * weights[COULOMB] * (duration - abs(features[COULOMB]))
+    # Near rest, friction is anything up to its size, which itself may not be known yet.
+    friction = abs(weights[COULOMB]) + 0.025 * learner.size
+    stiction = friction * (duration - abs(features[COULOMB]))
     return anywhere**2 + under_load**2 + stiction**2

@@ -60,7 +60,7 @@ def tick(state: State, sample: Sample) -> float:
     learner = own.forward.learner
     i, j = most_responsible(state.reward), most_responsible(state.forward)
     young = j < 0 or own.forward.standing[j].young
-    if is_ignored(conduct, learner, young, push):
+    if is_ignored(conduct, learner, young, push, limits.partnered or not learning):
         stall(conduct)
         let_go(learner)
     if conduct.stall or not conduct.has_goal:
