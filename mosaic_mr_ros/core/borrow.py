@@ -24,7 +24,8 @@ def _disown(context: Any, builder: Any, kind: Any, item: Any) -> Any:
         array.meminfo = array.meminfo.type(None)
         return array._getvalue()
     if isinstance(kind, types.BaseTuple):
-        for index, part in enumerate(kind):
+        parts: Any = kind
+        for index, part in enumerate(parts):
             member = _disown(context, builder, part, builder.extract_value(item, index))
             item = builder.insert_value(item, member, index)
     return item

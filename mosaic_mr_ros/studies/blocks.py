@@ -48,7 +48,8 @@ def run_block(
     starts = hanging_starts(random, trials)
     noise = random.normal(0, ACCELERATION_NOISE, (trials, round(DURATION / agent.settings.period)))
     by_module = (trials, len(agent.state.control))
-    block = Block(*np.zeros((3, trials)), np.zeros(by_module), np.zeros(by_module))
+    goal, earned, effort = np.zeros((3, trials))
+    block = Block(goal, earned, effort, np.zeros(by_module), np.zeros(by_module))
     if agent.settings.method == "default":
         _default_loop(agent.state, observer, pendulum, scene, starts, noise, block)
     else:

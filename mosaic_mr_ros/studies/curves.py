@@ -11,7 +11,7 @@ from mosaic_mr_ros.studies.report import CASE_COLOURS, Report
 from mosaic_mr_ros.studies.runner import Result
 
 _COLOURS = np.array([to_rgb(colour) for colour in CASE_COLOURS.values()])
-_STYLES = ("-", "--", "-.", ":")
+_STYLES: Any = ("-", "--", "-.", ":")
 
 
 def draw_returns(axes: Any, method: str, result: Result, pool: int = 1) -> None:
