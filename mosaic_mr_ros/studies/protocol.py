@@ -43,14 +43,14 @@ def run_seed(method: str, protocol: Protocol, seed: int) -> dict[str, Any]:
         agent.state.own.tuning[name] = value
     first = CASES[protocol.blocks[0]]
     scene = make_scene(first.goal, protocol.partner_limit, protocol.fatigue)
-    run_block(agent, first.pendulum, scene, 0, random)  # compiles
-    started = time.thread_time()
-
     _learn_models(agent, bool(protocol.partner_limit), random)
     observer = None
     if protocol.partner_limit:
         agent = agent.with_settings(partnered=True)
         observer = PartnerEstimator(agent).observer if method == "default" else None
+
+    run_block(agent, first.pendulum, scene, 0, random, observer)  # compiles
+    started = time.thread_time()
 
     shape = (len(protocol.blocks), len(CASES))
     sums = {name: np.zeros(shape) for name in ("trials", "earned", "effort")}
