@@ -8,6 +8,7 @@ from mosaic_mr_ros.core.state import State
 from mosaic_mr_ros.core.usage import NEGLIGIBLE, set_usage_prior
 
 _TD_DEVIATION = 0.03  # σ of equation 2.8, in sizes of the reward
+_BLEND_DEVIATION = 0.35
 _TD_DECAY = 0.6  # a tick
 _TD_FLOOR = 16.0  # nats: enough to overrule the usage prior
 _LEAST_SHARE = 1e-3
@@ -28,12 +29,17 @@ def select(state: State, angle: float, velocity: float) -> None:
     row, column = int(place[0] + 0.5) % lattice.rows, int(place[1] + 0.5)
     angle, velocity = centre(lattice, row, column)
     move = transition(problem, reward.mixture, own.forward.learner.mixture, angle, velocity, 0.0)
+    # No module plans on a blend of plants, so while the plant is in doubt the errors say less.
+    doubt = 1.0
+    for module in state.forward:
+        doubt -= module.responsibility**2
+    spread = reward.size**2 * (_TD_DEVIATION**2 + _BLEND_DEVIATION**2 * doubt) + 1e-18
     for k in range(len(state.control)):
         module = state.control[k]
         if module.active:
             target = backup(problem, values, k, move, float(policy[k, row, column]))
             module.td_error = (target - values[k, row, column]) / problem.step
-            variance = (_TD_DEVIATION * reward.size) ** 2 + plans[k].residual ** 2 + 1e-18
+            variance = spread + plans[k].residual ** 2
             module.log_likelihood = heavy_tailed(module.td_error, variance)
     set_usage_prior(state.usage, state.reward, state.forward, state.control, _LEAST_SHARE)
     update_responsibilities(state.control, _TD_DECAY, _TD_FLOOR)
