@@ -106,7 +106,7 @@ def _noise(reading: Record) -> float:
 def _reconsider(reading: Record, features: Array, misfits: Array, felt: tuple[float, ...]) -> int:
     """The goal that the spring points to, or else the one that a steady push asks for."""
     _, velocity, push, dt = felt
-    place, rival = reading.place, misfits.argmin()
+    place, rival = reading.place, int(misfits.argmin())
     usual = math.sqrt(_noise(reading) + uncertainty(reading, features[place]))
     contested = misfits[place] > max(_BETTER * misfits[rival], 2 * usual)
     # An observer that finds no push has taken none for a load.
