@@ -39,10 +39,11 @@ def forward_priors(settings: AgentSettings) -> Priors:
     scale = settings.max_speed**2 / 4
     spacing = lag_spacing(settings.period)
     lags = np.array([lag * spacing < MAX_DELAY - 1e-9 for lag in range(LAGS)])
+    # Coulomb friction is doubted: a plan would creep along on friction that is only noise.
     return Priors(
         most_noise=1.0,
-        first_spread=scale * np.array([1, 0.02, 0.01, 0.01, 0.02, 0.1, 0.02, 5, *1.5 * lags]),
-        change_spread=np.array([0.5, 0.1, 0.02, 0.02, 0.1, 0.3, 0.05, 0.1, *0.02 * lags]),
+        first_spread=scale * np.array([1, 0.02, 0.01, 0.01, 0.02, 0.1, 0.007, 5, *1.5 * lags]),
+        change_spread=np.array([0.5, 0.1, 0.02, 0.02, 0.1, 0.3, 0.02, 0.1, *0.02 * lags]),
         relevance=np.array([1, 1, 1, 1, 1, 0.4, 1, 0.5, *0.05 * lags]),
     )
 
