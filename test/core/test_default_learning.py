@@ -124,6 +124,18 @@ def test_it_learns_from_the_real_step_and_the_applied_torque(random):
     assert model[:2] == pytest.approx((1.0, 9.81), rel=0.02)
 
 
+@pytest.mark.parametrize("part", [0.3, 0.5, 0.7])
+def test_a_change_in_the_middle_of_a_tick_makes_one_module(part):
+    agent, angle, velocity = Agent(**PAPER_LIMITS), math.pi, 0.0
+    for tick in range(400):
+        torque = agent_policy(agent, 1.0 if tick // 100 % 2 else -1.0)(angle, velocity)
+        for since, share in ((tick - 1, part), (tick, 1 - part)):
+            plant = Pendulum(gravity=14.81 if since >= 200 else 9.81)
+            angle, velocity = step(plant, angle, velocity, torque, 0.05 * share, 0.0)
+    gravities = [model.gravity for model in agent.forward_models]
+    assert gravities == pytest.approx([9.81, 14.81], abs=0.3)
+
+
 def test_a_full_bank_carries_on_and_says_so(random, caplog):
     agent = Agent(**PAPER_LIMITS, max_forward_modules=1, max_control_modules=1)
     with caplog.at_level(logging.WARNING):

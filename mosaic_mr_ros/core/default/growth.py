@@ -120,7 +120,9 @@ def _test_novelty(bank: Bank, modules: Array, best: Record, clear: bool) -> None
         + math.log(best.variance / candidate.variance)
     )
     learner.novelty += min(gain - _TOLL, _MOST_PER_SAMPLE)
-    absorb(candidate, latest.features, latest.target, scatter(learner, latest))
+    # The change may have come in the middle of the first sample, which then shows part of it.
+    straddle = best.error**2 if learner.held == 1 else 0.0
+    absorb(candidate, latest.features, latest.target, scatter(learner, latest) + straddle)
     if learner.novelty > _BIRTH and bank.standing[owner].young:
         # A young module that is already refuted was a false start: the noise was underrated.
         learner.noise += 2 * scatter(learner, latest)
