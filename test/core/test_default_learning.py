@@ -136,7 +136,9 @@ def test_a_change_in_the_middle_of_a_tick_makes_one_module(part):
     assert gravities == pytest.approx([9.81, 14.81], abs=0.3)
 
 
-def test_a_full_bank_carries_on_and_says_so(random, caplog):
+def test_a_full_bank_carries_on_and_says_so(random, caplog, monkeypatch):
+    # ROS launch, where it is installed, turns propagation off for every logger.
+    monkeypatch.setattr(logging.getLogger("mosaic_mr_ros"), "propagate", True)
     agent = Agent(**PAPER_LIMITS, max_forward_modules=1, max_control_modules=1)
     with caplog.at_level(logging.WARNING):
         practise(agent, CONTEXTS, random)
