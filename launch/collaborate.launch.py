@@ -5,7 +5,7 @@ from pathlib import Path
 from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription
 
-from mosaic_mr_ros.nodes.configuration import shipped
+from mosaic_mr_ros.nodes.bringup.configuration import shipped
 
 
 def generate_launch_description() -> LaunchDescription:

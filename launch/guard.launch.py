@@ -2,9 +2,9 @@
 
 from launch import Action, LaunchDescription
 
-from mosaic_mr_ros.nodes import stack
-from mosaic_mr_ros.nodes.configuration import Configuration
-from mosaic_mr_ros.nodes.launching import Arguments, describe, drive
+from mosaic_mr_ros.nodes.bringup import stack
+from mosaic_mr_ros.nodes.bringup.configuration import Configuration
+from mosaic_mr_ros.nodes.bringup.launching import Arguments, describe, drive
 
 
 def build(arguments: Arguments) -> list[Action]:

@@ -3,11 +3,12 @@
 from launch import Action, LaunchDescription
 from launch.actions import DeclareLaunchArgument
 
-from mosaic_mr_ros.monitor.tools import tool_arguments, tools
-from mosaic_mr_ros.nodes.configuration import GUARD, Configuration
-from mosaic_mr_ros.nodes.imitation import imitation
-from mosaic_mr_ros.nodes.launching import Arguments, describe, scratch, simulate
-from mosaic_mr_ros.nodes.stack import SIM_NAMESPACE
+from mosaic_mr_ros.nodes.bringup.configuration import Configuration
+from mosaic_mr_ros.nodes.bringup.imitation import imitation
+from mosaic_mr_ros.nodes.bringup.launching import Arguments, describe, scratch, simulate
+from mosaic_mr_ros.nodes.bringup.stack import SIM_NAMESPACE
+from mosaic_mr_ros.nodes.bringup.tools import tool_arguments, tools
+from mosaic_mr_ros.nodes.support.names import GUARD
 
 
 def build(arguments: Arguments) -> list[Action]:

@@ -2,10 +2,11 @@
 
 from launch import Action, LaunchDescription
 
-from mosaic_mr_ros.monitor.tools import tool_arguments, tools
-from mosaic_mr_ros.nodes import stack
-from mosaic_mr_ros.nodes.configuration import CAN_BRIDGE, CONTROLLER, GUARD, TASK, Configuration
-from mosaic_mr_ros.nodes.launching import Arguments, describe, drive, is_on, switch
+from mosaic_mr_ros.nodes.bringup import stack
+from mosaic_mr_ros.nodes.bringup.configuration import Configuration
+from mosaic_mr_ros.nodes.bringup.launching import Arguments, describe, drive, is_on, switch
+from mosaic_mr_ros.nodes.bringup.tools import tool_arguments, tools
+from mosaic_mr_ros.nodes.support.names import CAN_BRIDGE, CONTROLLER, GUARD, TASK
 
 
 def build(arguments: Arguments) -> list[Action]:

@@ -2,10 +2,11 @@
 
 from launch import Action, LaunchDescription
 
-from mosaic_mr_ros.monitor.tools import tool_arguments, tools
-from mosaic_mr_ros.nodes.configuration import GUARD, Configuration
-from mosaic_mr_ros.nodes.launching import Arguments, describe, scratch, simulate
-from mosaic_mr_ros.nodes.stack import SIM_NAMESPACE, simulation
+from mosaic_mr_ros.nodes.bringup.configuration import Configuration
+from mosaic_mr_ros.nodes.bringup.launching import Arguments, describe, scratch, simulate
+from mosaic_mr_ros.nodes.bringup.stack import SIM_NAMESPACE, simulation
+from mosaic_mr_ros.nodes.bringup.tools import tool_arguments, tools
+from mosaic_mr_ros.nodes.support.names import GUARD
 
 
 def build(arguments: Arguments) -> list[Action]:

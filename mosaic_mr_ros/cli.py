@@ -9,7 +9,7 @@ from mosaic_mr_ros.core.errors import InputError
 
 # Each module has `configure(parser)` and `run(arguments) -> int`.
 COMMANDS = {
-    "demo": ("monitor.demo", "watch the real nodes learn in simulation"),
+    "demo": ("monitor.demo.command", "watch the real nodes learn in simulation"),
     "monitor": ("monitor.window", "open the MOSAIC monitor without rqt"),
     "train": ("studies.train", "learn a checkpoint offline, from a YAML file"),
     "inspect": ("studies.inspection", "show what a checkpoint has learnt"),

@@ -21,8 +21,8 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 from std_srvs.srv import Trigger
 
-from mosaic_mr_ros.nodes.processes import node_command
-from mosaic_mr_ros.nodes.stack import write_parameters
+from mosaic_mr_ros.nodes.bringup.processes import node_command
+from mosaic_mr_ros.nodes.bringup.stack import write_parameters
 
 PATIENCE = 120.0  # s; only a failing test waits this long, or a first compilation
 ANY_PUBLISHER = QoSProfile(depth=200, reliability=ReliabilityPolicy.BEST_EFFORT)

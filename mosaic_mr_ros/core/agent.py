@@ -9,13 +9,10 @@ from typing import Any
 import numpy as np
 
 from mosaic_mr_ros.core.checkpoint import Checkpoint, named_arrays
-from mosaic_mr_ros.core.default import features
-from mosaic_mr_ros.core.default.adoption import adopt_forward_model
-from mosaic_mr_ros.core.default.tick import discard_young
 from mosaic_mr_ros.core.errors import CheckpointError, InputError
 from mosaic_mr_ros.core.family import family_of
 from mosaic_mr_ros.core.handle import hold
-from mosaic_mr_ros.core.physical import Physical, to_physical, to_weights
+from mosaic_mr_ros.core.physical import Physical
 from mosaic_mr_ros.core.responsibility import forget_evidence, normalise
 from mosaic_mr_ros.core.schema import read_yaml
 from mosaic_mr_ros.core.settings import AgentSettings
@@ -37,6 +34,7 @@ class Agent:
         self.family = family_of(self.settings.method)
         self.state = self.family.allocate(self.settings)
         self._handle = hold(self.state)
+        self._insight = self.family.insight(self.state)
         self._period = self.settings.period
         self._torque = 0.0
         self._has_prior = False
@@ -139,57 +137,37 @@ class Agent:
         return Banks(self.state.reward, self.state.forward, self.state.control)
 
     @property
-    def _is_default(self) -> bool:
-        return self.settings.method == "default"
-
-    @property
     def full_banks(self) -> tuple[str, ...]:
         """The banks that needed a module and had no room for it."""
-        if not self._is_default:
-            return ()
-        own = self.state.own
-        keepers = Banks(own.reward.learner, own.forward.learner, own.planner)
-        return tuple(name for name, keeper in keepers._asdict().items() if keeper["full"])
+        return self._insight.full_banks()
 
     @property
     def stalled(self) -> bool:
         """The rod does not answer torque: the agent gives none for a second and learns nothing."""
-        conduct = getattr(self.state.own, "conduct", None)
-        return conduct is not None and bool(conduct["stall"])
+        return self.family.stalled(self.state)
 
     @property
     def delay(self) -> float:
         """The loop's delay as learnt, s."""
-        if not self._is_default:
-            return 0.0
-        return features.delay(self.state.limits, self.state.own.forward.learner["mixture"])
+        return self._insight.delay()
 
     @property
     def forward_models(self) -> list[Physical]:
         """The active forward modules, in the order of their slots; none for local models."""
-        if not self._is_default:
-            return []
-        modules = self.state.forward
-        return [to_physical(self.state.limits, w) for w in modules["weights"][modules["active"]]]
+        return self._insight.forward_models(young=True)
 
     @property
     def trusted_models(self) -> list[Physical]:
         """`forward_models` without those on probation."""
-        if not self._is_default:
-            return []
-        trusted = self.state.forward["active"] & ~self.state.own.forward.standing["young"]
-        return [to_physical(self.state.limits, w) for w in self.state.forward["weights"][trusted]]
+        return self._insight.forward_models(young=False)
 
     def discard_young(self) -> None:
         """Drop the forward modules on probation: the rod was held, or the motor dead."""
-        if self._is_default:
-            discard_young(self.state)
+        self._insight.discard_young()
 
     def add_forward_model(self, model: Physical) -> None:
         """Start a forward module from a model known to about 5%, which it then refines."""
-        if not self._is_default:
-            raise InputError(f"method {self.settings.method} has local models, not physical ones")
-        adopt_forward_model(self.state, to_weights(self.state.limits, model))
+        self._insight.add_forward_model(model)
 
     def snapshot(self) -> Checkpoint:
         """A copy of the whole state, which another thread may write."""
@@ -245,7 +223,7 @@ class Agent:
         misfits = [key for key in had if key not in _FREE_SETTINGS and had[key] != wants[key]]
         if not misfits:
             agent._restore(self.snapshot().arrays)
-        elif self._is_default and agent._is_default and not self.module_counts.reward:
+        elif had["method"] == wants["method"] == "default" and not self.module_counts.reward:
             # Forward modules alone, as `fit` writes them, hold under any limits.
             for model in self.forward_models:
                 agent.add_forward_model(model)

@@ -4,10 +4,34 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import NamedTuple
 
+from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.core.handle import Handle
+from mosaic_mr_ros.core.physical import Physical
 from mosaic_mr_ros.core.samples import Sample
 from mosaic_mr_ros.core.settings import AgentSettings
 from mosaic_mr_ros.core.state import State
+
+
+class Insight:
+    """What a state says in physical terms. These are the answers for local models."""
+
+    def __init__(self, state: State) -> None:
+        self.state = state
+
+    def full_banks(self) -> tuple[str, ...]:
+        return ()
+
+    def delay(self) -> float:
+        return 0.0
+
+    def forward_models(self, young: bool) -> list[Physical]:
+        return []
+
+    def discard_young(self) -> None:
+        pass
+
+    def add_forward_model(self, model: Physical) -> None:
+        raise InputError("only method default takes physical models: the others have local ones")
 
 
 class Family(NamedTuple):
@@ -19,6 +43,8 @@ class Family(NamedTuple):
     # `tick` and `learn` for cheap calls from Python: on a handle, with a plain tuple.
     tick_held: Callable[[Handle, tuple[float, ...]], float]
     learn_held: Callable[[Handle], bool]
+    stalled: Callable[[State], bool]
+    insight: type[Insight] = Insight
 
 
 def family_of(method: str) -> Family:

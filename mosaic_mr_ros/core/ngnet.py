@@ -94,6 +94,13 @@ def position(lattice: Record, angle: float, velocity: float) -> tuple[float, flo
 
 
 @inlined
+def nearest(lattice: Record, angle: float, velocity: float) -> tuple[int, int]:
+    """The row and column of the centre nearest to a state."""
+    row, column = position(lattice, angle, velocity)
+    return int(row + 0.5) % lattice.rows, int(column + 0.5)
+
+
+@inlined
 def _bells(lattice: Record, offset: float) -> Taps:
     """The cut-off Gaussians at -1, 0, 1 and 2, for a state at `offset` in [0, 1)."""
     # Neighbouring Gaussians differ by powers of one factor.

@@ -12,6 +12,7 @@ from mosaic_mr_ros.core.errors import InputError
 
 MAX_YAML_BYTES = 256_000
 MAX_YAML_DEPTH = 20
+TOPIC_PATTERN = r"^/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*$"
 
 SchemaT = TypeVar("SchemaT", bound="Schema")
 

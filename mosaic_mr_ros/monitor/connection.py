@@ -11,7 +11,6 @@ from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import Vector3Stamped
 from lifecycle_msgs.srv import ChangeState
 from rclpy.exceptions import InvalidNamespaceException
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.validate_namespace import validate_namespace
 from sensor_msgs.msg import JointState
@@ -19,13 +18,14 @@ from std_msgs.msg import Float64, Float64MultiArray
 from std_srvs.srv import Trigger
 
 from mosaic_mr_ros.core.errors import InputError
-from mosaic_mr_ros.monitor.history import History, Status
-from mosaic_mr_ros.nodes import topics
+from mosaic_mr_ros.monitor.history import LONGEST_SPAN, History, Status
+from mosaic_mr_ros.nodes.support import topics
+from mosaic_mr_ros.nodes.support.names import CONTROLLER, GUARD, SIMULATOR, TASK
+from mosaic_mr_ros.nodes.support.spinner import Spinner
 from mosaic_mr_ros.safety.joint import JointSettings
 
-CONTROLLER, GUARD = "mosaic_controller", "mosaic_guard"
 _ANSWER_TIMEOUT = 3.0  # s
-_MAX_MESSAGES = 400  # in one poll, so that a flood cannot freeze the buttons
+_MAX_ROUNDS = 30  # of the topics in one poll, so that a flood cannot freeze the buttons
 _MAX_TEXT = 300  # characters
 _MAX_VALUES = 64  # of one diagnostic status
 _SERVICES = {
@@ -41,9 +41,9 @@ _TICK_TOPICS = {
     "td_error": "td_error",
 }
 _TRUTH_TOPICS = {
-    "goal": "mosaic_task/goal",
-    "wind": "mosaic_simulator/wind",
-    "true_partner": "mosaic_simulator/partner_torque",
+    "goal": f"{TASK}/goal",
+    "wind": f"{SIMULATOR}/wind",
+    "true_partner": f"{SIMULATOR}/partner_torque",
 }
 
 
@@ -71,7 +71,6 @@ class Connection:
         self.history = History()
         self.notice = ""  # the outcome of the last command
         self._joint = JointSettings.parse({})
-        self._idle_spins = 0
         self._pending: tuple[str, Any, float] | None = None
         # A context of its own: rqt spins its shared node on another thread.
         self._context = rclpy.Context()
@@ -83,21 +82,16 @@ class Connection:
             enable_rosout=False,
             start_parameter_services=False,
         )
-        self._executor = SingleThreadedExecutor(context=self._context)
-        self._executor.add_node(self._node)
         self._clients: dict[str, Any] = {
             name: self._node.create_client(*_SERVICES[name]) for name in _SERVICES
         }
         self._subscribe_all()
+        self._spinner = Spinner(self._node)
 
     def poll(self) -> None:
         """Take what has arrived."""
-        # rclpy comes back empty once after each round of the topics, even if more is queued.
-        self._idle_spins = 0
-        for _ in range(_MAX_MESSAGES):
-            self._idle_spins += 1
-            self._executor.spin_once(timeout_sec=0)
-            if self._idle_spins == 2:
+        for _ in range(_MAX_ROUNDS):
+            if not self._spinner.spin_once(0):
                 break
         self._check_answer()
 
@@ -120,7 +114,6 @@ class Connection:
         self.notice = f"{name}: sent"
 
     def close(self) -> None:
-        self._executor.shutdown()
         self._node.destroy_node()
         self._context.try_shutdown()
 
@@ -168,10 +161,7 @@ class Connection:
         self, kind: type, topic: str, depth: int, handle: Callable[[Any, float], None]
     ) -> None:
         def receive(message: Any, info: Any) -> None:
-            self._idle_spins = 0
-            arrival = info["received_timestamp"]  # 0 on a middleware that does not record it
-            queued = max(time.time_ns() - arrival, 0) * 1e-9 if arrival else 0.0
-            handle(message, time.monotonic() - queued)
+            handle(message, time.monotonic() - topics.time_queued(info, LONGEST_SPAN))
 
         qos = QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT)
         self._node.create_subscription(kind, topic, receive, qos)

@@ -1,24 +1,16 @@
 """`mosaic-mr monitor`: the rqt plugin's widget in a window of its own."""
 
 import argparse
-import os
 import signal
-import sys
 
 from mosaic_mr_ros.core.errors import InputError
+from mosaic_mr_ros.nodes.bringup.display import require_display
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--namespace", help="such as sim (default: the last one chosen, or the only one running)"
     )
-
-
-def require_display() -> None:
-    """Without one, Qt aborts the process."""
-    names = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
-    if sys.platform == "linux" and not any(map(os.environ.get, names)):
-        raise InputError("the monitor needs a display, and DISPLAY is not set (over SSH: ssh -X)")
 
 
 def run(arguments: argparse.Namespace) -> int:

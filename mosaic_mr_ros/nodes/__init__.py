@@ -1,1 +1,1 @@
-"""rclpy nodes: messages in, a call, messages out."""
+"""One rclpy node a file: messages in, a call, messages out."""

@@ -10,17 +10,18 @@ from std_srvs.srv import Trigger
 
 from mosaic_mr_ros.drives.bridge import Bridge, open_bus
 from mosaic_mr_ros.drives.settings import BridgeSettings
-from mosaic_mr_ros.nodes.diagnostics import ERROR, OK, WARN, Diagnostics, Report
-from mosaic_mr_ros.nodes.parameters import Parameters
-from mosaic_mr_ros.nodes.runner import run, steady_timer
-from mosaic_mr_ros.nodes.topics import COMMAND_QOS, EFFORT_COMMANDS, JOINT_STATES
+from mosaic_mr_ros.nodes.support.diagnostics import ERROR, OK, WARN, Diagnostics, Report
+from mosaic_mr_ros.nodes.support.names import CAN_BRIDGE
+from mosaic_mr_ros.nodes.support.parameters import Parameters
+from mosaic_mr_ros.nodes.support.runner import run, steady_timer
+from mosaic_mr_ros.nodes.support.topics import COMMAND_QOS, EFFORT_COMMANDS, JOINT_STATES
 
 _WARM = 10.0  # °C under max_temperature
 
 
 class CanBridge(Node):
     def __init__(self) -> None:
-        super().__init__("mosaic_can_bridge")
+        super().__init__(CAN_BRIDGE)
         self._settings = settings = Parameters(self, BridgeSettings).settings
         self._states = self.create_publisher(JointState, JOINT_STATES, 10)
         self.create_subscription(Float64MultiArray, EFFORT_COMMANDS, self._command, COMMAND_QOS)

@@ -14,7 +14,6 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import Vector3Stamped
 from rclpy.client import Client
 from rclpy.exceptions import InvalidNamespaceException
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import JointState
@@ -22,8 +21,10 @@ from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import Trigger
 
 from mosaic_mr_ros.core.errors import InputError
-from mosaic_mr_ros.nodes import topics
-from mosaic_mr_ros.nodes.runner import STOP_SIGNALS
+from mosaic_mr_ros.nodes.support import topics
+from mosaic_mr_ros.nodes.support.names import GUARD
+from mosaic_mr_ros.nodes.support.runner import STOP_SIGNALS
+from mosaic_mr_ros.nodes.support.spinner import Spinner
 from mosaic_mr_ros.safety import preflight
 from mosaic_mr_ros.safety.joint import JointSettings, JointTracker
 from mosaic_mr_ros.safety.nudge import FARTHEST, LARGEST_SHARE, Nudge
@@ -80,8 +81,7 @@ class _Check(Node):
     def __init__(self, arguments: argparse.Namespace, given: dict[str, object]) -> None:
         super().__init__(f"mosaic_check_{os.getpid()}", namespace=arguments.namespace)
         self._arguments, self._given = arguments, given
-        self._spinner = SingleThreadedExecutor()
-        self._spinner.add_node(self)
+        self._spinner = Spinner(self)
         self._guard: dict[str, str] = {}
         self._guard_says = ""
         self._rows: list[tuple[float, ...]] = []
@@ -214,14 +214,14 @@ class _Check(Node):
 
     def _call_guard(self, service: str) -> str:
         """The guard's refusal; empty if it agreed."""
-        client: Client = self.create_client(Trigger, f"mosaic_guard/{service}")
+        client: Client = self.create_client(Trigger, f"{GUARD}/{service}")
         if self._spin(self._arguments.timeout, until=client.service_is_ready):
             future = client.call_async(Trigger.Request())
             if self._spin(self._arguments.timeout, until=future.done) and (
                 answer := future.result()
             ):
                 return "" if answer.success else f"guard: {answer.message}"
-        return f"no answer from mosaic_guard/{service}"
+        return f"no answer from {GUARD}/{service}"
 
     def _spin(self, seconds: float, until: Callable[[], object] = lambda: False) -> bool:
         end = time.monotonic() + seconds

@@ -3,7 +3,6 @@
 import gc
 import math
 import time
-from array import array
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus
@@ -17,15 +16,17 @@ from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import Trigger
 
 from mosaic_mr_ros.core.errors import InputError
-from mosaic_mr_ros.nodes import topics
-from mosaic_mr_ros.nodes.diagnostics import ERROR, OK, WARN, Diagnostics, Report
-from mosaic_mr_ros.nodes.goals import goal_source
-from mosaic_mr_ros.nodes.keeper import Keeper, saved_settings
-from mosaic_mr_ros.nodes.loop_health import LoopHealth
-from mosaic_mr_ros.nodes.parameters import Parameters, given_parameters
-from mosaic_mr_ros.nodes.runner import run, survive_invalid_transitions
-from mosaic_mr_ros.nodes.tick_log import BANKS, TickLog
-from mosaic_mr_ros.nodes.zeroing import Zeroing
+from mosaic_mr_ros.core.state import Banks
+from mosaic_mr_ros.nodes.support import topics
+from mosaic_mr_ros.nodes.support.diagnostics import ERROR, OK, WARN, Diagnostics, Report
+from mosaic_mr_ros.nodes.support.goals import goal_source
+from mosaic_mr_ros.nodes.support.keeper import Keeper, saved_settings
+from mosaic_mr_ros.nodes.support.loop_health import LoopHealth
+from mosaic_mr_ros.nodes.support.names import CONTROLLER
+from mosaic_mr_ros.nodes.support.parameters import Parameters, given_parameters
+from mosaic_mr_ros.nodes.support.runner import run, survive_invalid_transitions
+from mosaic_mr_ros.nodes.support.tick_log import TickLog
+from mosaic_mr_ros.nodes.support.zeroing import Zeroing
 from mosaic_mr_ros.safety import arming
 from mosaic_mr_ros.safety.pacing import Pacer
 from mosaic_mr_ros.safety.pilot import Inputs, Pilot
@@ -36,7 +37,7 @@ SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FA
 
 class Controller(LifecycleNode):
     def __init__(self) -> None:
-        super().__init__("mosaic_controller")
+        super().__init__(CONTROLLER)
         saved = saved_settings(given_parameters(self).get("checkpoint"))
         live = ("learning", "upright_position")
         settings = Parameters(self, ControllerSettings, live, self._change, saved).settings
@@ -65,8 +66,8 @@ class Controller(LifecycleNode):
     def _connect(self) -> None:
         inputs, kind = self._inputs, Float64MultiArray
         self._commands = self.create_publisher(kind, topics.TORQUE_COMMAND, topics.COMMAND_QOS)
-        self._shares = [self.create_publisher(kind, f"responsibility/{b}", 10) for b in BANKS]
-        self._td_errors = self.create_publisher(kind, "td_error", 10)
+        insights = (*(f"responsibility/{bank}" for bank in Banks._fields), "td_error")
+        self._insights = [self.create_publisher(kind, topic, 10) for topic in insights]
         topics.subscribe_joint(
             self,
             inputs.tracker,
@@ -153,10 +154,9 @@ class Controller(LifecycleNode):
         sent = self._now()
         until_next = (self._timer.time_until_next_call() or 0) * 1e-9
         self._health.add(sent + until_next - self._settings.period, sent)
-        shares = pilot.agent.responsibilities
-        for bank, publisher in zip(BANKS, self._shares, strict=True):
-            publisher.publish(Float64MultiArray(data=array("d", getattr(shares, bank))))
-        self._td_errors.publish(Float64MultiArray(data=array("d", pilot.agent.td_errors)))
+        topics.publish_arrays(
+            self._insights, (*pilot.agent.responsibilities, pilot.agent.td_errors)
+        )
         if pilot.learn():
             keeper.note_learning()
         self._settle(cause)
@@ -253,7 +253,7 @@ class Controller(LifecycleNode):
         values |= {"learning": settings.learning, "glitches": tracker.glitches}
         if not (pilot and self._keeper):
             return ERROR if self._refusal else OK, self._refusal or "unconfigured", values
-        values |= {f"{bank}_modules": getattr(pilot.agent.module_counts, bank) for bank in BANKS}
+        values |= {f"{bank}_modules": n for bank, n in pilot.agent.module_counts._asdict().items()}
         values |= {"delay": pilot.agent.delay, "saves": self._keeper.saves}
         notes = [self._refusal, pilot.cause]
         if pilot.engaged:

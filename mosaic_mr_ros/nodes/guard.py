@@ -10,10 +10,11 @@ from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import Trigger
 
 from mosaic_mr_ros.core.errors import InputError
-from mosaic_mr_ros.nodes import topics
-from mosaic_mr_ros.nodes.diagnostics import ERROR, OK, WARN, Diagnostics, Report
-from mosaic_mr_ros.nodes.parameters import Parameters
-from mosaic_mr_ros.nodes.runner import run, steady_timer
+from mosaic_mr_ros.nodes.support import topics
+from mosaic_mr_ros.nodes.support.diagnostics import ERROR, OK, WARN, Diagnostics, Report
+from mosaic_mr_ros.nodes.support.names import GUARD
+from mosaic_mr_ros.nodes.support.parameters import Parameters
+from mosaic_mr_ros.nodes.support.runner import run, steady_timer
 from mosaic_mr_ros.safety.arming import describe_limits
 from mosaic_mr_ros.safety.gate import Gate
 from mosaic_mr_ros.safety.settings import GuardSettings
@@ -24,7 +25,7 @@ _STATUS_PERIOD = 0.1  # s
 
 class Guard(Node):
     def __init__(self) -> None:
-        super().__init__("mosaic_guard")
+        super().__init__(GUARD)
         settings = Parameters(self, GuardSettings, ["upright_position"], self._rezero).settings
         self._gate = Gate(settings)
         self._reported = self._gate.cause

@@ -1,7 +1,6 @@
 """The observer: estimates a partner's torque from forward modules learnt solo."""
 
 import math
-from array import array
 from pathlib import Path
 
 from rclpy.node import Node
@@ -12,11 +11,12 @@ from std_msgs.msg import Float64MultiArray
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.core.partner import PartnerEstimator
 from mosaic_mr_ros.core.physical import Physical
-from mosaic_mr_ros.nodes import topics
-from mosaic_mr_ros.nodes.diagnostics import OK, WARN, Diagnostics, Report
-from mosaic_mr_ros.nodes.keeper import load_for_joint
-from mosaic_mr_ros.nodes.parameters import Parameters
-from mosaic_mr_ros.nodes.runner import run, steady_timer
+from mosaic_mr_ros.nodes.support import topics
+from mosaic_mr_ros.nodes.support.diagnostics import OK, WARN, Diagnostics, Report
+from mosaic_mr_ros.nodes.support.keeper import load_for_joint
+from mosaic_mr_ros.nodes.support.names import OBSERVER
+from mosaic_mr_ros.nodes.support.parameters import Parameters
+from mosaic_mr_ros.nodes.support.runner import run, steady_timer
 from mosaic_mr_ros.safety.joint import JointTracker, Sample
 from mosaic_mr_ros.safety.partner_watch import PartnerWatch
 from mosaic_mr_ros.safety.settings import ObserverSettings
@@ -29,7 +29,7 @@ _RESPONSIBILITY_PERIOD = 0.05  # s
 
 class Observer(Node):
     def __init__(self) -> None:
-        super().__init__("mosaic_observer")
+        super().__init__(OBSERVER)
         settings = Parameters(self, ObserverSettings, ["upright_position"], self._rezero).settings
         self._path = Path(settings.checkpoint).expanduser()
         self._joint = settings.joint if "joint" in settings.model_fields_set else None
@@ -81,8 +81,7 @@ class Observer(Node):
         )
         if sample.time - self._shared_at >= _RESPONSIBILITY_PERIOD:
             self._shared_at = sample.time
-            shares = array("d", self._watch.estimator.responsibility)
-            self._shares.publish(Float64MultiArray(data=shares))
+            topics.publish_arrays([self._shares], [self._watch.estimator.responsibility])
 
     def _report(self) -> Report:
         if not self._watch:

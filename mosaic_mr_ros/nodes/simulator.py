@@ -10,11 +10,12 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import Trigger
 
-from mosaic_mr_ros.nodes.diagnostics import OK, WARN, Diagnostics, Report
-from mosaic_mr_ros.nodes.parameters import Parameters, given_parameters
-from mosaic_mr_ros.nodes.runner import run, steady_timer
-from mosaic_mr_ros.nodes.topics import COMMAND_QOS, EFFORT_COMMANDS, JOINT_STATES
-from mosaic_mr_ros.nodes.truth import TruthPublisher
+from mosaic_mr_ros.nodes.support.diagnostics import OK, WARN, Diagnostics, Report
+from mosaic_mr_ros.nodes.support.names import SIMULATOR
+from mosaic_mr_ros.nodes.support.parameters import Parameters, given_parameters
+from mosaic_mr_ros.nodes.support.runner import run, steady_timer
+from mosaic_mr_ros.nodes.support.topics import COMMAND_QOS, EFFORT_COMMANDS, JOINT_STATES
+from mosaic_mr_ros.nodes.support.truth import TruthPublisher
 from mosaic_mr_ros.safety.joint import JointSettings
 from mosaic_mr_ros.world.world import World, WorldSettings
 
@@ -42,7 +43,7 @@ class Simulator(Node):
     """Like forward_command_controller, it keeps the last torque until another comes."""
 
     def __init__(self) -> None:
-        super().__init__("mosaic_simulator")
+        super().__init__(SIMULATOR)
         schema = SimulatorSettings.for_plugins(given_parameters(self))
         settings = Parameters(self, schema, _live_names(schema), self._reconfigure).settings
         World(settings).step(0.0, 0.01)  # compile before time starts

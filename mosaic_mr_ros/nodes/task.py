@@ -8,11 +8,13 @@ from rclpy.node import Node
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64
 
-from mosaic_mr_ros.nodes.diagnostics import OK, WARN, Diagnostics, Report
-from mosaic_mr_ros.nodes.parameters import Parameters
-from mosaic_mr_ros.nodes.runner import run
-from mosaic_mr_ros.nodes.topics import REWARD, ros_seconds, subscribe_joint
-from mosaic_mr_ros.nodes.truth import TruthPublisher
+from mosaic_mr_ros.core.schema import TOPIC_PATTERN
+from mosaic_mr_ros.nodes.support.diagnostics import OK, WARN, Diagnostics, Report
+from mosaic_mr_ros.nodes.support.names import TASK
+from mosaic_mr_ros.nodes.support.parameters import Parameters
+from mosaic_mr_ros.nodes.support.runner import run
+from mosaic_mr_ros.nodes.support.topics import REWARD, ros_seconds, subscribe_joint
+from mosaic_mr_ros.nodes.support.truth import TruthPublisher
 from mosaic_mr_ros.safety.joint import JointSettings, JointTracker, Sample
 from mosaic_mr_ros.world.laws import GOAL, state_reward
 from mosaic_mr_ros.world.schedule import Dwell, Schedule, scheduled
@@ -29,7 +31,7 @@ class TaskSettings(JointSettings):
     every: Dwell = 10.0
     goal_topic: str | None = Field(
         None,
-        pattern=r"^/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*$",
+        pattern=TOPIC_PATTERN,
         description="A std_msgs/Float64 topic to take the goal from, in place of `goal`.",
     )
 
@@ -43,7 +45,7 @@ class TaskSettings(JointSettings):
 
 class Task(Node):
     def __init__(self) -> None:
-        super().__init__("mosaic_task")
+        super().__init__(TASK)
         self._configuration = Parameters(self, TaskSettings, _LIVE, self._reconfigure)
         settings = self._configuration.settings
         self._goal = math.nan

@@ -7,9 +7,10 @@ import numpy as np
 
 from mosaic_mr_ros.core.agent import Agent
 from mosaic_mr_ros.core.default.features import predicted_reward, size
-from mosaic_mr_ros.core.default.lookahead import greedy, pose, transition
+from mosaic_mr_ros.core.default.stepping import pose, transition
 from mosaic_mr_ros.core.handle import Handle, hold
 from mosaic_mr_ros.core.jit import kernel
+from mosaic_mr_ros.core.lookahead import greedy
 from mosaic_mr_ros.core.ngnet import value
 from mosaic_mr_ros.core.responsibility import heavy_tailed, update_responsibilities
 from mosaic_mr_ros.core.samples import state_is_credible

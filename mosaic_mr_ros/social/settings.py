@@ -4,14 +4,14 @@ from typing import Literal
 
 from pydantic import Field
 
-from mosaic_mr_ros.core.schema import Schema
+from mosaic_mr_ros.core.schema import TOPIC_PATTERN, Schema
 from mosaic_mr_ros.safety.joint import JointSettings
 
 
 class Demonstrator(JointSettings):
     topic: str = Field(
         "demonstrator/joint_states",
-        pattern=r"^/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*$",
+        pattern=TOPIC_PATTERN,
         description="The sensor_msgs/JointState topic to imitate. Only positions are read.",
     )
 

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from mosaic_mr_ros.core.agent import Agent
 from mosaic_mr_ros.core.default.features import predicted_reward
 from mosaic_mr_ros.core.errors import InputError
-from mosaic_mr_ros.core.local import TORQUE
+from mosaic_mr_ros.core.local.models import TORQUE
 from mosaic_mr_ros.core.ngnet import centre
 from mosaic_mr_ros.core.state import Array, State
 

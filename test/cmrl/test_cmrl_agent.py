@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from mosaic_mr_ros import Agent
 from mosaic_mr_ros.core.errors import InputError
-from mosaic_mr_ros.core.local import SLOPE, TORQUE
+from mosaic_mr_ros.core.local.models import SLOPE, TORQUE
 from mosaic_mr_ros.studies import cmrl
 from mosaic_mr_ros.studies.runner import Study
 from mosaic_mr_ros.studies.trials import Context, agent_policy, roll_out

@@ -9,9 +9,9 @@ import sys
 from pydantic import Field
 from rclpy.node import Node
 from mosaic_mr_ros.core.schema import Schema
-from mosaic_mr_ros.nodes.diagnostics import OK, Diagnostics
-from mosaic_mr_ros.nodes.parameters import Parameters
-from mosaic_mr_ros.nodes.runner import run
+from mosaic_mr_ros.nodes.support.diagnostics import OK, Diagnostics
+from mosaic_mr_ros.nodes.support.parameters import Parameters
+from mosaic_mr_ros.nodes.support.runner import run
 
 class Wind(Schema):
     force: float = Field(0.0, ge=0, description="Force, N.")

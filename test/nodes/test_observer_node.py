@@ -9,7 +9,7 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
 from mosaic_mr_ros import Agent
-from mosaic_mr_ros.nodes.topics import nanoseconds
+from mosaic_mr_ros.nodes.support.topics import nanoseconds
 from mosaic_mr_ros.world.laws import GOAL
 
 CONTEXT_SECONDS = float(os.environ.get("CONTEXT_SECONDS", 2))

@@ -7,7 +7,7 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64, Float64MultiArray
 
-from mosaic_mr_ros.nodes.topics import EFFORT_COMMANDS, nanoseconds
+from mosaic_mr_ros.nodes.support.topics import EFFORT_COMMANDS, nanoseconds
 
 MIRRORED = {"joint": "shaft", "upright_position": 2, "direction": -1}
 

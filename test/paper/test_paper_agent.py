@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from mosaic_mr_ros import Agent
 from mosaic_mr_ros.core.errors import InputError
-from mosaic_mr_ros.core.local import SLOPE
+from mosaic_mr_ros.core.local.models import SLOPE
 from mosaic_mr_ros.studies.blocks import make_scene, run_block
 from mosaic_mr_ros.studies.trials import (
     CASES,

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mosaic_mr_ros.core.bellman import Forecast, greedy_torque, td_error
+from mosaic_mr_ros.core.local.bellman import Forecast, greedy_torque, td_error
 from mosaic_mr_ros.core.ngnet import Surface, locate_tangent, make_lattice, surface, value
 from mosaic_mr_ros.core.state import LIMITS, record
 

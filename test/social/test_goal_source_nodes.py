@@ -7,8 +7,9 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
 from mosaic_mr_ros.core.errors import InputError
-from mosaic_mr_ros.nodes.configuration import CONTROLLER, GUARD, SIMULATOR, TASK, Configuration
-from mosaic_mr_ros.nodes.imitation import imitation
+from mosaic_mr_ros.nodes.bringup.configuration import Configuration
+from mosaic_mr_ros.nodes.bringup.imitation import imitation
+from mosaic_mr_ros.nodes.support.names import CONTROLLER, GUARD, SIMULATOR, TASK
 
 PATIENT = {"autostart": True, "state_timeout": 0.5}
 

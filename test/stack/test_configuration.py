@@ -8,19 +8,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mosaic_mr_ros.core.errors import InputError
-from mosaic_mr_ros.nodes import stack
-from mosaic_mr_ros.nodes.configuration import (
+from mosaic_mr_ros.nodes.bringup import stack
+from mosaic_mr_ros.nodes.bringup.configuration import Configuration, shipped
+from mosaic_mr_ros.nodes.support.names import (
     CAN_BRIDGE,
     CONTROLLER,
     GUARD,
     OBSERVER,
     SIMULATOR,
     TASK,
-    Configuration,
-    shipped,
 )
-from mosaic_mr_ros.nodes.parameters import given_parameters
-from mosaic_mr_ros.nodes.topics import EFFORT_COMMANDS
+from mosaic_mr_ros.nodes.support.parameters import given_parameters
+from mosaic_mr_ros.nodes.support.topics import EFFORT_COMMANDS
 
 LIMITS = "torque_limit: 2, max_speed: 10, travel: continuous"
 

@@ -10,10 +10,10 @@ from rich.console import Console
 from std_msgs.msg import Float64MultiArray
 
 from mosaic_mr_ros.cli import main
-from mosaic_mr_ros.monitor import terminal
+from mosaic_mr_ros.monitor.demo import terminal
+from mosaic_mr_ros.monitor.demo.summary import Summary
 from mosaic_mr_ros.monitor.history import History
-from mosaic_mr_ros.monitor.summary import Summary
-from mosaic_mr_ros.nodes.topics import EFFORT_COMMANDS
+from mosaic_mr_ros.nodes.support.topics import EFFORT_COMMANDS
 
 
 @pytest.fixture

@@ -15,9 +15,9 @@ from harness import Graph
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64, Float64MultiArray
 
-from mosaic_mr_ros.nodes import stack
-from mosaic_mr_ros.nodes.configuration import Configuration
-from mosaic_mr_ros.nodes.topics import EFFORT_COMMANDS
+from mosaic_mr_ros.nodes.bringup import stack
+from mosaic_mr_ros.nodes.bringup.configuration import Configuration
+from mosaic_mr_ros.nodes.support.topics import EFFORT_COMMANDS
 
 LAUNCH_FILES = Path(__file__).parents[2] / "launch"
 BUILT = bool(

@@ -3,9 +3,10 @@ import xml.etree.ElementTree as ElementTree
 from importlib.metadata import version
 from pathlib import Path
 
-from mosaic_mr_ros.nodes.configuration import SIMULATOR, Configuration
-from mosaic_mr_ros.nodes.reference import reference
-from mosaic_mr_ros.nodes.stack import simulation
+from mosaic_mr_ros.nodes.bringup.configuration import Configuration
+from mosaic_mr_ros.nodes.bringup.reference import reference
+from mosaic_mr_ros.nodes.bringup.stack import simulation
+from mosaic_mr_ros.nodes.support.names import SIMULATOR
 
 ROOT = Path(__file__).parents[2]
 

@@ -3,19 +3,19 @@
 import math
 from typing import NamedTuple
 
-from mosaic_mr_ros.core.bellman import Forecast
 from mosaic_mr_ros.core.cmrl.layout import HORIZON, RIVALS
 from mosaic_mr_ros.core.cmrl.models import localise
-from mosaic_mr_ros.core.default.lookahead import Problem, Transition, backup, greedy
 from mosaic_mr_ros.core.jit import inlined, kernel
-from mosaic_mr_ros.core.local import (
+from mosaic_mr_ros.core.local.bellman import Forecast
+from mosaic_mr_ros.core.local.models import (
     TORQUE,
     forward_features,
     predict_motion,
     predict_reward,
     reward_features,
 )
-from mosaic_mr_ros.core.ngnet import centre, position
+from mosaic_mr_ros.core.lookahead import Problem, Transition, backup, greedy
+from mosaic_mr_ros.core.ngnet import centre, nearest
 from mosaic_mr_ros.core.regression import predict
 from mosaic_mr_ros.core.responsibility import heavy_tailed, update_responsibilities
 from mosaic_mr_ros.core.samples import reward_scale
@@ -82,8 +82,7 @@ def select(state: State, angle: float, velocity: float) -> None:
     """λᶜ, from the TD errors at the nearest centre."""
     lattice, step = state.lattice, state.own.step
     problem = _pose(state.limits, lattice, _long_step(state.limits))
-    place = position(lattice, angle, velocity)
-    row, column = int(place[0] + 0.5) % lattice.rows, int(place[1] + 0.5)
+    row, column = nearest(lattice, angle, velocity)
     angle, velocity = centre(lattice, row, column)
     weighted = _forecast(state, problem, angle, velocity)
     for k in range(len(state.control)):

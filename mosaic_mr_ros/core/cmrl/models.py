@@ -3,10 +3,10 @@
 import math
 
 from mosaic_mr_ros.core.angles import wrap
-from mosaic_mr_ros.core.caution import is_strained, rough_features
 from mosaic_mr_ros.core.cmrl.layout import RIVALS
 from mosaic_mr_ros.core.jit import kernel
-from mosaic_mr_ros.core.local import (
+from mosaic_mr_ros.core.local.caution import is_strained, rough_features
+from mosaic_mr_ros.core.local.models import (
     TORQUE,
     Transition,
     forward_features,

@@ -4,7 +4,6 @@ The models learn from every tick. A trial ends at `reset` or after five seconds;
 update then runs in slices, in the next calls of `learn`.
 """
 
-from mosaic_mr_ros.core.caution import calibrate, explore, govern
 from mosaic_mr_ros.core.cmrl.controllers import (
     begin_update,
     continue_update,
@@ -22,8 +21,9 @@ from mosaic_mr_ros.core.cmrl.models import (
 )
 from mosaic_mr_ros.core.family import Family
 from mosaic_mr_ros.core.handle import Handle
-from mosaic_mr_ros.core.intake import break_off, last_move, take_in
 from mosaic_mr_ros.core.jit import kernel
+from mosaic_mr_ros.core.local.caution import calibrate, explore, govern
+from mosaic_mr_ros.core.local.intake import break_off, last_move, take_in
 from mosaic_mr_ros.core.samples import Sample
 from mosaic_mr_ros.core.state import Record, State
 
@@ -106,4 +106,8 @@ def _learn_held(handle: Handle) -> bool:
     return learn(handle.state)
 
 
-FAMILY = Family(allocate_cmrl, tick, learn, reset, _tick_held, _learn_held)
+def _stalled(state: State) -> bool:
+    return bool(state.own.caution["stall"])
+
+
+FAMILY = Family(allocate_cmrl, tick, learn, reset, _tick_held, _learn_held, _stalled)

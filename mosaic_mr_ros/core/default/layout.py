@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mosaic_mr_ros.core.default import features
-from mosaic_mr_ros.core.default.lookahead import Transition
+from mosaic_mr_ros.core.lookahead import Transition
 from mosaic_mr_ros.core.ngnet import TAPS, make_lattice
 from mosaic_mr_ros.core.samples import reward_scale
 from mosaic_mr_ros.core.settings import AgentSettings

@@ -9,16 +9,10 @@ import math
 
 from mosaic_mr_ros.core.default.features import size
 from mosaic_mr_ros.core.default.layout import Own
-from mosaic_mr_ros.core.default.lookahead import (
-    Problem,
-    Transition,
-    greedy,
-    outcome,
-    pose,
-    transition,
-)
 from mosaic_mr_ros.core.default.roster import is_current, merge_if_alike, next_job
+from mosaic_mr_ros.core.default.stepping import pose, transition
 from mosaic_mr_ros.core.jit import kernel
+from mosaic_mr_ros.core.lookahead import Problem, Transition, greedy, outcome
 from mosaic_mr_ros.core.ngnet import TAPS, blend, centre, locate
 from mosaic_mr_ros.core.state import Array, Record, State
 

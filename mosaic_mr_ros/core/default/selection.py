@@ -1,8 +1,9 @@
 """Chooses among the RL modules by TD error, and takes their torque."""
 
-from mosaic_mr_ros.core.default.lookahead import backup, greedy, pose, transition
+from mosaic_mr_ros.core.default.stepping import pose, transition
 from mosaic_mr_ros.core.jit import kernel
-from mosaic_mr_ros.core.ngnet import centre, position
+from mosaic_mr_ros.core.lookahead import backup, greedy
+from mosaic_mr_ros.core.ngnet import centre, nearest
 from mosaic_mr_ros.core.responsibility import heavy_tailed, update_responsibilities
 from mosaic_mr_ros.core.state import State
 from mosaic_mr_ros.core.usage import NEGLIGIBLE, set_usage_prior
@@ -25,8 +26,7 @@ def select(state: State, angle: float, velocity: float) -> None:
     own, lattice, values = state.own, state.lattice, state.values
     reward, policy, plans = own.reward.learner, own.policy, own.plans
     problem = pose(state.limits, lattice, own.planner.step, reward.size)
-    place = position(lattice, angle, velocity)
-    row, column = int(place[0] + 0.5) % lattice.rows, int(place[1] + 0.5)
+    row, column = nearest(lattice, angle, velocity)
     angle, velocity = centre(lattice, row, column)
     move = transition(problem, reward.mixture, own.forward.learner.mixture, angle, velocity, 0.0)
     # No module plans on a blend of plants, so while the plant is in doubt the errors say less.

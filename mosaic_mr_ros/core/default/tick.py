@@ -11,17 +11,19 @@ from mosaic_mr_ros.core.default.exploration import (
     stall,
 )
 from mosaic_mr_ros.core.default.features import GAIN, delay
-from mosaic_mr_ros.core.default.growth import learn_sample, let_go, publish, retire
+from mosaic_mr_ros.core.default.growth import learn_sample, let_go, publish
+from mosaic_mr_ros.core.default.insight import DefaultInsight
 from mosaic_mr_ros.core.default.layout import allocate_default
-from mosaic_mr_ros.core.default.lookahead import advance, trespass
 from mosaic_mr_ros.core.default.motion import extend, forget, impulse
 from mosaic_mr_ros.core.default.perception import blend_bank, perceive_motion, perceive_reward
 from mosaic_mr_ros.core.default.planner import plan
 from mosaic_mr_ros.core.default.roster import fit_lattice, prune
 from mosaic_mr_ros.core.default.selection import select, weighted_greedy
+from mosaic_mr_ros.core.default.stepping import advance
 from mosaic_mr_ros.core.family import Family
 from mosaic_mr_ros.core.handle import Handle
 from mosaic_mr_ros.core.jit import kernel
+from mosaic_mr_ros.core.lookahead import trespass
 from mosaic_mr_ros.core.responsibility import forget_evidence, most_responsible, normalise
 from mosaic_mr_ros.core.samples import (
     Sample,
@@ -117,15 +119,6 @@ def learn(state: State) -> bool:
 
 
 @kernel
-def discard_young(state: State) -> None:
-    """Drop the forward modules on probation."""
-    for index in range(len(state.forward)):
-        if state.own.forward.standing[index].young:
-            retire(state.own.forward, state.forward, index)
-    prune(state)
-
-
-@kernel
 def _census(modules: Array) -> int:
     count = 0
     for module in modules:
@@ -158,4 +151,10 @@ def _learn_held(handle: Handle) -> bool:
     return learn(handle.state)
 
 
-FAMILY = Family(allocate_default, tick, learn, reset, _tick_held, _learn_held)
+def _stalled(state: State) -> bool:
+    return bool(state.own.conduct["stall"])
+
+
+FAMILY = Family(
+    allocate_default, tick, learn, reset, _tick_held, _learn_held, _stalled, DefaultInsight
+)

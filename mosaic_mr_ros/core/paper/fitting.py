@@ -10,7 +10,7 @@ import numpy as np
 
 from mosaic_mr_ros.core.angles import wrap
 from mosaic_mr_ros.core.jit import kernel
-from mosaic_mr_ros.core.local import CURVATURE, SLOPE, Transition
+from mosaic_mr_ros.core.local.models import CURVATURE, SLOPE, Transition
 from mosaic_mr_ros.core.paper.layout import (
     EXAMPLE_SPACING,
     EXAMPLES,

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mosaic_mr_ros.core.caution import make_caution
 from mosaic_mr_ros.core.errors import InputError
-from mosaic_mr_ros.core.intake import INTAKE
-from mosaic_mr_ros.core.local import REGION
+from mosaic_mr_ros.core.local.caution import make_caution
+from mosaic_mr_ros.core.local.intake import INTAKE
+from mosaic_mr_ros.core.local.models import REGION
 from mosaic_mr_ros.core.ngnet import TAPS, make_lattice
 from mosaic_mr_ros.core.settings import AgentSettings
 from mosaic_mr_ros.core.state import (

@@ -7,7 +7,7 @@ outside its region against it each time that the rod came back.
 import math
 
 from mosaic_mr_ros.core.jit import inlined, kernel
-from mosaic_mr_ros.core.local import (
+from mosaic_mr_ros.core.local.models import (
     Features,
     Transition,
     forward_features,

@@ -5,13 +5,13 @@ An agent's life has three parts: random actions, EM on what they showed, then TD
 
 import math
 
-from mosaic_mr_ros.core.bellman import Forecast, greedy_torque, td_error
-from mosaic_mr_ros.core.caution import calibrate, explore, govern, is_strained
 from mosaic_mr_ros.core.family import Family
 from mosaic_mr_ros.core.handle import Handle
-from mosaic_mr_ros.core.intake import break_off, last_move, take_in
 from mosaic_mr_ros.core.jit import inlined, kernel
-from mosaic_mr_ros.core.local import Transition, predict_motion, predict_reward
+from mosaic_mr_ros.core.local.bellman import Forecast, greedy_torque, td_error
+from mosaic_mr_ros.core.local.caution import calibrate, explore, govern, is_strained
+from mosaic_mr_ros.core.local.intake import break_off, last_move, take_in
+from mosaic_mr_ros.core.local.models import Transition, predict_motion, predict_reward
 from mosaic_mr_ros.core.ngnet import TAPS, locate_tangent, surface
 from mosaic_mr_ros.core.paper.fitting import fit_slice, gather
 from mosaic_mr_ros.core.paper.layout import EXAMPLES, MODULES, REGIONS, allocate_paper
@@ -205,4 +205,8 @@ def _learn_held(handle: Handle) -> bool:
     return learn(handle.state)
 
 
-FAMILY = Family(allocate_paper, tick, learn, reset, _tick_held, _learn_held)
+def _stalled(state: State) -> bool:
+    return bool(state.own.conduct["stall"])
+
+
+FAMILY = Family(allocate_paper, tick, learn, reset, _tick_held, _learn_held, _stalled)

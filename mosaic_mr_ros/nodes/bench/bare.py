@@ -1,15 +1,18 @@
 """Nodes that do no work: the floor that rclpy and the middleware set."""
 
 import sys
+from contextlib import suppress
 
+import rclpy
+from rclpy.executors import ExternalShutdownException
 from rclpy.node import Node
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
-from mosaic_mr_ros.nodes import topics
-from mosaic_mr_ros.nodes.diagnostics import OK, Diagnostics
-from mosaic_mr_ros.nodes.loop_health import LoopHealth
-from mosaic_mr_ros.nodes.runner import run
+from mosaic_mr_ros.nodes.support import topics
+from mosaic_mr_ros.nodes.support.diagnostics import OK, Diagnostics
+from mosaic_mr_ros.nodes.support.loop_health import LoopHealth
+from mosaic_mr_ros.nodes.support.names import CONTROLLER, GUARD
 
 _PERIOD = 0.05  # s
 
@@ -18,7 +21,7 @@ class Ticker(Node):
     """In the controller's place, and timed alike. A listener sends minus the velocity."""
 
     def __init__(self, listens: bool) -> None:
-        super().__init__("mosaic_controller")
+        super().__init__(CONTROLLER)
         self._now, self._health = topics.ros_seconds(self), LoopHealth(_PERIOD)
         self._torque = Float64MultiArray(data=[0.0])
         self._commands = self.create_publisher(
@@ -42,7 +45,7 @@ class Relay(Node):
     """In the guard's place."""
 
     def __init__(self) -> None:
-        super().__init__("mosaic_guard")
+        super().__init__(GUARD)
         kind, qos = Float64MultiArray, topics.COMMAND_QOS
         output = self.create_publisher(kind, topics.EFFORT_COMMANDS, qos)
         self.create_subscription(kind, topics.TORQUE_COMMAND, output.publish, qos)
@@ -50,4 +53,6 @@ class Relay(Node):
 
 if __name__ == "__main__":
     role = sys.argv[1]
-    sys.exit(run(Relay if role == "relay" else lambda: Ticker(listens=role == "listener")))
+    rclpy.init()
+    with suppress(ExternalShutdownException):
+        rclpy.spin(Relay() if role == "relay" else Ticker(listens=role == "listener"))

@@ -11,13 +11,15 @@ from typing import Any
 
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 
 from mosaic_mr_ros.core.errors import InputError
-from mosaic_mr_ros.nodes import stack, topics
-from mosaic_mr_ros.nodes.configuration import CONTROLLER, Configuration, shipped
-from mosaic_mr_ros.nodes.processes import Processes
+from mosaic_mr_ros.nodes.bringup import stack
+from mosaic_mr_ros.nodes.bringup.configuration import Configuration, shipped
+from mosaic_mr_ros.nodes.bringup.processes import Processes
+from mosaic_mr_ros.nodes.support import topics
+from mosaic_mr_ros.nodes.support.names import CONTROLLER
+from mosaic_mr_ros.nodes.support.spinner import Spinner
 
 _PATIENCE = 600.0  # s, for a first compilation on a slow computer
 
@@ -45,8 +47,7 @@ class Stage:
         self.nodes = stack.simulation(Configuration(shipped("sim.yaml")), folder)
         self.values: dict[str, dict[str, str]] = {}  # each node's last diagnostic
         self._node = node
-        self._executor = SingleThreadedExecutor(context=node.context)
-        self._executor.add_node(node)
+        self._spinner = Spinner(node)
         node.create_subscription(DiagnosticArray, "/diagnostics", self._note, 20)
 
     def start(self, *names: str) -> None:
@@ -62,7 +63,7 @@ class Stage:
     def wait(self, condition: Callable[[], object], patience: float = _PATIENCE) -> None:
         deadline = time.monotonic() + patience
         while not condition():
-            self._executor.spin_once(timeout_sec=0.1)
+            self._spinner.spin_once()
             if failure := self.processes.failure():
                 raise InputError(failure)
             if time.monotonic() > deadline:

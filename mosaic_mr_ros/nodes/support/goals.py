@@ -1,7 +1,6 @@
 """The controller's goal sources other than the reward topic."""
 
 import math
-from array import array
 
 from rclpy.node import Node
 from sensor_msgs.msg import JointState
@@ -10,7 +9,7 @@ from std_msgs.msg import Float64MultiArray
 from mosaic_mr_ros.core.agent import Agent
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.core.state import Array, Banks
-from mosaic_mr_ros.nodes import topics
+from mosaic_mr_ros.nodes.support import topics
 from mosaic_mr_ros.safety.joint import Sample
 from mosaic_mr_ros.social.imitation import Imitator
 from mosaic_mr_ros.social.settings import Demonstrator, GoalSettings
@@ -80,10 +79,7 @@ class Demonstrated:
         dt = by_stamp if 0 < by_stamp < _SILENCE else now - self._arrival
         self._stamp, self._arrival = stamp, now
         if self._imitator and self._imitator.watch(self._settings.angle(position), dt):
-            for publisher, shares in zip(
-                self._shares, self._imitator.responsibilities, strict=True
-            ):
-                publisher.publish(Float64MultiArray(data=array("d", shares)))
+            topics.publish_arrays(self._shares, self._imitator.responsibilities)
 
 
 def goal_source(node: Node, settings: GoalSettings) -> Pushed | Demonstrated | None:

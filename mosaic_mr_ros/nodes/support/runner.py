@@ -1,9 +1,7 @@
 """The main loop of every executable."""
 
-import os
 import signal
 import sys
-import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -11,13 +9,13 @@ from typing import Any
 import rclpy
 from lifecycle_msgs.srv import ChangeState
 from rclpy.clock import Clock, ClockType
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.lifecycle import LifecycleNode
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from rclpy.timer import Timer
 
 from mosaic_mr_ros.core.errors import InputError
+from mosaic_mr_ros.nodes.support.spinner import Spinner
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 
@@ -79,26 +77,11 @@ def _init() -> None:
 
 
 def _spin(node: Node, signals: list[int]) -> None:
-    executor = SingleThreadedExecutor()
-    executor.add_node(node)
-    _wake_on_signal(executor)
+    spinner = Spinner(node)
     try:
         while not signals:
-            executor.spin_once()
+            spinner.spin_once()
     finally:
         if hasattr(node, "close"):
             node.close()
         node.destroy_node()
-
-
-def _wake_on_signal(executor: SingleThreadedExecutor) -> None:
-    """Python runs a handler only once the executor's wait has returned, so end the wait."""
-    reader, writer = os.pipe()
-    os.set_blocking(writer, False)
-    signal.set_wakeup_fd(writer, warn_on_full_buffer=False)
-
-    def wake() -> None:
-        os.read(reader, 1)
-        executor.create_task(lambda: None)  # a bare wake() would go back to waiting
-
-    threading.Thread(target=wake, daemon=True).start()

@@ -7,11 +7,17 @@ from typing import Any
 
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.core.schema import Schema, read_yaml
+from mosaic_mr_ros.nodes.support.names import (
+    CAN_BRIDGE,
+    CONTROLLER,
+    GUARD,
+    OBSERVER,
+    SIMULATOR,
+    TASK,
+)
 
 Values = dict[str, Any]
 
-CONTROLLER, GUARD, OBSERVER = "mosaic_controller", "mosaic_guard", "mosaic_observer"
-SIMULATOR, TASK, CAN_BRIDGE = "mosaic_simulator", "mosaic_task", "mosaic_can_bridge"
 # Imported when needed: a guard's computer should not wait for numba.
 SCHEMAS = {
     GUARD: "safety.settings:GuardSettings",
@@ -28,7 +34,7 @@ _MAX_VALUES = 50_000  # YAML aliases can make a small file stand for billions
 def shipped(name: str) -> Path:
     """A file of config/, in a checkout or wherever pip or colcon installed it."""
     parents = Path(__file__).resolve().parents
-    for folder in (parents[2], *(prefix / "share" / "mosaic_mr_ros" for prefix in parents)):
+    for folder in (parents[3], *(prefix / "share" / "mosaic_mr_ros" for prefix in parents)):
         if (folder / "package.xml").is_file() and (folder / "config").is_dir():
             return folder / "config" / name
     raise InputError(f"{name} is not installed: install this package again")

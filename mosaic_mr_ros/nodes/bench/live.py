@@ -10,12 +10,12 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
 from mosaic_mr_ros.core.errors import InputError
-from mosaic_mr_ros.nodes import topics
+from mosaic_mr_ros.core.state import Banks
 from mosaic_mr_ros.nodes.bench.stage import Stage, staged
-from mosaic_mr_ros.nodes.configuration import CONTROLLER, GUARD, SIMULATOR, TASK
-from mosaic_mr_ros.nodes.processes import node_command
-from mosaic_mr_ros.nodes.stack import write_parameters
-from mosaic_mr_ros.nodes.tick_log import BANKS
+from mosaic_mr_ros.nodes.bringup.processes import node_command
+from mosaic_mr_ros.nodes.bringup.stack import write_parameters
+from mosaic_mr_ros.nodes.support import topics
+from mosaic_mr_ros.nodes.support.names import CONTROLLER, GUARD, SIMULATOR, TASK
 from mosaic_mr_ros.studies.bench.rows import MOSAIC_MR, Options, Row
 
 # No multiple of the control rate, so that a tick meets states of every age.
@@ -89,7 +89,7 @@ def soak(options: Options) -> list[Row]:
         stage.pass_time(seconds * 4 / 5)
         rows = _punctuality(stage, f"{options.minutes:g} minutes")
         rows.append(Row("saves", "", stage.reported(CONTROLLER, "saves")))
-        modules = (stage.reported(CONTROLLER, f"{bank}_modules") for bank in BANKS)
+        modules = (stage.reported(CONTROLLER, f"{bank}_modules") for bank in Banks._fields)
         rows.append(Row("modules of all banks", "", sum(modules), at_most=8))
         for name, (_, memory) in before.items():
             measure = f"{name.removeprefix('mosaic_')}: growth from {memory:.0f} MB"

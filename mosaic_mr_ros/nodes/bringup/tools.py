@@ -11,11 +11,11 @@ from launch.actions import DeclareLaunchArgument, ExecuteProcess
 from launch_ros.actions import Node
 
 from mosaic_mr_ros.core.errors import InputError
-from mosaic_mr_ros.monitor.description import robot_description
-from mosaic_mr_ros.monitor.window import require_display
-from mosaic_mr_ros.nodes import stack
-from mosaic_mr_ros.nodes.configuration import Values, shipped
-from mosaic_mr_ros.nodes.launching import PREFIX, Arguments, is_on, scratch, switch
+from mosaic_mr_ros.nodes.bringup import stack
+from mosaic_mr_ros.nodes.bringup.configuration import Values, shipped
+from mosaic_mr_ros.nodes.bringup.description import robot_description
+from mosaic_mr_ros.nodes.bringup.display import require_display
+from mosaic_mr_ros.nodes.bringup.launching import PREFIX, Arguments, is_on, scratch, switch
 
 _RECORDED = (
     "joint_states|reward|torque_command|effort_controller/commands|partner_torque|guard_status"

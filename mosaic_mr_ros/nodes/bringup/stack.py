@@ -6,16 +6,14 @@ from urllib.parse import quote
 
 import yaml
 
-from mosaic_mr_ros.nodes.configuration import (
+from mosaic_mr_ros.nodes.bringup.configuration import Configuration, Values, schema_of
+from mosaic_mr_ros.nodes.support.names import (
     CAN_BRIDGE,
     CONTROLLER,
     GUARD,
     OBSERVER,
     SIMULATOR,
     TASK,
-    Configuration,
-    Values,
-    schema_of,
 )
 from mosaic_mr_ros.safety.joint import JointSettings
 from mosaic_mr_ros.safety.settings import ControllerSettings, GuardSettings
@@ -130,7 +128,7 @@ def _simulated_limits(configuration: Configuration) -> Values:
     given = {**configuration.given(GUARD), **configuration.given(CONTROLLER)}
     saved = {}
     if "checkpoint" in given:
-        from mosaic_mr_ros.nodes.keeper import saved_settings  # loads numba
+        from mosaic_mr_ros.nodes.support.keeper import saved_settings  # loads numba
 
         saved = saved_settings(given["checkpoint"])
     known = {"torque_limit": _PAPER_TORQUE_LIMIT, **saved, **given}

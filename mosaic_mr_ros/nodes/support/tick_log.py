@@ -10,7 +10,6 @@ import yaml
 
 from mosaic_mr_ros.safety.pilot import Pilot
 
-BANKS = ("reward", "forward", "control")
 _COLUMNS = "time,angle,velocity,commanded_torque,applied_torque,effort,partner_torque,reward,trip"
 _BATCH = 20
 
@@ -26,8 +25,8 @@ class TickLog:
         self._path = folder / f"{datetime.now():%Y%m%d-%H%M%S-%f}.csv"
         settings = yaml.safe_dump(pilot.settings.model_dump(mode="json"), sort_keys=False)
         self._path.with_suffix(".yaml").write_text(settings, encoding="utf-8")
-        shares = pilot.agent.responsibilities
-        modules = [f"{bank}_{i}" for bank in BANKS for i in range(len(getattr(shares, bank)))]
+        banks = pilot.agent.responsibilities._asdict()
+        modules = [f"{bank}_{i}" for bank, shares in banks.items() for i in range(len(shares))]
         self._rows: list[list[object]] = [[*_COLUMNS.split(","), *modules]]
         self._worker = ThreadPoolExecutor(max_workers=1)
 
@@ -45,9 +44,8 @@ class TickLog:
         ]
         row.append(None if math.isnan(sample.effort) else sample.effort)
         row += [partner.value if partner.heard else None, pilot.reward, pilot.cause]
-        shares = pilot.agent.responsibilities
-        for bank in BANKS:
-            row += getattr(shares, bank).round(4).tolist()
+        for shares in pilot.agent.responsibilities:
+            row += shares.round(4).tolist()
         self._rows.append(row)
         if len(self._rows) >= _BATCH or not pilot.commanding:
             self._flush()

@@ -10,8 +10,9 @@ from rclpy.parameter import Parameter
 from std_srvs.srv import Trigger
 
 from mosaic_mr_ros.core.errors import InputError
+from mosaic_mr_ros.nodes.support.names import GUARD, OBSERVER, TASK
 
-_READERS = ("mosaic_guard", "mosaic_task", "mosaic_observer")
+_READERS = (GUARD, TASK, OBSERVER)
 
 
 class Zeroing:

@@ -1,8 +1,8 @@
 """What the families with local models keep of a sample, between `tick` and `learn`."""
 
-from mosaic_mr_ros.core.caution import resume, watch
 from mosaic_mr_ros.core.jit import kernel
-from mosaic_mr_ros.core.local import Transition, transition
+from mosaic_mr_ros.core.local.caution import resume, watch
+from mosaic_mr_ros.core.local.models import Transition, transition
 from mosaic_mr_ros.core.samples import Sample, follows, reward_is_credible, state_is_credible
 from mosaic_mr_ros.core.state import Record, layout
 

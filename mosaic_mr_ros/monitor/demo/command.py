@@ -16,12 +16,13 @@ from rich.console import Console
 from rich.live import Live
 
 from mosaic_mr_ros.core.errors import InputError
-from mosaic_mr_ros.monitor import terminal
+from mosaic_mr_ros.monitor.demo import terminal
 from mosaic_mr_ros.monitor.history import LONGEST_SPAN, History
-from mosaic_mr_ros.monitor.window import require_display
-from mosaic_mr_ros.nodes import stack
-from mosaic_mr_ros.nodes.configuration import CONTROLLER, TASK, Configuration, shipped
-from mosaic_mr_ros.nodes.processes import Processes
+from mosaic_mr_ros.nodes.bringup import stack
+from mosaic_mr_ros.nodes.bringup.configuration import Configuration, shipped
+from mosaic_mr_ros.nodes.bringup.display import require_display
+from mosaic_mr_ros.nodes.bringup.processes import Processes
+from mosaic_mr_ros.nodes.support.names import CONTROLLER, TASK
 
 if TYPE_CHECKING:
     from mosaic_mr_ros.monitor.connection import Connection
@@ -166,7 +167,7 @@ def _check(arguments: argparse.Namespace) -> None:
 
 
 def _report(console: Console, history: History, start: float, end: float, plot: Path) -> None:
-    from mosaic_mr_ros.monitor.summary import Summary  # matplotlib takes a second to import
+    from mosaic_mr_ros.monitor.demo.summary import Summary  # matplotlib takes a second to import
 
     summary = Summary(history, start, end)
     summary.plot(plot)

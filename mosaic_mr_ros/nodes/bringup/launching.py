@@ -18,8 +18,9 @@ from launch.actions import (
 from launch_ros.actions import Node
 
 from mosaic_mr_ros.core.errors import InputError
-from mosaic_mr_ros.nodes import stack
-from mosaic_mr_ros.nodes.configuration import GUARD, shipped
+from mosaic_mr_ros.nodes.bringup import stack
+from mosaic_mr_ros.nodes.bringup.configuration import shipped
+from mosaic_mr_ros.nodes.support.names import GUARD
 
 Arguments = dict[str, str]
 

@@ -2,11 +2,13 @@
 
 import math
 import time
-from collections.abc import Callable, Mapping, Sequence
+from array import array
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from builtin_interfaces.msg import Time
 from rclpy.node import Node
+from rclpy.publisher import Publisher
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
@@ -38,12 +40,17 @@ def ros_seconds(node: Node) -> Callable[[], float]:
     return lambda: clock.now().nanoseconds * 1e-9
 
 
+def publish_arrays(publishers: Iterable[Publisher], rows: Iterable[Any]) -> None:
+    """One NumPy array of floats on each topic."""
+    for publisher, row in zip(publishers, rows, strict=True):
+        publisher.publish(Float64MultiArray(data=array("d", row.tobytes())))
+
+
 def subscribe_joint(
     node: Node,
     tracker: JointTracker,
     clock: Callable[[], float],
     on_sample: Callable[[Sample, JointState], None] | None = None,
-    topic: str = JOINT_STATES,
     qos: QoSProfile = SENSOR_QOS,
     then: Callable[[float], None] | None = None,
 ) -> None:
@@ -55,9 +62,9 @@ def subscribe_joint(
         if sample and on_sample:
             on_sample(sample, message)
         if sample and then:
-            then(_time_queued(info))
+            then(time_queued(info))
 
-    node.create_subscription(JointState, topic, receive, qos)
+    node.create_subscription(JointState, JOINT_STATES, receive, qos)
 
 
 def subscribe_torque(
@@ -78,7 +85,7 @@ def subscribe_torque(
             rivals.observe(number, time.monotonic())
         elif node.count_publishers(topic) > 1:  # this middleware does not number its messages
             rivals.mark(time.monotonic())
-        on_values(message.data, _time_queued(info))
+        on_values(message.data, time_queued(info))
 
     node.create_subscription(Float64MultiArray, topic, receive, 10 if reliable else SENSOR_QOS)
     return rivals
@@ -97,7 +104,7 @@ def follow_torque(
     return subscribe_torque(node, EFFORT_COMMANDS, hold)
 
 
-def _time_queued(info: Mapping[str, Any]) -> float:
+def time_queued(info: Mapping[str, Any], longest: float = 1.0) -> float:
     """Seconds since the middleware received a message; 0 if it does not say."""
     queued = (time.time_ns() - info["received_timestamp"]) * 1e-9
-    return float(queued) if 0 < queued < 1 else 0.0
+    return float(queued) if 0 < queued < longest else 0.0

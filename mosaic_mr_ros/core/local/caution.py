@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from mosaic_mr_ros.core.jit import kernel
-from mosaic_mr_ros.core.local import TORQUE, Features, Transition
+from mosaic_mr_ros.core.local.models import TORQUE, Features, Transition
 from mosaic_mr_ros.core.randomness import normal
 from mosaic_mr_ros.core.regression import absorb, predict
 from mosaic_mr_ros.core.state import FEATURES, REGRESSION, Record, layout, record

@@ -1,0 +1,1 @@
+"""What the two families with local models, `paper` and `cmrl`, share."""

@@ -1,0 +1,1 @@
+"""`mosaic-mr demo`."""

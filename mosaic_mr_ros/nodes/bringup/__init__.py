@@ -1,0 +1,1 @@
+"""Checks a parameter file and starts the nodes: for the launch files, the demo and the bench."""

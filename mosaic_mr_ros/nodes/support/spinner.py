@@ -1,0 +1,90 @@
+"""Runs a node's callbacks on one thread, at a fraction of the cost of rclpy's executor."""
+
+import inspect
+import math
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from rclpy.executors import SingleThreadedExecutor, TimeoutException
+from rclpy.impl.implementation_singleton import rclpy_implementation
+from rclpy.node import Node
+
+_HOUSEKEEPING = 0.1  # s between the executor's rounds, when no request or answer calls for one
+
+
+class Spinner:
+    """Calls timers and subscriptions directly, and leaves everything else to the executor.
+
+    The executor builds two wait sets and a task for each message, which takes several times as
+    long as any of our callbacks. Its successor, EventsExecutor, is experimental and fails to spin.
+    """
+
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        self._executor = SingleThreadedExecutor(context=node.context)
+        self._executor.add_node(node)
+        self._entities: list[list[Any]] = []
+        self._due = -math.inf
+        self._survey()
+
+    def spin_once(self, timeout: float = _HOUSEKEEPING) -> bool:
+        """Wait, then run each ready callback once. True if a message was taken."""
+        waiting, (subscriptions, timers, *_) = self._waiting, self._entities
+        waiting.clear_entities()
+        for add, handle in self._members:
+            add(handle)
+        waiting.wait(round(timeout * 1e9))
+        for timer in timers:
+            if timer.handle.is_timer_ready():
+                timer.handle.call_timer()
+                timer.callback()
+        ready = waiting.get_ready_entities("subscription")
+        for subscription, arguments in zip(subscriptions, self._arities, strict=True):
+            handle = subscription.handle
+            if handle.pointer in ready and (
+                taken := handle.take_message(subscription.msg_type, False)
+            ):
+                subscription.callback(*taken[:arguments])
+        if time.monotonic() >= self._due or any(
+            map(waiting.get_ready_entities, ("service", "client"))
+        ):
+            self._keep_house()
+        return bool(ready)
+
+    def _keep_house(self) -> None:
+        """One round of services, answers, events and coroutines."""
+        self._due = time.monotonic() + _HOUSEKEEPING
+        with suppress(TimeoutException):
+            while True:
+                task = self._executor.wait_for_ready_callbacks(timeout_sec=0)[0]
+                task()
+                task.result()  # raises what the callback raised
+        self._survey()
+
+    def _survey(self) -> None:
+        """Follow the node's entities, which a new parameter or a transition may have changed."""
+        node = self._node
+        entities: list[list[Any]] = [
+            list(each) for each in (node.subscriptions, node.timers, node.clients, node.services)
+        ]
+        if entities == self._entities:
+            return
+        self._entities = entities
+        subscriptions, *others = map(len, entities)
+        waiting = rclpy_implementation.WaitSet(subscriptions, 0, *others, 0, node.context.handle)
+        adders = (
+            waiting.add_subscription,
+            waiting.add_timer,
+            waiting.add_client,
+            waiting.add_service,
+        )
+        self._waiting = waiting
+        self._members: list[tuple[Callable[[Any], int], Any]] = [
+            (add, entity.handle)
+            for add, kind in zip(adders, entities, strict=True)
+            for entity in kind
+        ]
+        # A second argument is the message's info.
+        self._arities = [len(inspect.signature(each.callback).parameters) for each in entities[0]]
