@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from mosaic_mr_ros.core.errors import InputError
+from mosaic_mr_ros.core.extras import require
 
 # Each module has `configure(parser)` and `run(arguments) -> int`.
 COMMANDS = {
@@ -18,23 +19,29 @@ COMMANDS = {
     "study": ("studies.command", "run an experiment and write its report"),
     "bench": ("studies.bench.command", "measure speed beside other controllers"),
 }
+_EXTRAS = {"demo": ["ros"], "monitor": ["ros", "monitor"], "check": ["ros"]}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
+    try:
+        return _run(words)
+    except (InputError, OSError) as error:
+        print(f"mosaic-mr {words[0]}: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+
+
+def _run(words: list[str]) -> int:
     parser = argparse.ArgumentParser(prog="mosaic-mr", description="MOSAIC-MR pendulum control.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, (path, summary) in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary)
         # Only the chosen command is imported: most pull in numba, Qt or ROS.
         if words[:1] == [name]:
+            require(*_EXTRAS.get(name, ()))
             module = import_module(f"mosaic_mr_ros.{path}")
             module.configure(command)
     arguments = parser.parse_args(words)
-    try:
-        return int(module.run(arguments))
-    except (InputError, OSError) as error:
-        print(f"mosaic-mr {arguments.command}: {error}", file=sys.stderr)
-        return 2
-    except KeyboardInterrupt:
-        return 130
+    return int(module.run(arguments))

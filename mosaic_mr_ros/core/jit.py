@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numba
 
@@ -19,15 +19,20 @@ _IMPORT = re.compile(r"^from mosaic_mr_ros\.([\w.]+) import (\([^)]*\)|.*)", re.
 
 def kernel(function: FunctionT) -> FunctionT:
     """Compile on first call, and cache on disk."""
-    return _compile(function, inline="never")
+    return _compile(function)
+
+
+def hot(function: FunctionT) -> FunctionT:
+    """A kernel of an inner loop, which LLVM must inline."""
+    return _compile(function, forceinline=True)
 
 
 def inlined(function: FunctionT) -> FunctionT:
-    """A kernel pasted into its callers: for inner loops, and for those that take a kernel."""
+    """A kernel pasted into its callers before typing. It may take a kernel, or a whole state."""
     return _compile(function, inline="always")
 
 
-def _compile(function: FunctionT, inline: Literal["never", "always"]) -> FunctionT:
+def _compile(function: FunctionT, **options: Any) -> FunctionT:
     # numba misses a change to a callee in another file, so the folder's name covers the imports.
     home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mosaic_mr_ros"
     config: Any = numba.config
@@ -36,7 +41,7 @@ def _compile(function: FunctionT, inline: Literal["never", "always"]) -> Functio
     config.CACHE_DIR = str(Path(chosen or home) / _digest(source))
     try:
         # No fastmath: it removes checks for NaN, and cached code would round differently from new.
-        decorate = numba.njit(cache=True, nogil=True, error_model="numpy", inline=inline)
+        decorate = numba.njit(cache=True, nogil=True, error_model="numpy", **options)
         return cast(FunctionT, decorate(function))
     finally:
         config.CACHE_DIR = chosen

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from mosaic_mr_ros.core.jit import kernel
+from mosaic_mr_ros.core.jit import hot, kernel
 from mosaic_mr_ros.core.ngnet import value
 from mosaic_mr_ros.core.state import Array, Record
 
@@ -35,7 +35,7 @@ class Problem(NamedTuple):
     reward_size: float
 
 
-@kernel
+@hot
 def trespass(limits: Record, span: float, angle: float, velocity: float) -> float:
     """0 well inside the speed limit and the travel, 1 at either."""
     fast = max(abs(velocity) / span - 1 + _SPEED_MARGIN, 0.0) / _SPEED_MARGIN
@@ -45,7 +45,7 @@ def trespass(limits: Record, span: float, angle: float, velocity: float) -> floa
     return fast * fast + far * far
 
 
-@kernel
+@hot
 def outcome(problem: Problem, move: Transition, share: float) -> tuple[float, float, float]:
     """The angle, velocity and reward earned after a step at this share of the limit."""
     limits = problem.limits
@@ -68,7 +68,7 @@ def outcome(problem: Problem, move: Transition, share: float) -> tuple[float, fl
     return angle, velocity, rate * problem.step
 
 
-@kernel
+@hot
 def backup(problem: Problem, values: Array, module: int, move: Transition, share: float) -> float:
     """The reward of a step plus the discounted value of where it ends."""
     angle, velocity, earned = outcome(problem, move, share)

@@ -7,7 +7,9 @@ of 4 × 4 weights. The mean never leaves the weights' range, which keeps plannin
 import math
 from typing import NamedTuple
 
-from mosaic_mr_ros.core.jit import inlined, kernel
+import numpy as np
+
+from mosaic_mr_ros.core.jit import hot, inlined, kernel
 from mosaic_mr_ros.core.state import LATTICE, Array, Record, record
 
 TAPS = 4
@@ -82,12 +84,14 @@ def centre(lattice: Record, row: int, column: int) -> tuple[float, float]:
 @inlined
 def position(lattice: Record, angle: float, velocity: float) -> tuple[float, float]:
     """The fractional row and column of a state: the inverse of `centre`, held inside the ends."""
-    row = (angle - lattice.first_angle) / lattice.spacing
+    # Reciprocals do not wait for the state, as divisions would: planning is bound by this chain.
+    row = (angle - lattice.first_angle) * (1 / lattice.spacing)
     if lattice.periodic:
-        row = min(max(row - lattice.rows * math.floor(row / lattice.rows), 0), lattice.rows - 1e-9)
+        row -= lattice.rows * np.floor(row * (1 / lattice.rows))
+        row = min(max(row, 0.0), lattice.rows - 1e-9)
     else:
         row = min(max(row, 1.0), lattice.rows - 2 - 1e-9)
-    speed, linear = velocity / lattice.span, 1 - lattice.warp
+    speed, linear = velocity * (1 / lattice.span), 1 - lattice.warp
     place = 2 * speed / (linear + math.sqrt(linear * linear + 4 * lattice.warp * abs(speed)))
     column = (place * (lattice.columns - 3) + lattice.columns - 1) / 2
     return row, min(max(column, 1.0), lattice.columns - 2 - 1e-9)
@@ -136,7 +140,7 @@ def _tap_slopes(lattice: Record, offset: float, rate: float) -> Taps:
     )
 
 
-@kernel
+@hot
 def locate(lattice: Record, angle: float, velocity: float) -> Stencil:
     row, column = position(lattice, angle, velocity)
     r, c, n = int(row), int(column), lattice.rows
@@ -156,7 +160,7 @@ def blend(values: Array, module: int, stencil: Stencil | Record) -> float:
     return total
 
 
-@kernel
+@hot
 def value(lattice: Record, values: Array, module: int, angle: float, velocity: float) -> float:
     """V of equation D.1."""
     return blend(values, module, locate(lattice, angle, velocity))

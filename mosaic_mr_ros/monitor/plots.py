@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from pyqtgraph.Qt import QtCore, QtGui
 
 from mosaic_mr_ros.monitor.history import History
+from mosaic_mr_ros.studies.plotting import degrees
 
 INK, MUTED, GOAL, PARTNER, WIND = "#1f2933", "#7b8794", "#1a9850", "#d95f02", "#3b8bc2"
 _PALETTE = (
@@ -34,13 +35,6 @@ def _curve(plot: pg.PlotItem, colour: object, width: float = 2.0) -> pg.PlotCurv
     curve.setSegmentedLineMode("on")
     plot.addItem(curve)
     return curve
-
-
-def _degrees(angles: NDArray) -> NDArray:
-    """Wrapped, with a gap where a line would cross the plot."""
-    degrees = (np.degrees(angles) + 180) % 360 - 180
-    degrees[1:][np.abs(np.diff(degrees)) > 180] = np.nan
-    return degrees
 
 
 class _Axis(pg.AxisItem):
@@ -139,7 +133,7 @@ class Plots(pg.GraphicsLayoutWidget):
             self._plots[0].setXRange(-span, 0, padding=0)
         for name, curve in self.curves.items():
             values = history.series[name].sample(times)[:, 0]
-            _show(curve, offsets, _degrees(values) if name in ("angle", "goal") else values)
+            _show(curve, offsets, degrees(values) if name in ("angle", "goal") else values)
         for lanes in self.lanes.values():
             lanes.draw(history, times)
         modules = self.lanes["control"].modules

@@ -5,6 +5,7 @@ import signal
 
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.nodes.bringup.display import require_display
+from mosaic_mr_ros.nodes.support.runner import STOP_SIGNALS
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -20,12 +21,10 @@ def run(arguments: argparse.Namespace) -> int:
 
         from mosaic_mr_ros.monitor.widget import TITLE, Monitor
     except ImportError as error:
-        raise InputError(
-            f"the monitor needs ROS 2, Qt and pyqtgraph (pip install '.[monitor]'): {error}"
-        ) from None
+        raise InputError(f"the monitor needs Qt (pip install '.[monitor]'): {error}") from None
     application = mkQApp(TITLE)
     settings = QtCore.QSettings("mosaic_mr_ros", "monitor")
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in STOP_SIGNALS:
         # Through the event loop, which may not have started yet.
         signal.signal(number, lambda *_: QtCore.QTimer.singleShot(0, application.quit))
     monitor = Monitor(arguments.namespace)

@@ -19,10 +19,6 @@ _DECODE_ALL = 100_000  # messages; past this, decoding dominates the time of a f
 _THINNED_STEP = 9_500_000  # ns
 
 
-def is_bag(path: Path) -> bool:
-    return path.is_dir() or path.suffix in (".mcap", ".db3") or path.name == "metadata.yaml"
-
-
 def read_bag(path: Path, topic: str | None, joint: str | None) -> Samples:
     """One joint's states, with the guard's commands as its torque if they were recorded."""
     source = path.parent if path.name == "metadata.yaml" else path

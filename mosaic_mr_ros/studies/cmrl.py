@@ -10,6 +10,7 @@ from mosaic_mr_ros.core.agent import Agent
 from mosaic_mr_ros.core.cmrl.layout import TRIAL
 from mosaic_mr_ros.core.state import Array, Banks
 from mosaic_mr_ros.studies.optimum import solve
+from mosaic_mr_ros.studies.plotting import degrees
 from mosaic_mr_ros.studies.report import Report, band
 from mosaic_mr_ros.studies.runner import Result, Study
 from mosaic_mr_ros.studies.trials import Context, agent_policy, hanging_starts, roll_out
@@ -120,10 +121,8 @@ def _draw(report: Report, method: str, first: Result) -> None:
     heights = {"height_ratios": (1.6, 2, 1, 1, 1)}
     with report.figure("figure2", caption, 5, size=(7.5, 8.4), gridspec_kw=heights) as axes:
         _draw_poses(axes[0], first["angles"][:ticks])
-        degrees = np.degrees(first["angles"][shown])
-        degrees[1:][abs(np.diff(degrees)) > 180] = np.nan
         axes[1].plot(time, np.degrees(first["goals"][shown]), "k--", label="goal")
-        axes[1].plot(time, degrees, label="angle")
+        axes[1].plot(time, degrees(first["angles"][shown]), label="angle")
         axes[1].set(ylabel="degrees", yticks=range(-180, 181, 90))
         for axis, bank in zip(axes[2:], ("forward", "reward", "control"), strict=True):
             count = first[bank].shape[1]

@@ -13,6 +13,7 @@ from mosaic_mr_ros.core.settings import AgentSettings
 from mosaic_mr_ros.core.state import Array
 from mosaic_mr_ros.social.imitation import Imitator
 from mosaic_mr_ros.social.repertoire import known_goals
+from mosaic_mr_ros.studies.plotting import degrees
 from mosaic_mr_ros.studies.report import Report
 from mosaic_mr_ros.studies.runner import Result, Study
 from mosaic_mr_ros.studies.train import TrainSettings, train
@@ -180,10 +181,8 @@ def _draw(report: Report, first: Result) -> None:
             (axes[0], "angles", f"imitator, {WEAK['torque_limit']:g} Nm", "C0"),
             (axes[2], "tracked", f"tracker, {WEAK['torque_limit']:g} Nm", "C3"),
         ):
-            degrees = np.degrees(_wrapped(first[name][shown]))
-            degrees[1:][abs(np.diff(degrees)) > 180] = np.nan
             axis.plot(time, np.degrees(first["seen"][shown]), "k--", label="demonstrator")
-            axis.plot(time, degrees, colour, label=label)
+            axis.plot(time, degrees(first[name][shown]), colour, label=label)
             axis.set(ylabel="angle (°)")
         axes[1].plot(time, first["control"][shown], "C0", label="controllers for the right")
         axes[1].plot(time, first["right"][shown], "C1:", label="reward on the right")

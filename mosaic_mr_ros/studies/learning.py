@@ -10,6 +10,7 @@ import numpy as np
 from mosaic_mr_ros.core.agent import Agent
 from mosaic_mr_ros.core.angles import wrap
 from mosaic_mr_ros.core.state import Array
+from mosaic_mr_ros.studies.plotting import degrees
 from mosaic_mr_ros.studies.report import CASE_COLOURS, Report, band
 from mosaic_mr_ros.studies.runner import Study
 from mosaic_mr_ros.studies.trials import (
@@ -128,7 +129,7 @@ def unbroken(seed: int) -> dict[str, Any]:
     ]
     angles = np.full((len(order), 200), math.nan)
     for row, trial in zip(angles, trials, strict=True):
-        row[: len(trial.torques)] = [wrap(angle) for angle in trial.angles[:-1]]
+        row[: len(trial.torques)] = trial.angles[:-1]
     return {
         "miss": max(misses[-len(_CONTEXTS) :]),
         "angles": angles.ravel(),
@@ -201,7 +202,7 @@ def _draw(report: Report, curves: Array, whole: dict[str, Array]) -> None:
             label = case if stretch < len(CASES) else None
             span = 10 * stretch, 10 * stretch + 10
             axes.hlines(math.degrees(best), *span, CASE_COLOURS[case], label=label, linewidth=5)
-        angles = np.degrees(whole["angles"][0])
+        angles = degrees(whole["angles"][0])
         axes.plot(0.05 * np.arange(len(angles)), angles, color="black", linewidth=0.9)
         axes.set(xlabel="time (s)", ylabel="angle from upright (°)")
         axes.legend(ncols=4, loc="upper right")

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from mosaic_mr_ros.core.state import Array
+from mosaic_mr_ros.studies.markdown import markdown_table
 from mosaic_mr_ros.studies.runner import Study
 
 # The hues that Sugimoto et al. (2012) give the four contexts.
@@ -89,7 +90,7 @@ class Report:
         self._parts.append(markdown)
 
     def table(self, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-        self._parts.append(_table(header, rows))
+        self._parts.append(markdown_table(header, rows))
 
     @contextmanager
     def figure(
@@ -121,7 +122,12 @@ class Report:
         )
         header = ("method", "case", "metric", "mean ± sd", "worst seed", "target", "met")
         shown = [_cells(row) for row in self._rows if row.shown]
-        parts = [f"# {self._title}", command, *[_table(header, shown)] * bool(shown), *self._parts]
+        parts = [
+            f"# {self._title}",
+            command,
+            *[markdown_table(header, shown)] * bool(shown),
+            *self._parts,
+        ]
         (study.out / "report.md").write_text("\n\n".join(parts) + "\n", encoding="utf-8")
 
 
@@ -134,9 +140,3 @@ def _cells(row: Row) -> tuple[str, ...]:
         worst = row.values.max()
         verdict = (f"{worst:.3f}", f"≤ {row.at_most:g}", "yes" if worst <= row.at_most else "NO")
     return (*row[:3], mean_and_spread(row.values), *verdict)
-
-
-def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    widths = [max(3, *map(len, column)) for column in zip(header, *rows, strict=True)]
-    lines = (header, ["-" * width for width in widths], *rows)
-    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)

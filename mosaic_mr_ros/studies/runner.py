@@ -10,7 +10,6 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +19,7 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from mosaic_mr_ros.core.errors import InputError
+from mosaic_mr_ros.core.extras import require
 from mosaic_mr_ros.core.state import Array
 
 Job = Callable[..., Mapping[str, Any]]
@@ -96,8 +96,7 @@ def workers(backend: str, jobs: int, scheduler: str | None = None) -> Iterator[N
     """Where `Study.map` runs its jobs; outside this context it runs them one by one."""
     with ExitStack() as resources:
         if backend == "dask":
-            if not find_spec("distributed"):
-                raise InputError("--backend dask needs Dask: pip install distributed")
+            require("cluster")
             from distributed import Client, LocalCluster
 
             cluster = scheduler or resources.enter_context(
@@ -131,12 +130,10 @@ def _work(job: Job, call: tuple[Any, ...], code: str, path: Path) -> tuple[Path,
     return path, {name: np.asarray(value) for name, value in job(*call).items()}
 
 
-def _keep(path: Path, result: Result) -> None:
+def _keep(path: Path, result: Mapping[str, Any]) -> None:
     partial = path.with_suffix(".partial")
-    with zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, array in result.items():
-            with archive.open(f"{name}.npy", "w") as member:
-                np.lib.format.write_array(member, array, allow_pickle=False)
+    with partial.open("wb") as file:
+        np.savez_compressed(file, **result)
     partial.replace(path)
 
 

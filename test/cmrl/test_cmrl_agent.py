@@ -117,7 +117,7 @@ def test_a_held_rod_is_let_go_and_teaches_the_forward_models_nothing(agent):
         torques.append(agent.act(1.0, 0.0, math.cos(1.0 - cmrl.GOAL)))
         agent.learn()
     assert torques[0] != 0
-    assert torques[-1] == 0
+    assert (torques[-1], agent.stalled) == (0, True)
     assert np.array_equal(agent.state.forward["weights"], before)
 
 

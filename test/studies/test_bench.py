@@ -1,6 +1,5 @@
 """That the benchmark measures the right things. Speed itself is never asserted."""
 
-import json
 import math
 import sys
 
@@ -44,7 +43,6 @@ def test_a_learner_is_good_only_when_every_context_is_and_still_plays_all_trials
         curve.add({}, None)
     assert curve.finished([10.0, 10.0], cap=300)
     assert not curve.finished([20.0, 20.0], cap=300)
-    assert Curve(**json.loads(json.dumps({"tests": curve.tests}))).tests == curve.tests
 
 
 def test_the_environment_scores_a_trial_as_the_studies_do():

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mosaic_mr_ros.core.jit import inlined, kernel
+from mosaic_mr_ros.core.jit import hot, inlined, kernel
 from mosaic_mr_ros.core.settings import AgentSettings
 from mosaic_mr_ros.core.state import FEATURES, Array, Record
 
@@ -14,8 +14,6 @@ SIN, COS, SIN2, COS2, ONE = range(5)
 # Acceleration also depends on speed, its sign, torque, and earlier torques less the present one.
 DAMPING, COULOMB, GAIN, FIRST_LAG = range(5, 9)
 LAGS = FEATURES - FIRST_LAG
-# Speed times the first harmonic absorbs a reward that judges a slightly different moment.
-SPEED_SIN, SPEED_COS, SPEED_SQUARED = range(5, 8)
 
 MAX_DELAY = 0.1  # s
 _SIGN_SPEED = 0.15  # rad/s over which the smooth sign turns
@@ -78,6 +76,7 @@ def passive_features(limits: Record, angle: float, velocity: float) -> tuple[flo
 
 @inlined
 def reward_features(limits: Record, angle: float, velocity: float) -> tuple[float, ...]:
+    """Speed times the first harmonic absorbs a reward that judges a slightly different moment."""
     sin, cos, sin2, cos2, one = harmonics(angle)
     speed = velocity / limits.max_speed
     return sin, cos, sin2, cos2, one, speed * sin, speed * cos, speed * speed
@@ -91,13 +90,13 @@ def _weigh(weights: Array, features: tuple[float, ...]) -> float:
     return total
 
 
-@kernel
+@hot
 def passive_acceleration(limits: Record, weights: Array, angle: float, velocity: float) -> float:
     """What a forward model predicts without torque."""
     return _weigh(weights, passive_features(limits, angle, velocity))
 
 
-@kernel
+@hot
 def predicted_reward(limits: Record, weights: Array, angle: float, velocity: float) -> float:
     return _weigh(weights, reward_features(limits, angle, velocity))
 

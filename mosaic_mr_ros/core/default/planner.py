@@ -18,8 +18,8 @@ from mosaic_mr_ros.core.state import Array, Record, State
 
 _TABULATE, _IMPROVE, _EVALUATE = range(3)  # evaluation sweeps count on from there
 _SWEEPS = 24
-_ROW_COSTS = (32, 50, 1)  # in rows of evaluation
-_WORK_PER_SECOND = 105_000
+_ROW_COSTS = (56, 80, 1)  # in rows of evaluation
+_WORK_PER_SECOND = 160_000
 _SETTLED = 0.002  # Bellman error per second, in sizes of the reward
 _MAX_CYCLES = 40
 
@@ -107,13 +107,15 @@ def _evaluate(
 def _finish_sweep(state: State, problem: Problem) -> None:
     planner: Record = state.own.planner
     plan = state.own.plans[planner.job]
-    if planner.phase != _TABULATE:
-        last = planner.phase == _IMPROVE + _SWEEPS
+    values, backups = state.values[planner.job], state.own.backups
+    if planner.phase == _IMPROVE:
+        plan.residual = _change(values, backups)[1] / problem.step
+    if planner.phase == _IMPROVE + _SWEEPS:
         # The slowest error is a constant, and where it is heading is known (MacQueen, 1966).
-        leap = problem.discount / (1 - problem.discount) if last else 0.0
-        change = _adopt(state.values, planner.job, state.own.backups, leap) / problem.step
-        if planner.phase == _IMPROVE:
-            plan.residual = change
+        leap = problem.discount / (1 - problem.discount)
+        _adopt(values, backups, leap * _change(values, backups)[0])
+    elif planner.phase != _TABULATE:
+        _adopt(values, backups, 0.0)
     planner.cursor = 0
     planner.phase += 1
     if planner.phase > _IMPROVE + _SWEEPS:
@@ -125,18 +127,21 @@ def _finish_sweep(state: State, problem: Problem) -> None:
 
 
 @kernel
-def _adopt(values: Array, module: int, backups: Array, leap: float) -> float:
-    """Write the backups into the weights, plus `leap` mean changes. Returns a size of change."""
+def _adopt(values: Array, backups: Array, shift: float) -> None:
+    for row in range(backups.shape[0]):
+        for column in range(backups.shape[1]):
+            values[row, column] = backups[row, column] + shift
+
+
+@kernel
+def _change(values: Array, backups: Array) -> tuple[float, float]:
+    """The mean by which the backups differ from the weights, and a size of that difference."""
     total = squares = largest = 0.0
     for row in range(backups.shape[0]):
         for column in range(backups.shape[1]):
-            change = backups[row, column] - values[module, row, column]
+            change = backups[row, column] - values[row, column]
             total += change
             squares += change * change
             largest = max(largest, abs(change))
-    shift = leap * total / backups.size
-    for row in range(backups.shape[0]):
-        for column in range(backups.shape[1]):
-            values[module, row, column] = backups[row, column] + shift
     # A few centres that hold on to a false value are enough to park the rod there.
-    return max(math.sqrt(squares / backups.size), largest / 20)
+    return total / backups.size, max(math.sqrt(squares / backups.size), largest / 20)

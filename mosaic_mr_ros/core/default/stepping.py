@@ -3,7 +3,7 @@
 import math
 
 from mosaic_mr_ros.core.default.features import GAIN, passive_acceleration, predicted_reward
-from mosaic_mr_ros.core.jit import inlined, kernel
+from mosaic_mr_ros.core.jit import hot, inlined, kernel
 from mosaic_mr_ros.core.lookahead import Problem, Transition
 from mosaic_mr_ros.core.state import Array, Record
 
@@ -17,7 +17,7 @@ def pose(limits: Record, lattice: Record, step: float, reward_size: float) -> Pr
     return Problem(limits, lattice, step, parts, math.exp(-step / HORIZON), reward_size)
 
 
-@kernel
+@hot
 def advance(
     limits: Record, forward: Array, angle: float, velocity: float, share: float, dt: float
 ) -> tuple[float, float]:
@@ -57,7 +57,7 @@ def transition(
     )
 
 
-@kernel
+@hot
 def _hold(
     problem: Problem, reward: Array, forward: Array, angle: float, velocity: float, share: float
 ) -> tuple[float, float, float, float, float]:

@@ -8,14 +8,14 @@ import tempfile
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
-from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from rich.console import Console
 from rich.live import Live
 
 from mosaic_mr_ros.core.errors import InputError
+from mosaic_mr_ros.core.extras import require
+from mosaic_mr_ros.monitor.connection import Connection
 from mosaic_mr_ros.monitor.demo import terminal
 from mosaic_mr_ros.monitor.history import LONGEST_SPAN, History
 from mosaic_mr_ros.nodes.bringup import stack
@@ -23,9 +23,7 @@ from mosaic_mr_ros.nodes.bringup.configuration import Configuration, shipped
 from mosaic_mr_ros.nodes.bringup.display import require_display
 from mosaic_mr_ros.nodes.bringup.processes import Processes
 from mosaic_mr_ros.nodes.support.names import CONTROLLER, TASK
-
-if TYPE_CHECKING:
-    from mosaic_mr_ros.monitor.connection import Connection
+from mosaic_mr_ros.nodes.support.runner import STOP_SIGNALS
 
 _POLL = 0.02  # s
 _FRAME = 1 / 15  # s
@@ -33,7 +31,6 @@ _PLAIN_FRAME = 2.5  # s between lines where there is no terminal
 _PATIENCE = 120.0  # s
 _DISCOVERY = 1.0  # s
 _TAKEN = "another simulation is running: end it, or set another ROS_DOMAIN_ID"
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -52,8 +49,6 @@ def run(arguments: argparse.Namespace) -> int:
     name = "collaborate.yaml" if arguments.partner else "sim.yaml"
     configuration = Configuration(arguments.config or shipped(name))
     stack.keep_discovery_local()
-    # Imported here, so that --help and the checks above work without ROS.
-    from mosaic_mr_ros.monitor.connection import Connection
 
     console = Console(markup=False, highlight=False, emoji=False)
     with ExitStack() as cleanup:
@@ -67,7 +62,7 @@ def run(arguments: argparse.Namespace) -> int:
             cleanup.enter_context(closing(Processes(folder))),
             console,
         )
-        for number in _STOP_SIGNALS:
+        for number in STOP_SIGNALS:
             cleanup.callback(signal.signal, number, signal.signal(number, session.interrupt))
         session.start(nodes, arguments.monitor)
         start, end = session.watch(arguments.duration)
@@ -77,7 +72,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 class _Session:
-    def __init__(self, connection: "Connection", processes: Processes, console: Console) -> None:
+    def __init__(self, connection: Connection, processes: Processes, console: Console) -> None:
         self._connection, self._processes, self._console = connection, processes, console
         self.history = connection.history
         self.exit_status = 0
@@ -157,12 +152,8 @@ def _check(arguments: argparse.Namespace) -> None:
         raise InputError(
             f"--duration must be from 1 to {LONGEST_SPAN:.0f} s; sim.launch.py runs without end"
         )
-    if not find_spec("rclpy"):
-        raise InputError(
-            "ROS 2 was not found: source its setup.bash or, on a machine without ROS, install "
-            "this package with its `ros` extra (pip install '.[ros]')"
-        )
     if arguments.monitor:
+        require("monitor")
         require_display()
 
 

@@ -11,6 +11,7 @@ from rich.table import Table
 
 from mosaic_mr_ros.monitor.demo.terminal import BANKS
 from mosaic_mr_ros.monitor.history import History
+from mosaic_mr_ros.studies.plotting import degrees
 
 _STEP = 0.05  # s
 _SETTLED = 20  # steps at the end of a stretch that describe it
@@ -22,7 +23,6 @@ class Summary:
         times = np.arange(start, end, _STEP)
         self.time = times - start
         self.signals = {name: history.series[name].sample(times)[:, 0] for name in _SIGNALS}
-        self.signals["angle"] = (self.signals["angle"] + np.pi) % (2 * np.pi) - np.pi
         self.modules = {name: history.series[name].used(end) for name in BANKS}
         self.shares = {
             name: np.nan_to_num(history.series[name].sample(times, modules))
@@ -65,7 +65,7 @@ class Summary:
         )
         signals = self.signals
         motion.plot(self.time, np.degrees(signals["goal"]), "C2--", label="goal (hidden)")
-        motion.plot(self.time, _broken(np.degrees(signals["angle"])), "k", label="pendulum")
+        motion.plot(self.time, degrees(signals["angle"]), "k", label="pendulum")
         motion.set(ylabel="angle from upright, °", ylim=(-185, 185), yticks=range(-180, 181, 60))
         torques.plot(self.time, signals["torque"], "k", linewidth=1, label="motor")
         if np.nan_to_num(signals["true_partner"]).any():
@@ -96,8 +96,3 @@ def _filled(values: NDArray) -> NDArray:
     """With the last known value in each gap, and zero before the first."""
     known = np.maximum.accumulate(np.where(np.isnan(values), 0, np.arange(len(values))))
     return np.nan_to_num(values[known])
-
-
-def _broken(degrees: NDArray) -> NDArray:
-    """With a gap where the angle wraps, in place of a line across the plot."""
-    return np.where(np.abs(np.diff(degrees, prepend=degrees[:1])) > 180, np.nan, degrees)

@@ -67,7 +67,8 @@ def _tool(package: str, namespace: str, arguments: list[str], **options: Any) ->
         exec_name=package,
         namespace=namespace,
         arguments=arguments,
-        prefix=PREFIX,
+        # rqt answers SIGTERM by ending its ROS context, and keeps its window open.
+        prefix=PREFIX.replace("TERM", "KILL"),
         **options,
     )
 

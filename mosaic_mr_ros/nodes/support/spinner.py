@@ -3,7 +3,6 @@
 import inspect
 import math
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -11,6 +10,8 @@ from rclpy.executors import SingleThreadedExecutor, TimeoutException
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 
+_rcl: Any = rclpy_implementation  # as rclpy.wait_for_message uses it
+_KINDS = ("subscription", "timer", "client", "service")
 _HOUSEKEEPING = 0.1  # s between the executor's rounds, when no request or answer calls for one
 
 
@@ -26,6 +27,7 @@ class Spinner:
         self._executor = SingleThreadedExecutor(context=node.context)
         self._executor.add_node(node)
         self._entities: list[list[Any]] = []
+        self._waiting: Any = None
         self._due = -math.inf
         self._survey()
 
@@ -47,9 +49,8 @@ class Spinner:
                 taken := handle.take_message(subscription.msg_type, False)
             ):
                 subscription.callback(*taken[:arguments])
-        if time.monotonic() >= self._due or any(
-            map(waiting.get_ready_entities, ("service", "client"))
-        ):
+        asked = waiting.get_ready_entities("service") or waiting.get_ready_entities("client")
+        if asked or time.monotonic() >= self._due:
             self._keep_house()
         return bool(ready)
 
@@ -66,25 +67,16 @@ class Spinner:
     def _survey(self) -> None:
         """Follow the node's entities, which a new parameter or a transition may have changed."""
         node = self._node
-        entities: list[list[Any]] = [
-            list(each) for each in (node.subscriptions, node.timers, node.clients, node.services)
-        ]
+        entities = [list(getattr(node, f"{kind}s")) for kind in _KINDS]
         if entities == self._entities:
             return
         self._entities = entities
         subscriptions, *others = map(len, entities)
-        waiting = rclpy_implementation.WaitSet(subscriptions, 0, *others, 0, node.context.handle)
-        adders = (
-            waiting.add_subscription,
-            waiting.add_timer,
-            waiting.add_client,
-            waiting.add_service,
-        )
-        self._waiting = waiting
-        self._members: list[tuple[Callable[[Any], int], Any]] = [
-            (add, entity.handle)
-            for add, kind in zip(adders, entities, strict=True)
-            for entity in kind
+        self._waiting = _rcl.WaitSet(subscriptions, 0, *others, 0, node.context.handle)
+        self._members = [
+            (getattr(self._waiting, f"add_{kind}"), entity.handle)
+            for kind, members in zip(_KINDS, entities, strict=True)
+            for entity in members
         ]
         # A second argument is the message's info.
         self._arities = [len(inspect.signature(each.callback).parameters) for each in entities[0]]

@@ -3,10 +3,10 @@
 import argparse
 import os
 from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 
 from mosaic_mr_ros.core.errors import InputError
+from mosaic_mr_ros.core.extras import missing, require
 
 # Each is a function of that name, from Options to rows, in a module imported only when chosen.
 PARTS = {
@@ -44,14 +44,15 @@ def run(arguments: argparse.Namespace) -> int:
     parts = list(dict.fromkeys(arguments.parts or PARTS))
     _check(arguments, parts)
     # Imported here, so that --help is quick.
-    from mosaic_mr_ros.studies.bench.rows import Options, hardware, peers_installed, table
+    from mosaic_mr_ros.studies.bench.rows import Options, hardware, table
 
-    peers = not arguments.no_peers and peers_installed()
+    peers = not arguments.no_peers and not missing("peers")
     if not (peers or arguments.no_peers) and {"step", "learning"} & set(parts):
         print("SAC and MPPI are left out: pip install '.[peers]' adds them.")
     sizes = {name: getattr(arguments, name) for name in _RANGES}
-    options = Options(arguments.out.expanduser(), peers=peers, **sizes)
-    options.out.mkdir(parents=True, exist_ok=True)
+    options = Options(peers=peers, **sizes)
+    out = arguments.out.expanduser()
+    out.mkdir(parents=True, exist_ok=True)
     for part in parts:
         module, about = PARTS[part]
         print(f"## {part}: {about}", flush=True)
@@ -60,8 +61,8 @@ def run(arguments: argparse.Namespace) -> int:
         loads = f"load {load:.1f} before, {os.getloadavg()[0]:.1f} after"
         text = f"{table(rows)}\n\nOn {hardware()}; {loads}.\n"
         print(text, flush=True)
-        (options.out / f"{part}.md").write_text(text, encoding="utf-8")
-    print(f"Wrote {', '.join(f'{part}.md' for part in parts)} in {options.out}")
+        (out / f"{part}.md").write_text(text, encoding="utf-8")
+    print(f"Wrote {', '.join(f'{part}.md' for part in parts)} in {out}")
     return 0
 
 
@@ -73,9 +74,6 @@ def _check(arguments: argparse.Namespace, parts: list[str]) -> None:
     for part in parts:
         if part not in PARTS:
             raise InputError(f"unknown part {part!r} (valid: {', '.join(PARTS)})")
-        needs = {"ros": "rclpy"} if PARTS[part][0].startswith("nodes") else {"gym": "gymnasium"}
+        require("ros" if PARTS[part][0].startswith("nodes") else "gym")
         if part == "soak":
-            needs["monitor"] = "pyqtgraph"
-        for extra, module in needs.items():
-            if not find_spec(module):
-                raise InputError(f"{part} needs {module}, from this package's extra [{extra}]")
+            require("monitor")

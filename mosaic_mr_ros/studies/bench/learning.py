@@ -1,11 +1,7 @@
 """What learning costs in reward and in CPU time, beside SAC."""
 
-import json
-from dataclasses import asdict
-
 import numpy as np
 
-from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.studies.bench import players
 from mosaic_mr_ros.studies.bench.episodes import TRIALS, Curve, evaluate, play
 from mosaic_mr_ros.studies.bench.rows import Options, Row
@@ -19,7 +15,10 @@ def learning(options: Options) -> list[Row]:
     ours = np.array([_costs(players.learning_curve(seed, optimum, CAP), optimum) for seed in seeds])
     peer: list[float | None] = [None] * 4
     if options.peers:
-        costs = [_costs(_sac_curve(seed, optimum, options), optimum) for seed in seeds]
+        from mosaic_mr_ros.studies.bench import sac
+
+        print("Training SAC, for 3 to 10 minutes a seed.", flush=True)
+        costs = [_costs(sac.learning_curve(seed, optimum, CAP), optimum) for seed in seeds]
         peer = np.mean(costs, axis=0).tolist()
     lost, cpu, trials, reached = ours.mean(axis=0).tolist()
     return [
@@ -48,20 +47,3 @@ def _costs(curve: Curve, optimum: list[float]) -> tuple[float, float, float, flo
     if good is None:
         return lost_reward(curve), curve.cpu, len(curve.trials), 0.0
     return lost_reward(curve), good["cpu"], good["trials"], 1.0
-
-
-def _sac_curve(seed: int, optimum: list[float], options: Options) -> Curve:
-    """A seed takes minutes, so one that is already in the folder is not run again."""
-    from mosaic_mr_ros.studies.bench import sac
-
-    path = options.out / f"sac-{seed}.json"
-    if path.exists():
-        print(f"Using {path}; remove it to train that seed afresh.", flush=True)
-        try:
-            return Curve(**json.loads(path.read_bytes()))
-        except (ValueError, TypeError) as error:
-            raise InputError(f"{path} is damaged, so remove it: {error}") from None
-    print(f"Training SAC, seed {seed}: 3 to 10 minutes.", flush=True)
-    curve = sac.learning_curve(seed, optimum, CAP)
-    path.write_text(json.dumps(asdict(curve)))
-    return curve

@@ -1,24 +1,20 @@
 """What each part is given, and the rows that it returns."""
 
-import io
 import os
 import platform
 import re
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from rich import box
-from rich.console import Console
-from rich.table import Table
+
+from mosaic_mr_ros.studies.markdown import markdown_table
 
 MOSAIC_MR = (sys.executable, "-m", "mosaic_mr_ros")
 
 
 class Options(NamedTuple):
-    out: Path
     seeds: int = 3
     seconds: float = 60.0  # of each live measurement
     minutes: float = 30.0  # of the soak
@@ -69,13 +65,8 @@ class Row(NamedTuple):
 
 
 def table(rows: list[Row]) -> str:
-    """In Markdown."""
-    grid = Table("measure", "ours", "against", "target", "met", box=box.MARKDOWN)
-    for row in rows:
-        grid.add_row(*row.cells())
-    text = io.StringIO()
-    Console(file=text, width=1000, markup=False, color_system=None).print(grid)
-    return text.getvalue().strip()
+    header = ("measure", "ours", "against", "target", "met")
+    return markdown_table(header, [row.cells() for row in rows])
 
 
 def _digits(value: float) -> str:
@@ -86,10 +77,6 @@ def _ratio(times_less: float, less: str, more: str) -> str:
     if times_less >= 1:
         return f"{less} {_digits(times_less)} times less"
     return f"{more} {_digits(1 / times_less)} times as much"
-
-
-def peers_installed() -> bool:
-    return all(map(find_spec, ("stable_baselines3", "pytorch_mppi")))
 
 
 def hardware() -> str:
