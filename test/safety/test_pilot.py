@@ -26,7 +26,7 @@ class Loop:
         self.world, self.goal = World(**{"plugins": ["grab"], "seed": seed, **world}), goal
         self.gate = Gate(GuardSettings(**limits))
         self.pilot = Pilot(settings, Agent(**settings.for_agent()), Inputs(settings))
-        self.steps, self.fastest = 0, 0.0
+        self.steps, self.fastest, self.powered = 0, 0.0, True
         self.arm()
 
     def arm(self):
@@ -37,7 +37,7 @@ class Loop:
     def run(self, seconds):
         inputs, gate = self.pilot.inputs, self.gate
         for _ in range(round(seconds / 0.005)):
-            reading = self.world.step(gate.torque, 0.005)
+            reading = self.world.step(self.powered * gate.torque, 0.005)
             now, self.steps = self.world.time, self.steps + 1
             self.fastest = max(self.fastest, abs(self.world.velocity))
             if reading:
@@ -102,6 +102,15 @@ def test_a_five_second_grab_trips_within_a_second_and_teaches_nothing(after):
     assert loop.run(8).error < 0.4
     (model,) = loop.pilot.agent.forward_models
     assert model[:2] == pytest.approx((1, 9.81), rel=0.05)
+
+
+@pytest.mark.parametrize("after", [0.0, 0.4, 1.3])
+@pytest.mark.parametrize(("plugins", "seconds"), [([], 2), (["encoder", "velocity_noise"], 9)])
+def test_a_new_agent_gives_up_on_a_dead_motor_while_the_rod_swings(plugins, seconds, after):
+    loop = Loop(plugins=plugins, start_angle=math.pi - 0.06).run(after)
+    loop.powered = False
+    loop.run(seconds)
+    assert (loop.pilot.cause, loop.gate.torque) == (STALLED, 0)
 
 
 def sample_at(time, angle, stamp=0):

@@ -2,7 +2,7 @@
 
 import math
 
-from mosaic_mr_ros.core.default.features import GAIN
+from mosaic_mr_ros.core.default.features import GAIN, SIN
 from mosaic_mr_ros.core.default.growth import retire
 from mosaic_mr_ros.core.default.layout import Bank
 from mosaic_mr_ros.core.default.teaching import forbid_driving_friction
@@ -21,7 +21,9 @@ _MERIT = 8.0  # nats
 _CREEP = 0.12  # rad/s
 _LARGE = 0.5  # share of the limit
 _PATIENCE = 0.48  # s
-_DEAF = 0.15  # of the trusted gain
+_DEAF = 0.15  # of the trusted gain, or else of gravity
+# Seconds of first exploration without a sign of the gain. Stiction hides it from small torques.
+_BLIND_IF_FEEBLE, _BLINDEST = 1.2, 8.0
 _STILL = 0.005  # rad
 _PAUSE = 1.0  # s of zero torque before it tries a stalled rod again
 
@@ -124,9 +126,14 @@ def is_ignored(conduct: Record, learner: Record, young: bool, push: float, froze
 
 @kernel
 def _is_deaf(limits: Record, conduct: Record, model: Record, angle: float) -> bool:
+    gain, deviation = abs(model.weights[GAIN]), math.sqrt(abs(model.covariance[GAIN, GAIN]))
     if conduct.trusted[GAIN]:
-        deviation = math.sqrt(abs(model.covariance[GAIN, GAIN]))
-        return abs(model.weights[GAIN]) + deviation < _DEAF * abs(conduct.trusted[GAIN])
+        return gain + deviation < _DEAF * abs(conduct.trusted[GAIN])
+    # With no motor to compare with, the rod's own weight gives the scale.
+    gravity = abs(model.weights[SIN]) - math.sqrt(abs(model.covariance[SIN, SIN]))
+    feeble = gain + deviation < _DEAF * gravity
+    if conduct.blind > (_BLIND_IF_FEEBLE if feeble else _BLINDEST):
+        return True
     if abs(angle - conduct.start_angle) > _STILL:
         conduct.start_angle, conduct.unanswered = angle, 0.0
     elif conduct.reach >= _LARGEST:
