@@ -46,6 +46,7 @@ def write(
 def _write_simulators(result: Fit, folder: Path, torque_limit: float) -> None:
     for number, load in enumerate(result.determined, start=1):
         nodes = {node: {"torque_limit": torque_limit} for node in ("controller", "guard")}
+        nodes["task"] = {"goal": 0.0}  # as in config/rig.yaml
         parameters = {
             f"/**/mosaic_{node}": {"ros__parameters": values}
             for node, values in {"simulator": result.world(load), **nodes}.items()

@@ -56,8 +56,13 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.out.exists():
         raise InputError(f"{arguments.out} exists: choose another name, or remove it")
     agent = train(settings)
-    agent.save(arguments.out)
     counts = agent.module_counts
+    if not counts.control:
+        method = settings.agent.method
+        raise InputError(
+            f"method {method} has no RL module after {settings.rounds} rounds: add more"
+        )
+    agent.save(arguments.out)
     print(
         f"Wrote {arguments.out}: {counts.reward} reward, {counts.forward} forward and "
         f"{counts.control} RL modules."

@@ -22,7 +22,7 @@ from mosaic_mr_ros.nodes.bringup import stack
 from mosaic_mr_ros.nodes.bringup.configuration import Configuration, shipped
 from mosaic_mr_ros.nodes.bringup.display import require_display
 from mosaic_mr_ros.nodes.bringup.processes import Processes
-from mosaic_mr_ros.nodes.support.names import CONTROLLER, TASK
+from mosaic_mr_ros.nodes.support.names import CONTROLLER, GUARD, TASK
 from mosaic_mr_ros.nodes.support.runner import STOP_SIGNALS
 
 _POLL = 0.02  # s
@@ -87,15 +87,16 @@ class _Session:
         while self._poll() and time.monotonic() < listened:
             if self._occupied():
                 raise InputError(_TAKEN)
-        # The controller goes first, so that the schedules do not run while it compiles.
+        # These go first, so that the schedules do not run while they compile and find each other.
+        first = {node: nodes[node] for node in (GUARD, CONTROLLER)}
         self._console.print("Starting the nodes. The first run compiles, for up to a minute.")
-        self._processes.start_nodes({CONTROLLER: nodes[CONTROLLER]}, stack.SIM_NAMESPACE)
+        self._processes.start_nodes(first, stack.SIM_NAMESPACE)
         self._wait(lambda now: CONTROLLER in self.history.statuses(now), busy=self._occupied)
         if self.history.series["angle"].newest > -math.inf:
             raise InputError(_TAKEN)  # its joint states came later than the wait above
         if self.exit_status:
             return
-        others = {node: values for node, values in nodes.items() if node != CONTROLLER}
+        others = {node: values for node, values in nodes.items() if node not in first}
         self._processes.start_nodes(others, stack.SIM_NAMESPACE)
         if monitor:
             options = ["monitor", "--namespace", stack.SIM_NAMESPACE]

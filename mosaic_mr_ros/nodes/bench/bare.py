@@ -12,7 +12,6 @@ from std_msgs.msg import Float64MultiArray
 from mosaic_mr_ros.nodes.support import topics
 from mosaic_mr_ros.nodes.support.diagnostics import OK, Diagnostics
 from mosaic_mr_ros.nodes.support.loop_health import LoopHealth
-from mosaic_mr_ros.nodes.support.names import CONTROLLER, GUARD
 
 _PERIOD = 0.05  # s
 
@@ -21,7 +20,7 @@ class Ticker(Node):
     """In the controller's place, and timed alike. A listener sends minus the velocity."""
 
     def __init__(self, listens: bool) -> None:
-        super().__init__(CONTROLLER)
+        super().__init__("ticker")
         self._now, self._health = topics.ros_seconds(self), LoopHealth(_PERIOD)
         self._torque = Float64MultiArray(data=[0.0])
         self._commands = self.create_publisher(
@@ -45,7 +44,7 @@ class Relay(Node):
     """In the guard's place."""
 
     def __init__(self) -> None:
-        super().__init__(GUARD)
+        super().__init__("relay")
         kind, qos = Float64MultiArray, topics.COMMAND_QOS
         output = self.create_publisher(kind, topics.EFFORT_COMMANDS, qos)
         self.create_subscription(kind, topics.TORQUE_COMMAND, output.publish, qos)

@@ -20,7 +20,7 @@ from mosaic_mr_ros.studies.bench.rows import MOSAIC_MR, Options, Row
 
 # No multiple of the control rate, so that a tick meets states of every age.
 _STATE_RATE = 197.0  # Hz
-_MONITOR = "monitor"
+_MONITOR, _WITNESS = "monitor", "witness"
 
 
 def start(_: Options) -> list[Row]:
@@ -82,12 +82,15 @@ def soak(options: Options) -> list[Row]:
         hidden = ["env", "QT_QPA_PLATFORM=offscreen", f"XDG_CONFIG_HOME={stage.folder}"]
         arguments = ["monitor", "--namespace", stage.namespace]
         stage.processes.start(_MONITOR, [*hidden, *MOSAIC_MR, *arguments])
+        # What this one misses too, the computer has caused.
+        stage.start_bare(_WITNESS, "ticker", f"{topics.TORQUE_COMMAND}:=unheard")
         _start_all(stage)
         # By then the bounded buffers of a 30-minute run have filled.
         stage.pass_time(seconds / 5)
         before = {name: stage.processes.usage(name) for name in (*stage.nodes, _MONITOR)}
         stage.pass_time(seconds * 4 / 5)
         rows = _punctuality(stage, f"{options.minutes:g} minutes")
+        rows[0] = rows[0]._replace(peer=stage.reported(_WITNESS, "overruns"), against="bare node")
         rows.append(Row("saves", "", stage.reported(CONTROLLER, "saves")))
         modules = (stage.reported(CONTROLLER, f"{bank}_modules") for bank in Banks._fields)
         rows.append(Row("modules of all banks", "", sum(modules), at_most=8))
@@ -101,7 +104,7 @@ def soak(options: Options) -> list[Row]:
 def _start_all(stage: Stage) -> None:
     """The controller last, so that the others' start is not charged to its ticks."""
     stage.start(SIMULATOR, TASK, GUARD)
-    stage.wait(lambda: len(stage.values) == 3)
+    stage.wait(lambda: stage.values.keys() >= {SIMULATOR, TASK, GUARD})
     stage.start(CONTROLLER)
     stage.wait_for_ticks()
 

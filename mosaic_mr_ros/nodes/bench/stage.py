@@ -53,9 +53,11 @@ class Stage:
     def start(self, *names: str) -> None:
         self.processes.start_nodes({name: self.nodes[name] for name in names}, self.namespace[1:])
 
-    def start_bare(self, name: str, role: str) -> None:
-        command = [sys.executable, "-m", "mosaic_mr_ros.nodes.bench.bare", role]
-        self.processes.start(name, [*command, "--ros-args", "-r", f"__ns:={self.namespace}"])
+    def start_bare(self, name: str, role: str, *remappings: str) -> None:
+        command = [sys.executable, "-m", "mosaic_mr_ros.nodes.bench.bare", role, "--ros-args"]
+        for rule in (f"__node:={name}", f"__ns:={self.namespace}", *remappings):
+            command += ["-r", rule]
+        self.processes.start(name, command)
 
     def listen(self, kind: type, topic: str, callback: Callable[[Any], None]) -> None:
         self._node.create_subscription(kind, topic, callback, topics.SENSOR_QOS)
