@@ -58,10 +58,7 @@ def run(arguments: argparse.Namespace) -> int:
     agent = train(settings)
     counts = agent.module_counts
     if not counts.control:
-        method = settings.agent.method
-        raise InputError(
-            f"method {method} has no RL module after {settings.rounds} rounds: add more"
-        )
+        raise InputError(f"no RL module after {settings.rounds} rounds: this method needs more")
     agent.save(arguments.out)
     print(
         f"Wrote {arguments.out}: {counts.reward} reward, {counts.forward} forward and "

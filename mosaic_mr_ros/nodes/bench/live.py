@@ -85,12 +85,15 @@ def soak(options: Options) -> list[Row]:
         # What this one misses too, the computer has caused.
         stage.start_bare(_WITNESS, "ticker", f"{topics.TORQUE_COMMAND}:=unheard")
         _start_all(stage)
+        stage.wait(lambda: _WITNESS in stage.values)
+        earlier = stage.reported(_WITNESS, "overruns")
         # By then the bounded buffers of a 30-minute run have filled.
         stage.pass_time(seconds / 5)
         before = {name: stage.processes.usage(name) for name in (*stage.nodes, _MONITOR)}
         stage.pass_time(seconds * 4 / 5)
         rows = _punctuality(stage, f"{options.minutes:g} minutes")
-        rows[0] = rows[0]._replace(peer=stage.reported(_WITNESS, "overruns"), against="bare node")
+        missed = stage.reported(_WITNESS, "overruns") - earlier
+        rows[0] = rows[0]._replace(peer=missed, against="bare node")
         rows.append(Row("saves", "", stage.reported(CONTROLLER, "saves")))
         modules = (stage.reported(CONTROLLER, f"{bank}_modules") for bank in Banks._fields)
         rows.append(Row("modules of all banks", "", sum(modules), at_most=8))
