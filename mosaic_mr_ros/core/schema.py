@@ -85,7 +85,8 @@ def read_yaml(path: str | Path) -> dict[str, Any]:
             content = file.read(MAX_YAML_BYTES + 1)
         if len(content) > MAX_YAML_BYTES:
             raise InputError(f"{path}: larger than the limit of {MAX_YAML_BYTES} bytes")
-        values = yaml.load(content, _Loader)
+        # Text pasted from a web page has no-break spaces, which look like any other.
+        values = yaml.load(content.replace("\u00a0".encode(), b" "), _Loader)
     except (OSError, yaml.YAMLError) as error:
         raise InputError(f"{path}: {error}") from None
     if not isinstance(values, dict | None):

@@ -55,3 +55,9 @@ def test_the_torque_cost_scales_with_the_limit():
 def test_the_agent_needs_no_ros():
     script = "import sys; from mosaic_mr_ros import Agent; sys.exit('rclpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_no_break_spaces_count_as_spaces(tmp_path):
+    path = tmp_path / "pasted.yaml"
+    path.write_text("torque_limit:\u00a04\u00a0\nseed: 3\u00a0# pasted\n", encoding="utf-8")
+    assert Agent.from_yaml(path).settings == Agent(torque_limit=4, seed=3).settings

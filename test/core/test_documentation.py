@@ -40,6 +40,14 @@ def test_the_python_example_swings_up():
     assert abs(wrap(names["reading"].angle)) < 0.05
 
 
+def test_the_gymnasium_example_learns():
+    pytest.importorskip("gymnasium")
+    page = (ROOT / "docs/python.md").read_text()
+    names = {}
+    exec(re.findall("```python\n(.*?)```", page, re.S)[-1], names)
+    assert names["earned"] > 6.5
+
+
 def test_the_training_example_is_accepted(tmp_path, capsys):
     (tmp_path / "train.yaml").write_text(example("yaml"))
     assert main(["train", str(tmp_path / "train.yaml"), "--out", str(tmp_path / "a.npz")]) == 0

@@ -41,7 +41,7 @@ def reference() -> str:
 
 
 def _table(schema: type[Schema], prefix: str = "", skip: tuple[str, ...] = ()) -> str:
-    head = "| name | default | allowed | meaning |\n|---|---|---|---|\n"
+    head = "| Name | Default | Allowed | Meaning |\n|---|---|---|---|\n"
     return head + "".join(_rows(schema, prefix, skip))
 
 
