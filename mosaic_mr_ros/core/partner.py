@@ -16,9 +16,9 @@ from mosaic_mr_ros.core.samples import Sample, state_is_credible
 from mosaic_mr_ros.core.state import BELIEF, FEATURES, VECTOR, Array, Record, layout
 
 # A partner's torque is usually small and usually changes slowly; both as shares of the limit.
-_TYPICAL = 0.05
+_TYPICAL = 0.035
 _TYPICAL_CHANGE = 0.02
-_SWITCH = 5.0  # nats against a change of dynamics in any one window
+_SWITCH = 6.0  # nats against a change of dynamics in any one window
 _FLOOR = 30.0
 _WINDOWS = 5
 
