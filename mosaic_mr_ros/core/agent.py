@@ -63,7 +63,7 @@ class Agent:
 
         `reward` is the state's part of the reward, judged at `reward_angle` if that is given.
         `dt`, `applied_torque` and `external_torque` describe the time since the last call.
-        `reward_prior` weights the reward modules for this tick; without a reward it sets the goal.
+        `reward_prior` weights the reward modules for a tick; with no reward, its peak is the goal.
         """
         if reward_prior is not None or self._has_prior:
             self._set_reward_prior(reward_prior, alone=reward is None)
@@ -113,6 +113,9 @@ class Agent:
             shares = np.asarray(prior, float)
             if shares.shape != modules.shape or not (np.isfinite(shares) & (shares >= 0)).all():
                 raise InputError(f"reward_prior needs {len(modules)} finite shares, none negative")
+            if alone:
+                # No RL module serves a blend of goals: theirs would fight over the rod.
+                shares = np.arange(len(shares)) == np.where(modules["active"], shares, -1).argmax()
             modules["log_prior"] = np.log(shares + 1e-300)
             if alone:
                 forget_evidence(modules)

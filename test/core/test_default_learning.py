@@ -80,9 +80,10 @@ def test_it_gives_no_torque_before_a_reward_and_keeps_the_goal_after(trained, ra
     assert wrap(later.angles[-1]) == pytest.approx(math.radians(46), abs=0.03)
 
 
-def test_a_reward_prior_alone_sets_the_goal(trained, random):
+@pytest.mark.parametrize("other", [0.0, 0.99])
+def test_a_reward_prior_alone_sets_the_goal(trained, random, other):
     ends = []
-    for prior in np.eye(8)[:2]:
+    for prior in np.maximum(np.eye(8)[:2], other):
         trained.reset()
         policy = lambda *state: trained.act(*state, None, reward_prior=prior)  # noqa: B023, E731
         ends.append(wrap(roll_out(policy, CONTEXTS[0], trained, (3.0, 0.0), random).angles[-1]))
@@ -187,6 +188,18 @@ def test_a_weak_motor_swings_up(random):
     earned, best = examine(agent, [context], STARTS, random)
     assert best - earned < 0.15
     assert abs(wrap(run_trial(agent, context, math.pi, random).angles[-1])) < 0.03
+
+
+@pytest.mark.parametrize("goals", [(0.0,), (-0.3, 0.3), (-1.0, 1.0)])
+@pytest.mark.parametrize("torque_limit", [6.0, 15.0])
+def test_it_leaves_hanging_at_once_though_every_context_looks_alike(random, goals, torque_limit):
+    plants = [Pendulum(gravity=gravity, coulomb=0.4) for gravity in (9.81, 14.81)]
+    contexts = [Context(plant, goal) for plant in plants for goal in goals]
+    agent = Agent(**{**PAPER_LIMITS, "torque_limit": torque_limit})
+    practise(agent, shuffled(contexts, 3, random), random)
+    for context in contexts:
+        first_half_second = run_trial(agent, context, math.pi, random).angles[:11]
+        assert abs(first_half_second - math.pi).max() > 0.1
 
 
 def test_it_keeps_inside_the_travel_and_the_speed_limit(random):

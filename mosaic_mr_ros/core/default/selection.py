@@ -1,5 +1,9 @@
 """Chooses among the RL modules by TD error, and takes their torque."""
 
+import math
+
+import numpy as np
+
 from mosaic_mr_ros.core.default.stepping import pose, transition
 from mosaic_mr_ros.core.jit import kernel
 from mosaic_mr_ros.core.lookahead import backup, greedy
@@ -13,6 +17,8 @@ _BLEND_DEVIATION = 0.35
 _TD_DECAY = 0.6  # a tick
 _TD_FLOOR = 16.0  # nats: enough to overrule the usage prior
 _LEAST_SHARE = 1e-3
+_HANGING = -0.9  # cosine of the angle
+_RESOLVE = 0.2  # responsibility past a half that reverses the torque there, or a tie would chatter
 _SHORTEST_LOOK = 0.02  # s: over less, the search would follow the ripple of the bases
 
 
@@ -47,16 +53,27 @@ def select(state: State, angle: float, velocity: float) -> None:
 
 @kernel
 def weighted_greedy(state: State, angle: float, velocity: float, push: float) -> float:
-    """Equation 2.13, as a share of the limit."""
+    """Equation 2.13, as a share of the limit.
+
+    Hanging, all winds and mirrored goals look alike. If their modules pulled opposite ways, the rod
+    would never move enough to tell them apart, so only the likelier way counts there.
+    """
     reward, forward = state.own.reward.learner, state.own.forward.learner
     problem = pose(
         state.limits, state.lattice, max(state.limits.period, _SHORTEST_LOOK), reward.size
     )
     move = transition(problem, reward.mixture, forward.mixture, angle, velocity, push)
-    share, total = 0.0, 0.0
+    share = total = positive_share = positive = 0.0
     for k in range(len(state.control)):
         weight = state.control[k].responsibility
         if weight > NEGLIGIBLE / 4:
-            share += weight * greedy(problem, state.values, k, move, 0.0, 2)
-            total += weight
+            part = weight * greedy(problem, state.values, k, move, 0.0, 2)
+            share, total = share + part, total + weight
+            if part > 0:
+                positive_share, positive = positive_share + part, positive + weight
+    if math.cos(angle) < _HANGING:
+        motion = state.own.motion
+        if positive > total * (0.5 - _RESOLVE * np.sign(motion.torques[motion.newest])):
+            return positive_share / positive
+        share, total = share - positive_share, total - positive
     return share / total if total else 0.0
