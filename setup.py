@@ -56,8 +56,8 @@ setup(
             "ros-std-msgs==5.5.1",
             "ros-std-srvs==5.5.1",
         ],
-        # PyQt5 5.15.13 crashes rqt at start.
-        "monitor": ["PyQt5>=5.15,!=5.15.13", "pyqtgraph>=0.13"],
+        # PyQt5 5.15.12 crashes in QApplication, and 5.15.13 as rqt starts.
+        "monitor": ["PyQt5>=5.15,<5.15.12", "pyqtgraph>=0.13"],
         "cluster": ["distributed>=2024.4"],
         "gym": ["gymnasium>=1.0"],
         "peers": ["gymnasium>=1.0", "pytorch-mppi>=0.8", "stable-baselines3>=2.3"],
