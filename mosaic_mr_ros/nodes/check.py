@@ -3,7 +3,6 @@
 import argparse
 import math
 import os
-import signal
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -23,7 +22,7 @@ from std_srvs.srv import Trigger
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.nodes.support import topics
 from mosaic_mr_ros.nodes.support.names import GUARD
-from mosaic_mr_ros.nodes.support.runner import STOP_SIGNALS
+from mosaic_mr_ros.nodes.support.runner import deferred_interrupts
 from mosaic_mr_ros.nodes.support.spinner import Spinner
 from mosaic_mr_ros.safety import preflight
 from mosaic_mr_ros.safety.joint import JointSettings, JointTracker
@@ -59,16 +58,15 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError(f"--seconds must be from 1 to {_LONGEST:g}, and --timeout within that")
     given = {k: v for k in JointSettings.model_fields if (v := getattr(arguments, k)) is not None}
     JointSettings.parse(given)
-    for number in STOP_SIGNALS:
-        signal.signal(number, signal.default_int_handler)
     # rclpy's own handlers would shut the context down before the last zero is sent.
     rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
     levels: Counter[str] = Counter()
     try:
-        for level, name, text in _Check(arguments, given).findings():
-            levels[level] += 1
-            printable = "".join(c if c.isprintable() else "?" for c in text)
-            print(f"{level:<6}{name:<14}{printable}", flush=True)
+        with deferred_interrupts() as interrupt:
+            for level, name, text in _Check(arguments, given, interrupt).findings():
+                levels[level] += 1
+                printable = "".join(c if c.isprintable() else "?" for c in text)
+                print(f"{level:<6}{name:<14}{printable}", flush=True)
     except InvalidNamespaceException as error:
         raise InputError(str(error)) from None
     finally:
@@ -78,9 +76,11 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 class _Check(Node):
-    def __init__(self, arguments: argparse.Namespace, given: dict[str, object]) -> None:
+    def __init__(
+        self, arguments: argparse.Namespace, given: dict[str, object], interrupt: Callable[[], None]
+    ) -> None:
         super().__init__(f"mosaic_check_{os.getpid()}", namespace=arguments.namespace)
-        self._arguments, self._given = arguments, given
+        self._arguments, self._given, self._interrupt = arguments, given, interrupt
         self._spinner = Spinner(self)
         self._guard: dict[str, str] = {}
         self._guard_says = ""
@@ -227,6 +227,7 @@ class _Check(Node):
         end = time.monotonic() + seconds
         while not until() and (left := end - time.monotonic()) > 0:
             self._spinner.spin_once(min(left, 0.05))
+            self._interrupt()
         return bool(until())
 
     def _trace(self) -> Trace:

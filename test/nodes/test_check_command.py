@@ -6,6 +6,8 @@ import sys
 import pytest
 from std_msgs.msg import Float64MultiArray
 
+from mosaic_mr_ros.nodes.support.runner import STOP_SIGNALS, deferred_interrupts
+
 COMMANDS = "effort_controller/commands"
 # A loaded machine must not trip the guard.
 GUARD = {"torque_limit": 15, "state_timeout": 5, "command_timeout": 5}
@@ -76,6 +78,17 @@ def test_a_signal_during_the_motion_leaves_the_guard_stopped(graph):
     assert process.stop(signal.SIGTERM) == 130
     graph.status("mosaic_guard", "stop service")
     graph.wait(lambda: commands[-1].data[0] == 0)
+
+
+@pytest.mark.parametrize("number", STOP_SIGNALS)
+def test_a_signal_interrupts_only_when_asked_and_only_once(number):
+    former = signal.getsignal(number)
+    with deferred_interrupts() as interrupt:
+        signal.raise_signal(number)
+        with pytest.raises(KeyboardInterrupt):
+            interrupt()
+        interrupt()  # the guard's stop is still to be called
+    assert signal.getsignal(number) == former
 
 
 def test_without_a_rig_it_names_the_discovery_setting(graph):

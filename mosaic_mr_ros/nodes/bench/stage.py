@@ -19,6 +19,7 @@ from mosaic_mr_ros.nodes.bringup.configuration import Configuration, shipped
 from mosaic_mr_ros.nodes.bringup.processes import Processes
 from mosaic_mr_ros.nodes.support import topics
 from mosaic_mr_ros.nodes.support.names import CONTROLLER
+from mosaic_mr_ros.nodes.support.runner import deferred_interrupts
 from mosaic_mr_ros.nodes.support.spinner import Spinner
 
 _PATIENCE = 600.0  # s, for a first compilation on a slow computer
@@ -41,8 +42,10 @@ class MeasuredProcesses(Processes):
 class Stage:
     """`nodes` holds the parameters of config/sim.yaml, to be changed before `start`."""
 
-    def __init__(self, node: Node, processes: MeasuredProcesses, folder: Path) -> None:
-        self.processes, self.folder = processes, folder
+    def __init__(
+        self, node: Node, processes: MeasuredProcesses, folder: Path, interrupt: Callable[[], None]
+    ) -> None:
+        self.processes, self.folder, self._interrupt = processes, folder, interrupt
         self.namespace = node.get_namespace()
         self.nodes = stack.simulation(Configuration(shipped("sim.yaml")), folder)
         self.values: dict[str, dict[str, str]] = {}  # each node's last diagnostic
@@ -66,6 +69,7 @@ class Stage:
         deadline = time.monotonic() + patience
         while not condition():
             self._spinner.spin_once()
+            self._interrupt()
             if failure := self.processes.failure():
                 raise InputError(failure)
             if time.monotonic() > deadline:
@@ -91,7 +95,7 @@ class Stage:
 @contextmanager
 def staged() -> Iterator[Stage]:
     stack.keep_discovery_local()
-    with ExitStack() as cleanup:
+    with deferred_interrupts() as interrupt, ExitStack() as cleanup:
         folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="mosaic_bench_")))
         context = rclpy.Context()
         context.init(args=[])
@@ -99,4 +103,5 @@ def staged() -> Iterator[Stage]:
         namespace = f"{stack.SIM_NAMESPACE}_bench_{os.getpid()}"
         node = rclpy.create_node("probe", namespace=namespace, context=context)
         cleanup.callback(node.destroy_node)
-        yield Stage(node, cleanup.enter_context(closing(MeasuredProcesses(folder))), folder)
+        processes = cleanup.enter_context(closing(MeasuredProcesses(folder)))
+        yield Stage(node, processes, folder, interrupt)

@@ -2,7 +2,8 @@
 
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +48,27 @@ def run(make_node: Callable[[], Node], slow_start: bool = False) -> int:
     finally:
         rclpy.try_shutdown()
     return 0
+
+
+@contextmanager
+def deferred_interrupts() -> Iterator[Callable[[], None]]:
+    """Yields a function that raises KeyboardInterrupt, once, if a stop signal has come.
+
+    Raised by the handler, it could land inside rclpy, which turns it into a RuntimeError.
+    """
+    signals: list[int] = []
+
+    def interrupt() -> None:
+        if signals:
+            signals.clear()
+            raise KeyboardInterrupt
+
+    with ExitStack() as cleanup:
+        for number in STOP_SIGNALS:
+            former = signal.signal(number, lambda number, _: signals.append(number))
+            cleanup.callback(signal.signal, number, former)
+        yield interrupt
+    interrupt()
 
 
 def steady_timer(node: Node, period: float, callback: Callable[[], None]) -> Timer:
