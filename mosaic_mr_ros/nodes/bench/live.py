@@ -20,6 +20,7 @@ from mosaic_mr_ros.studies.bench.rows import MOSAIC_MR, Options, Row
 
 # No multiple of the control rate, so that a tick meets states of every age.
 _STATE_RATE = 197.0  # Hz
+_FLOWING = 10  # different torques at the plant
 _MONITOR, _WITNESS = "monitor", "witness"
 
 
@@ -147,6 +148,8 @@ def _latencies(bare_role: str | None, seconds: float) -> list[float]:
             stage.wait_for_ticks()
         else:
             _start_all(stage)
+        # Each link of the graph may be found seconds after the ticks begin.
+        stage.wait(lambda: bare_role == "ticker" or (stamps and len(arrivals) > _FLOWING))
         stage.pass_time(seconds)
         timer = [stage.reported(CONTROLLER, f"latency_{p}_ms") for p in ("p50", "p99")]
         stage.processes.end(CONTROLLER)
