@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.duration import Duration
 from rclpy.node import Node
+from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import Trigger
 
@@ -21,6 +22,9 @@ from mosaic_mr_ros.safety.settings import GuardSettings
 
 _WATCH_PERIOD = 0.02  # s
 _STATUS_PERIOD = 0.1  # s
+# Counted in watch periods, so that time in which the guard is held up does not count.
+_SHORTEST_FAREWELL, _LONGEST_FAREWELL = 25, 250
+_SIGNS_OF_LIFE = 10  # periods with a joint state, after which the driver has had its zero
 
 
 class Guard(Node):
@@ -34,7 +38,9 @@ class Guard(Node):
         )
         self._status = self.create_publisher(DiagnosticStatus, topics.GUARD_STATUS, 1)
         self._diagnostics = Diagnostics(self, self._report, settings.joint)
-        topics.subscribe_joint(self, self._gate.tracker, time.monotonic, lambda *_: self._check())
+        self._states = topics.subscribe_joint(
+            self, self._gate.tracker, time.monotonic, lambda *_: self._check()
+        )
         self._rivals = {
             topics.TORQUE_COMMAND: topics.subscribe_torque(
                 self, topics.TORQUE_COMMAND, self._command, reliable=True
@@ -50,13 +56,33 @@ class Guard(Node):
         steady_timer(self, _STATUS_PERIOD, self._publish_status)
 
     def close(self) -> None:
-        """Send zero several times, since a best-effort driver may miss one."""
-        for _ in range(3):
-            self._output.publish(Float64MultiArray(data=[0.0]))
-            time.sleep(0.01)
+        """Send zero until the driver must have it. No callback runs, so nothing can clear this.
+
+        A subscriber that is held up while its publisher leaves never gets the last messages.
+        """
+        zero = Float64MultiArray(data=[0.0])
+        self._output.publish(zero)
         self._gate.stop("the guard has exited")
         self._publish_status()
+        signs = 0
+        for period in range(_LONGEST_FAREWELL):
+            time.sleep(_WATCH_PERIOD)
+            self._output.publish(zero)
+            signs += self._take_states()
+            if period >= _SHORTEST_FAREWELL and (signs >= _SIGNS_OF_LIFE or not self._has_driver()):
+                break
+        else:
+            self.get_logger().error("the driver is silent and may hold its torque: cut its power")
         self._output.wait_for_all_acked(Duration(seconds=0.5))
+
+    def _take_states(self) -> bool:
+        """Empty the queue; True if it held a state of our joint."""
+        take, joint = self._states.handle.take_message, self._gate.settings.joint
+        queue = [take(JointState, False) for _ in range(topics.SENSOR_QOS.depth)]
+        return any(taken and joint in taken[0].name for taken in queue)
+
+    def _has_driver(self) -> bool:
+        return bool(self._gate.tracker.latest and self.count_publishers(self._states.topic_name))
 
     def _command(self, values: Sequence[float], queued: float) -> None:
         if queued <= self._gate.settings.command_timeout:

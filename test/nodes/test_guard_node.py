@@ -7,6 +7,7 @@ import sys
 
 import pytest
 from fake_rig import PATIENT_GUARD, FakeRig
+from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
 
@@ -96,3 +97,34 @@ def test_it_sends_zero_before_it_exits(graph, number):
     assert guard.stop(number) == 0
     rig.wait_for_zero()
     assert "Traceback" not in guard.output
+
+
+@pytest.fixture
+def driven(graph):
+    """A guard, a driver in a process of its own that holds its torque, and the joint states."""
+    guard = graph.start("mosaic_guard", torque_limit=2, autostart=True, **PATIENT_GUARD)
+    driver = graph.start("mosaic_simulator", noise=0)
+    states = graph.record(JointState, "joint_states")
+    Commander(graph, [1.0])
+    graph.wait(lambda: states and states[-1].effort[0] > 0.5, "a torque")
+    return guard, driver, states
+
+
+def test_it_stays_until_a_driver_that_was_held_up_has_its_zero(graph, driven):
+    guard, driver, states = driven
+    driver.send_signal(signal.SIGSTOP)
+    guard.send_signal(signal.SIGINT)
+    with pytest.raises(subprocess.TimeoutExpired):
+        guard.wait(1.5)
+    driver.send_signal(signal.SIGCONT)
+    assert guard.wait(60) == 0
+    graph.wait(lambda: states[-1].effort[0] == 0, "zero torque")
+    assert "cut its power" not in guard.output
+
+
+@pytest.mark.parametrize(("number", "warned"), [(signal.SIGSTOP, True), (signal.SIGINT, False)])
+def test_it_warns_of_a_driver_that_stays_silent_but_not_of_one_that_left(driven, number, warned):
+    guard, driver, _ = driven
+    driver.send_signal(number)
+    assert guard.stop() == 0
+    assert ("cut its power" in guard.output) == warned

@@ -10,6 +10,7 @@ from builtin_interfaces.msg import Time
 from rclpy.node import Node
 from rclpy.publisher import Publisher
 from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.subscription import Subscription
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
@@ -53,7 +54,7 @@ def subscribe_joint(
     on_sample: Callable[[Sample, JointState], None] | None = None,
     qos: QoSProfile = SENSOR_QOS,
     then: Callable[[float], None] | None = None,
-) -> None:
+) -> Subscription:
     """Feed `tracker`. Each accepted sample goes to `on_sample`, and its time queued to `then`."""
 
     def receive(message: JointState, info: Mapping[str, Any]) -> None:
@@ -64,7 +65,7 @@ def subscribe_joint(
         if sample and then:
             then(time_queued(info))
 
-    node.create_subscription(JointState, JOINT_STATES, receive, qos)
+    return node.create_subscription(JointState, JOINT_STATES, receive, qos)
 
 
 def subscribe_torque(
