@@ -22,17 +22,18 @@ from rclpy.signals import SignalHandlerOptions
 from std_srvs.srv import Trigger
 
 from mosaic_mr_ros.nodes.bringup.processes import node_command
-from mosaic_mr_ros.nodes.bringup.stack import write_parameters
+from mosaic_mr_ros.nodes.bringup.stack import END_WITH_PARENT, write_parameters
 
 PATIENCE = 120.0  # s; only a failing test waits this long, or a first compilation
 ANY_PUBLISHER = QoSProfile(depth=200, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
 class Process(subprocess.Popen):
-    """A process in a group of its own, with its output in a file."""
+    """A process in a group of its own, with its output in a file. It ends if pytest crashes."""
 
     def __init__(self, command, environment, log):
         self.log = log
+        command = [*END_WITH_PARENT, *command]
         with log.open("wb") as file:
             super().__init__(
                 command, env=environment, stdout=file, stderr=file, start_new_session=True
