@@ -10,6 +10,7 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import Trigger
 
+from mosaic_mr_ros.nodes.support.claim import claim_simulator
 from mosaic_mr_ros.nodes.support.diagnostics import OK, WARN, Diagnostics, Report
 from mosaic_mr_ros.nodes.support.names import SIMULATOR
 from mosaic_mr_ros.nodes.support.parameters import Parameters, given_parameters
@@ -44,6 +45,7 @@ class Simulator(Node):
 
     def __init__(self) -> None:
         super().__init__(SIMULATOR)
+        self._claim = claim_simulator(self.context.get_domain_id(), self.get_fully_qualified_name())
         schema = SimulatorSettings.for_plugins(given_parameters(self))
         settings = Parameters(self, schema, _live_names(schema), self._reconfigure).settings
         World(settings).step(0.0, 0.01)  # compile before time starts

@@ -90,3 +90,14 @@ def test_a_misspelt_setting_stops_the_simulator_with_its_name(graph):
     process = graph.start("mosaic_simulator", wind={"forse": 5})
     assert process.wait(120) == 2
     assert "wind.forse" in process.output
+
+
+def test_a_second_simulator_is_refused_unless_it_has_another_name_or_domain(rod, graph):
+    rod.status("mosaic_simulator")
+    second = rod.start("mosaic_simulator")
+    assert second.wait(120) == 2
+    assert "another simulation is running" in second.output
+    graph.start("mosaic_simulator")
+    graph.status("mosaic_simulator", "simulating")
+    graph.start("mosaic_simulator", ["-r", "__node:=twin"])
+    graph.status("twin", "simulating")

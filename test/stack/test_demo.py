@@ -13,6 +13,7 @@ from mosaic_mr_ros.cli import main
 from mosaic_mr_ros.monitor.demo import terminal
 from mosaic_mr_ros.monitor.demo.summary import Summary
 from mosaic_mr_ros.monitor.history import History
+from mosaic_mr_ros.nodes.support.claim import claim_simulator
 from mosaic_mr_ros.nodes.support.topics import EFFORT_COMMANDS
 
 
@@ -65,6 +66,14 @@ def test_no_process_or_torque_is_left(graph, ending):
         assert "Traceback" not in process.output
     graph.wait(lambda: not running(process.pid), "every node to end")
     graph.wait(lambda: torques[-1].data[0] == 0, "zero torque")
+
+
+def test_it_starts_nothing_beside_a_simulator_that_discovery_has_not_found(graph):
+    with claim_simulator(graph.domain, "/sim/mosaic_simulator"):
+        process = demo(graph)
+        assert process.wait(120) == 2
+    assert "another simulation" in process.output
+    assert "Starting" not in process.output
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,8 @@ from mosaic_mr_ros.nodes.bringup import stack
 from mosaic_mr_ros.nodes.bringup.configuration import Configuration, shipped
 from mosaic_mr_ros.nodes.bringup.display import require_display
 from mosaic_mr_ros.nodes.bringup.processes import Processes
-from mosaic_mr_ros.nodes.support.names import CONTROLLER, GUARD, TASK
+from mosaic_mr_ros.nodes.support.claim import TAKEN, claim_simulator
+from mosaic_mr_ros.nodes.support.names import CONTROLLER, GUARD, SIMULATOR, TASK
 from mosaic_mr_ros.nodes.support.runner import STOP_SIGNALS
 
 _POLL = 0.02  # s
@@ -30,7 +31,6 @@ _FRAME = 1 / 15  # s
 _PLAIN_FRAME = 2.5  # s between lines where there is no terminal
 _PATIENCE = 120.0  # s
 _DISCOVERY = 1.0  # s
-_TAKEN = "another simulation is running: end it, or set another ROS_DOMAIN_ID"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -83,17 +83,18 @@ class _Session:
     def start(self, nodes: stack.Stack, monitor: bool) -> None:
         """Return once the controller ticks on joint states."""
         # A second controller in the namespace would spoil what the first has learnt.
+        claim_simulator(self._connection.domain, f"/{stack.SIM_NAMESPACE}/{SIMULATOR}").close()
         listened = time.monotonic() + _DISCOVERY
         while self._poll() and time.monotonic() < listened:
             if self._occupied():
-                raise InputError(_TAKEN)
+                raise InputError(TAKEN)
         # These go first, so that the schedules do not run while they compile and find each other.
         first = {node: nodes[node] for node in (GUARD, CONTROLLER)}
         self._console.print("Starting the nodes. The first run compiles, for up to a minute.")
         self._processes.start_nodes(first, stack.SIM_NAMESPACE)
         self._wait(lambda now: CONTROLLER in self.history.statuses(now), busy=self._occupied)
         if self.history.series["angle"].newest > -math.inf:
-            raise InputError(_TAKEN)  # its joint states came later than the wait above
+            raise InputError(TAKEN)  # its joint states came later than the wait above
         if self.exit_status:
             return
         others = {node: values for node, values in nodes.items() if node not in first}
