@@ -9,6 +9,7 @@ from rclpy.time import Time
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
+from mosaic_mr_ros.nodes.support.topics import EFFORT_COMMANDS, SENSOR_QOS
 from mosaic_mr_ros.world.laws import GOAL
 from mosaic_mr_ros.world.world import World
 
@@ -36,7 +37,7 @@ class FakeRig:
         node = graph.node
         self._states = node.create_publisher(JointState, "joint_states", ANY_PUBLISHER)
         self._rewards = node.create_publisher(Vector3Stamped, "reward", 10)
-        node.create_subscription(Float64MultiArray, "effort_controller/commands", self._hold, 10)
+        node.create_subscription(Float64MultiArray, EFFORT_COMMANDS, self._hold, SENSOR_QOS)
         self.timer = node.create_timer(0.005, self._step)
 
     def set_rate(self, rate):

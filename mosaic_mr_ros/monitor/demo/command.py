@@ -2,7 +2,6 @@
 
 import argparse
 import math
-import signal
 import sys
 import tempfile
 import time
@@ -24,7 +23,7 @@ from mosaic_mr_ros.nodes.bringup.display import require_display
 from mosaic_mr_ros.nodes.bringup.processes import Processes
 from mosaic_mr_ros.nodes.support.claim import TAKEN, claim_simulator
 from mosaic_mr_ros.nodes.support.names import CONTROLLER, GUARD, SIMULATOR, TASK
-from mosaic_mr_ros.nodes.support.runner import STOP_SIGNALS
+from mosaic_mr_ros.nodes.support.runner import noted_signals
 
 _POLL = 0.02  # s
 _FRAME = 1 / 15  # s
@@ -58,12 +57,11 @@ def run(arguments: argparse.Namespace) -> int:
             raise configuration.error("the demo needs autostart, as it has nobody to arm it")
         arguments.out.expanduser().mkdir(parents=True, exist_ok=True)
         session = _Session(
+            cleanup.enter_context(noted_signals()),
             cleanup.enter_context(closing(Connection(stack.SIM_NAMESPACE))),
             cleanup.enter_context(closing(Processes(folder))),
             console,
         )
-        for number in STOP_SIGNALS:
-            cleanup.callback(signal.signal, number, signal.signal(number, session.interrupt))
         session.start(nodes, arguments.monitor)
         start, end = session.watch(arguments.duration)
     if end - start >= 1:
@@ -72,13 +70,15 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 class _Session:
-    def __init__(self, connection: Connection, processes: Processes, console: Console) -> None:
+    def __init__(
+        self, signals: list[int], connection: Connection, processes: Processes, console: Console
+    ) -> None:
         self._connection, self._processes, self._console = connection, processes, console
-        self.history = connection.history
-        self.exit_status = 0
+        self._signals, self.history = signals, connection.history
 
-    def interrupt(self, number: int, _: object) -> None:
-        self.exit_status = 128 + number
+    @property
+    def exit_status(self) -> int:
+        return 128 + self._signals[0] if self._signals else 0
 
     def start(self, nodes: stack.Stack, monitor: bool) -> None:
         """Return once the controller ticks on joint states."""

@@ -51,22 +51,29 @@ def run(make_node: Callable[[], Node], slow_start: bool = False) -> int:
 
 
 @contextmanager
+def noted_signals() -> Iterator[list[int]]:
+    """Yields a list that grows by each stop signal, which does nothing else."""
+    signals: list[int] = []
+    with ExitStack() as cleanup:
+        for number in STOP_SIGNALS:
+            former = signal.signal(number, lambda number, _: signals.append(number))
+            cleanup.callback(signal.signal, number, former)
+        yield signals
+
+
+@contextmanager
 def deferred_interrupts() -> Iterator[Callable[[], None]]:
     """Yields a function that raises KeyboardInterrupt, once, if a stop signal has come.
 
     Raised by the handler, it could land inside rclpy, which turns it into a RuntimeError.
     """
-    signals: list[int] = []
 
     def interrupt() -> None:
         if signals:
             signals.clear()
             raise KeyboardInterrupt
 
-    with ExitStack() as cleanup:
-        for number in STOP_SIGNALS:
-            former = signal.signal(number, lambda number, _: signals.append(number))
-            cleanup.callback(signal.signal, number, former)
+    with noted_signals() as signals:
         yield interrupt
     interrupt()
 
