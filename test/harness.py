@@ -1,6 +1,7 @@
 """Real processes on a ROS domain of their own, and a probe node to watch and poke them."""
 
 import fcntl
+import itertools
 import os
 import random
 import signal
@@ -26,6 +27,8 @@ from mosaic_mr_ros.nodes.bringup.stack import END_WITH_PARENT, write_parameters
 
 PATIENCE = 120.0  # s; only a failing test waits this long, or a first compilation
 ANY_PUBLISHER = QoSProfile(depth=200, reliability=ReliabilityPolicy.BEST_EFFORT)
+# In turn, so that a test does not meet the shared memory that a killed node has just left.
+_DOMAINS = itertools.cycle(random.SystemRandom().sample(range(30, 100), 70))
 
 
 class Process(subprocess.Popen):
@@ -184,7 +187,7 @@ class Graph:
 
     def _claim_domain(self):
         """A domain that no other test on this machine holds, and that is not the user's."""
-        for domain in random.SystemRandom().sample(range(30, 100), 70):
+        for domain in itertools.islice(_DOMAINS, 70):
             path = Path(tempfile.gettempdir()) / f"mosaic-mr-{os.getuid()}-domain-{domain}.lock"
             lock = self._cleanup.enter_context(path.open("w"))
             if str(domain) != os.environ.get("ROS_DOMAIN_ID"):
