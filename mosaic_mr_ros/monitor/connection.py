@@ -75,7 +75,6 @@ class Connection:
         # A context of its own: rqt spins its shared node on another thread.
         self._context = rclpy.Context()
         self._context.init(args=[])
-        self.domain = self._context.get_domain_id()
         self._node = rclpy.create_node(
             f"mosaic_monitor_{os.getpid()}",
             namespace=self.namespace,

@@ -45,7 +45,7 @@ class Simulator(Node):
 
     def __init__(self) -> None:
         super().__init__(SIMULATOR)
-        self._claim = claim_simulator(self.context.get_domain_id(), self.get_fully_qualified_name())
+        self._claim = claim_simulator(self.get_namespace(), self.get_name())
         schema = SimulatorSettings.for_plugins(given_parameters(self))
         settings = Parameters(self, schema, _live_names(schema), self._reconfigure).settings
         World(settings).step(0.0, 0.01)  # compile before time starts

@@ -68,8 +68,9 @@ def test_no_process_or_torque_is_left(graph, ending):
     graph.wait(lambda: torques[-1].data[0] == 0, "zero torque")
 
 
-def test_it_starts_nothing_beside_a_simulator_that_discovery_has_not_found(graph):
-    with claim_simulator(graph.domain, "/sim/mosaic_simulator"):
+def test_it_starts_nothing_beside_a_simulator_that_discovery_has_not_found(graph, monkeypatch):
+    monkeypatch.setenv("ROS_DOMAIN_ID", str(graph.domain))
+    with claim_simulator("sim"):
         process = demo(graph)
         assert process.wait(120) == 2
     assert "another simulation" in process.output

@@ -160,3 +160,14 @@ def test_a_launch_that_is_refused_starts_nothing(graph, name, argument, cause):
     assert process.wait(120) != 0
     assert cause in process.output
     assert "process started" not in process.output
+
+
+@needs_launch
+@pytest.mark.launches("sim")
+def test_a_second_simulation_starts_no_node(graph):
+    graph.start("mosaic_simulator")
+    graph.status("mosaic_simulator", timeout=COMPILATION)
+    process = ros2_launch(graph, "sim")
+    assert process.wait(120) != 0
+    assert "another simulation is running" in process.output
+    assert "process started" not in process.output

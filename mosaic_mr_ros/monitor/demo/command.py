@@ -22,7 +22,7 @@ from mosaic_mr_ros.nodes.bringup.configuration import Configuration, shipped
 from mosaic_mr_ros.nodes.bringup.display import require_display
 from mosaic_mr_ros.nodes.bringup.processes import Processes
 from mosaic_mr_ros.nodes.support.claim import TAKEN, claim_simulator
-from mosaic_mr_ros.nodes.support.names import CONTROLLER, GUARD, SIMULATOR, TASK
+from mosaic_mr_ros.nodes.support.names import CONTROLLER, GUARD, TASK
 from mosaic_mr_ros.nodes.support.runner import noted_signals
 
 _POLL = 0.02  # s
@@ -83,7 +83,7 @@ class _Session:
     def start(self, nodes: stack.Stack, monitor: bool) -> None:
         """Return once the controller ticks on joint states."""
         # A second controller in the namespace would spoil what the first has learnt.
-        claim_simulator(self._connection.domain, f"/{stack.SIM_NAMESPACE}/{SIMULATOR}").close()
+        claim_simulator(stack.SIM_NAMESPACE).close()
         listened = time.monotonic() + _DISCOVERY
         while self._poll() and time.monotonic() < listened:
             if self._occupied():

@@ -20,6 +20,7 @@ from launch_ros.actions import Node
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.nodes.bringup import stack
 from mosaic_mr_ros.nodes.bringup.configuration import shipped
+from mosaic_mr_ros.nodes.support.claim import claim_simulator
 from mosaic_mr_ros.nodes.support.names import GUARD
 
 Arguments = dict[str, str]
@@ -78,6 +79,7 @@ def simulate(chosen: stack.Stack, namespace: str) -> list[Action]:
             f"namespace:={namespace or '/'} could be a real motor's: that of a simulation must "
             f"start with {stack.SIM_NAMESPACE}"
         )
+    claim_simulator(namespace).close()  # before a second guard can disturb the first
     return _nodes(chosen, namespace, on_exit=Shutdown)
 
 
