@@ -21,11 +21,12 @@ from mosaic_mr_ros.studies.bench.rows import MOSAIC_MR, Options, Row
 # No multiple of the control rate, so that a tick meets states of every age.
 _STATE_RATE = 197.0  # Hz
 _FLOWING = 10  # different torques at the plant
+_WARM_STARTS = 15  # discovery takes from no time to a few seconds, so one says little
 _MONITOR, _WITNESS = "monitor", "witness"
 
 
 def start(_: Options) -> list[Row]:
-    rows = []
+    times = []
     with staged() as stage:
         stage.start(SIMULATOR, TASK, GUARD)
         stage.wait(lambda: len(stage.values) == 3)
@@ -34,17 +35,22 @@ def start(_: Options) -> list[Row]:
         command = ["env", cache, *node_command(CONTROLLER, file, stage.namespace[1:])]
         torques: list[float] = []
         stage.listen(Float64MultiArray, topics.TORQUE_COMMAND, lambda m: torques.extend(m.data))
-        for case, limit in (("first compilation", 60.0), ("once compiled", 3.0)):
+        for _start in range(1 + _WARM_STARTS):
             torques.clear()
             began = time.monotonic()
             stage.processes.start(CONTROLLER, command)
             stage.wait(lambda: any(torques))
-            seconds, cpu = time.monotonic() - began, stage.processes.usage(CONTROLLER)[0]
-            rows.append(Row(f"start to first torque, {case}", "s", seconds, at_most=limit))
-            rows.append(Row("of which CPU time", "s", cpu))
+            times.append((time.monotonic() - began, stage.processes.usage(CONTROLLER)[0]))
             stage.processes.end(CONTROLLER)
             stage.pass_time(1.0)
-    return rows
+    (cold, *warm), (_cold_cpu, *cpu) = zip(*times, strict=True)
+    compiled = "start to first torque, once compiled"
+    return [
+        Row("start to first torque, first compilation", "s", cold, at_most=60),
+        Row(f"{compiled}, median", "s", float(np.median(warm)), at_most=3),
+        Row(f"{compiled}, slowest of {_WARM_STARTS}", "s", max(warm), at_most=3),
+        Row(f"{compiled}, median CPU time", "s", float(np.median(cpu))),
+    ]
 
 
 def latency(options: Options) -> list[Row]:
