@@ -128,3 +128,10 @@ def test_it_warns_of_a_driver_that_stays_silent_but_not_of_one_that_left(driven,
     driver.send_signal(number)
     assert guard.stop() == 0
     assert ("cut its power" in guard.output) == warned
+
+
+def test_more_signals_do_not_turn_a_clean_exit_into_a_death(graph):
+    guard = graph.start("mosaic_guard", torque_limit=2)
+    graph.status("mosaic_guard")
+    graph.wait(lambda: guard.send_signal(signal.SIGINT) or guard.poll() is not None, "its exit")
+    assert guard.returncode == 0, guard.output

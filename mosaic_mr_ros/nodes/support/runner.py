@@ -46,6 +46,9 @@ def run(make_node: Callable[[], Node], slow_start: bool = False) -> int:
         print(f"{Path(sys.argv[0]).name}: {error}", file=sys.stderr)
         return 2
     finally:
+        # Python drops its handlers as it exits, and `ros2 launch` repeats a Ctrl-C.
+        for number in STOP_SIGNALS:
+            signal.signal(number, signal.SIG_IGN)
         rclpy.try_shutdown()
     return 0
 
