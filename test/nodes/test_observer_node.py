@@ -30,15 +30,18 @@ def test_it_waits_for_models_then_tells_the_partner_from_wind(graph, trained, tm
     later.write_bytes(solo)
     graph.wait(lambda: len(estimates) > 50)
 
+    gravities = np.array([model.gravity for model in Agent.load(later).forward_models])
+
     def error_over_three_contexts(label):
-        start, winners = len(estimates), []
+        start = len(estimates)
         for wind, goal in (0, -GOAL), (5, -GOAL), (5, GOAL):
             rig.goal = goal
             rig.world.set("wind", force=wind)
             rig.world.set("partner", goal=goal)
             rig.run_for(CONTEXT_SECONDS)
-            winners.append(np.argmax(shares[-1].data))
-        assert winners[0] != winners[1] == winners[2]
+            # Not one glance: after a pause in the states, the modules start from equal shares.
+            right = np.argmin(abs(gravities - 9.81 - wind))
+            graph.wait(lambda right=right: shares[-1].data[right] > 0.9, f"the module for {wind} N")
         found = estimates[start:]
         truth = np.array([rig.truth[nanoseconds(m.header.stamp)]["partner_torque"] for m in found])
         errors = truth + [message.effort[0] for message in found]  # the joint is mirrored
