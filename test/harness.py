@@ -1,6 +1,7 @@
 """Real processes on a ROS domain of their own, and a probe node to watch and poke them."""
 
 import fcntl
+import gc
 import itertools
 import os
 import random
@@ -24,6 +25,7 @@ from std_srvs.srv import Trigger
 
 from mosaic_mr_ros.nodes.bringup.processes import node_command
 from mosaic_mr_ros.nodes.bringup.stack import END_WITH_PARENT, write_parameters
+from mosaic_mr_ros.nodes.support.discovery import announce_often, keep_discovery_local
 
 PATIENCE = 120.0  # s; only a failing test waits this long, or a first compilation
 ANY_PUBLISHER = QoSProfile(depth=200, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -69,8 +71,8 @@ class Graph:
         self.processes, self._clients, self._statuses = [], {}, {}
         self._cleanup = ExitStack()
         self.domain = self._claim_domain()
-        os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-        os.environ.pop("ROS_STATIC_PEERS", None)
+        keep_discovery_local()
+        announce_often()
         self.environment = {
             **os.environ,
             "ROS_DOMAIN_ID": str(self.domain),
@@ -88,6 +90,7 @@ class Graph:
         self.node.create_subscription(DiagnosticArray, "/diagnostics", self._note_statuses, 50)
         self.executor = SingleThreadedExecutor(context=self.context)
         self.executor.add_node(self.node)
+        gc.freeze()  # collecting all that pytest has loaded would stop the probe for half a second
         self._spinning = True
         self._thread = threading.Thread(target=self._spin, daemon=True)
         self._thread.start()

@@ -22,6 +22,7 @@ from mosaic_mr_ros.nodes.bringup.configuration import Configuration, shipped
 from mosaic_mr_ros.nodes.bringup.display import require_display
 from mosaic_mr_ros.nodes.bringup.processes import Processes
 from mosaic_mr_ros.nodes.support.claim import TAKEN, claim_simulator
+from mosaic_mr_ros.nodes.support.discovery import keep_discovery_local
 from mosaic_mr_ros.nodes.support.names import CONTROLLER, GUARD, TASK
 from mosaic_mr_ros.nodes.support.runner import noted_signals
 
@@ -47,7 +48,7 @@ def run(arguments: argparse.Namespace) -> int:
     _check(arguments)
     name = "collaborate.yaml" if arguments.partner else "sim.yaml"
     configuration = Configuration(arguments.config or shipped(name))
-    stack.keep_discovery_local()
+    keep_discovery_local()
 
     console = Console(markup=False, highlight=False, emoji=False)
     with ExitStack() as cleanup:

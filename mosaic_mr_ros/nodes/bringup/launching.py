@@ -21,6 +21,7 @@ from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.nodes.bringup import stack
 from mosaic_mr_ros.nodes.bringup.configuration import shipped
 from mosaic_mr_ros.nodes.support.claim import claim_simulator
+from mosaic_mr_ros.nodes.support.discovery import REMOTE_DISCOVERY
 from mosaic_mr_ros.nodes.support.names import GUARD
 
 Arguments = dict[str, str]
@@ -53,7 +54,7 @@ def describe(
         discovery = arguments["discovery"]
         actions = [SetEnvironmentVariable("ROS_AUTOMATIC_DISCOVERY_RANGE", discovery.upper())]
         if discovery == "localhost":
-            actions += [UnsetEnvironmentVariable(name) for name in stack.REMOTE_DISCOVERY]
+            actions += [UnsetEnvironmentVariable(name) for name in REMOTE_DISCOVERY]
         return actions + build(arguments)
 
     declared = [

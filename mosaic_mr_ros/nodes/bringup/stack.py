@@ -23,8 +23,6 @@ Stack = dict[str, Values]  # parameters by executable
 SIM_NAMESPACE = "sim"
 # `ros2 launch` leaves its nodes running when it gets SIGTERM, and any parent does on SIGKILL.
 END_WITH_PARENT = ("setpriv", "--pdeathsig", "TERM")
-# Each of these reaches other computers whatever the discovery range.
-REMOTE_DISCOVERY = ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER")
 _PAPER_TORQUE_LIMIT = 15.0
 _LIMITS = ("torque_limit", "max_speed", "travel")
 _TIMEOUTS = ("state_timeout", "command_timeout")
@@ -87,13 +85,6 @@ def rig(configuration: Configuration) -> Stack:
     for key in _LIMITS:
         _check_agreement(configuration, key, CONTROLLER, stack[CONTROLLER][key], stack[GUARD][key])
     return stack
-
-
-def keep_discovery_local() -> None:
-    """For this process and its children. Call it before ROS is initialised."""
-    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-    for variable in REMOTE_DISCOVERY:
-        os.environ.pop(variable, None)
 
 
 def joint_of(parameters: Values) -> JointSettings:
