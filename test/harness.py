@@ -25,7 +25,7 @@ from std_srvs.srv import Trigger
 
 from mosaic_mr_ros.nodes.bringup.processes import node_command
 from mosaic_mr_ros.nodes.bringup.stack import END_WITH_PARENT, write_parameters
-from mosaic_mr_ros.nodes.support.discovery import announce_often, keep_discovery_local
+from mosaic_mr_ros.nodes.support.discovery import keep_discovery_local, use_dds_profile
 
 PATIENCE = 120.0  # s; only a failing test waits this long, or a first compilation
 ANY_PUBLISHER = QoSProfile(depth=200, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -72,7 +72,7 @@ class Graph:
         self._cleanup = ExitStack()
         self.domain = self._claim_domain()
         keep_discovery_local()
-        announce_often()
+        use_dds_profile()
         self.environment = {
             **os.environ,
             "ROS_DOMAIN_ID": str(self.domain),

@@ -20,7 +20,7 @@ from std_srvs.srv import Trigger
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.monitor.history import LONGEST_SPAN, History, Status
 from mosaic_mr_ros.nodes.support import topics
-from mosaic_mr_ros.nodes.support.discovery import announce_often
+from mosaic_mr_ros.nodes.support.discovery import use_dds_profile
 from mosaic_mr_ros.nodes.support.names import CONTROLLER, GUARD, SIMULATOR, TASK
 from mosaic_mr_ros.nodes.support.spinner import Spinner
 from mosaic_mr_ros.safety.joint import JointSettings
@@ -73,7 +73,7 @@ class Connection:
         self.notice = ""  # the outcome of the last command
         self._joint = JointSettings.parse({})
         self._pending: tuple[str, Any, float] | None = None
-        announce_often()
+        use_dds_profile()
         # A context of its own: rqt spins its shared node on another thread.
         self._context = rclpy.Context()
         self._context.init(args=[])

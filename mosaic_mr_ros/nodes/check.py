@@ -21,6 +21,7 @@ from std_srvs.srv import Trigger
 
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.nodes.support import topics
+from mosaic_mr_ros.nodes.support.discovery import use_dds_profile
 from mosaic_mr_ros.nodes.support.names import GUARD
 from mosaic_mr_ros.nodes.support.runner import deferred_interrupts
 from mosaic_mr_ros.nodes.support.spinner import Spinner
@@ -58,6 +59,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError(f"--seconds must be from 1 to {_LONGEST:g}, and --timeout within that")
     given = {k: v for k in JointSettings.model_fields if (v := getattr(arguments, k)) is not None}
     JointSettings.parse(given)
+    use_dds_profile()
     # rclpy's own handlers would shut the context down before the last zero is sent.
     rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
     levels: Counter[str] = Counter()

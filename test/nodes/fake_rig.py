@@ -19,6 +19,17 @@ PATIENT_GUARD = {**PATIENT, "command_timeout": 0.5}
 CALM_REST = math.radians(46)  # the best resting angle for a goal of 60°
 
 
+class Commander:
+    def __init__(self, graph, data, topic="torque_command"):
+        self.data = data
+        self._publisher = graph.node.create_publisher(Float64MultiArray, topic, 1)
+        graph.node.create_timer(0.05, self._send)
+
+    def _send(self):
+        if self.data is not None:
+            self._publisher.publish(Float64MultiArray(data=self.data))
+
+
 class FakeRig:
     """Best effort, and it keeps the last torque, as the worst of real drivers do.
 

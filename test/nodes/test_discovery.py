@@ -1,32 +1,56 @@
 import os
 import socket
 import time
-from collections import defaultdict
 
 import numpy as np
 import pytest
+from fake_rig import Commander
+from harness import PATIENCE
+from sensor_msgs.msg import JointState
 
-from mosaic_mr_ros.nodes.support.discovery import PROFILE_VARIABLES, announce_often
+from mosaic_mr_ros.nodes.support.discovery import PROFILE_VARIABLES, use_dds_profile
+
+# From the DDSI-RTPS and XTypes specifications.
+BUILTIN_ENDPOINTS, TYPE_LOOKUP = bytes.fromhex("58000400"), 0xF000
 
 
-def test_a_node_announces_itself_more_often_than_fast_dds_would(graph):
+@pytest.fixture
+def graph(graph):
+    """Its children do not inherit the probe's profile."""
     for variable in PROFILE_VARIABLES:
         graph.environment.pop(variable, None)
-    heard = defaultdict(list)
+    return graph
+
+
+def test_a_node_announces_itself_often_and_looks_up_no_types(graph):
+    times, deadline = [], time.monotonic() + PATIENCE
     with socket.socket(type=socket.SOCK_DGRAM) as peer:
-        peer.bind(("127.0.0.1", 7410 + 250 * graph.domain + 2 * 20))  # RTPS's 21st participant
-        peer.settimeout(60)
+        peer.bind(("127.0.0.1", 7410 + 250 * graph.domain + 2 * 20))  # as the 21st participant
+        peer.settimeout(PATIENCE)
         guard = graph.start("mosaic_guard", torque_limit=2)
-        times = heard[guard.pid & 0xFFFF]
         while len(times) < 12:  # the first six come in a burst
-            sender = int.from_bytes(peer.recv(4096)[12:14], "little")  # of its process id
-            heard[sender].append(time.monotonic())
+            assert time.monotonic() < deadline
+            packet = peer.recv(4096)
+            if int.from_bytes(packet[12:14], "little") == guard.pid & 0xFFFF:
+                times.append(time.monotonic())
     assert np.diff(times[-5:]).min() < 1.5  # 3 s by default; no load lengthens every gap
+    assert not int.from_bytes(packet.split(BUILTIN_ENDPOINTS)[1][:4], "little") & TYPE_LOOKUP
     assert "PROFILES_FILE" not in guard.output
+
+
+def test_a_driver_with_the_default_settings_still_connects(graph):
+    empty = graph.folder / "profile.xml"
+    empty.write_text("<profiles/>")
+    states = graph.record(JointState, "joint_states")
+    graph.start("mosaic_guard", torque_limit=2, autostart=True, state_timeout=5)
+    graph.environment |= dict.fromkeys(PROFILE_VARIABLES, str(empty))
+    graph.start("mosaic_simulator")
+    Commander(graph, [1.0])
+    graph.wait(lambda: states and states[-1].effort[0] > 0.5, "the torque to reach the driver")
 
 
 @pytest.mark.parametrize("variable", PROFILE_VARIABLES)
 def test_the_users_own_profile_is_left_alone(monkeypatch, variable):
     monkeypatch.setattr(os, "environ", {variable: "mine.xml"})
-    announce_often()
+    use_dds_profile()
     assert os.environ == {variable: "mine.xml"}

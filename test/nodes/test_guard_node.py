@@ -6,20 +6,8 @@ import subprocess
 import sys
 
 import pytest
-from fake_rig import PATIENT_GUARD, FakeRig
+from fake_rig import PATIENT_GUARD, Commander, FakeRig
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Float64MultiArray
-
-
-class Commander:
-    def __init__(self, graph, data, topic="torque_command"):
-        self.data = data
-        self._publisher = graph.node.create_publisher(Float64MultiArray, topic, 1)
-        graph.node.create_timer(0.05, self._send)
-
-    def _send(self):
-        if self.data is not None:
-            self._publisher.publish(Float64MultiArray(data=self.data))
 
 
 def test_the_guard_loads_no_numba():

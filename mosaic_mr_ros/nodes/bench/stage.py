@@ -18,7 +18,7 @@ from mosaic_mr_ros.nodes.bringup import stack
 from mosaic_mr_ros.nodes.bringup.configuration import Configuration, shipped
 from mosaic_mr_ros.nodes.bringup.processes import Processes
 from mosaic_mr_ros.nodes.support import topics
-from mosaic_mr_ros.nodes.support.discovery import announce_often, keep_discovery_local
+from mosaic_mr_ros.nodes.support.discovery import keep_discovery_local, use_dds_profile
 from mosaic_mr_ros.nodes.support.names import CONTROLLER
 from mosaic_mr_ros.nodes.support.runner import deferred_interrupts
 from mosaic_mr_ros.nodes.support.spinner import Spinner
@@ -96,7 +96,7 @@ class Stage:
 @contextmanager
 def staged() -> Iterator[Stage]:
     keep_discovery_local()
-    announce_often()
+    use_dds_profile()
     with deferred_interrupts() as interrupt, ExitStack() as cleanup:
         folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="mosaic_bench_")))
         context = rclpy.Context()

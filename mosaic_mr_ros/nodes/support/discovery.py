@@ -15,12 +15,8 @@ def keep_discovery_local() -> None:
         os.environ.pop(variable, None)
 
 
-def announce_often() -> None:
-    """Let nodes that start later find this one sooner, unless the user has a Fast DDS profile.
-
-    Fast DDS announces a process before it listens, so a new one often misses the only answer of
-    a running one, and has to wait for that one's next announcement.
-    """
+def use_dds_profile() -> None:
+    """Give Fast DDS the settings in fastdds.xml, unless the user has a profile."""
     if not any(map(os.environ.get, PROFILE_VARIABLES)):
         # Jazzy reads only the second variable, and later releases warn of it.
         jazzy = any(found.version.startswith("7.") for found in distributions(name="rclpy"))

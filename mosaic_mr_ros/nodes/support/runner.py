@@ -16,7 +16,7 @@ from rclpy.signals import SignalHandlerOptions
 from rclpy.timer import Timer
 
 from mosaic_mr_ros.core.errors import InputError
-from mosaic_mr_ros.nodes.support.discovery import announce_often
+from mosaic_mr_ros.nodes.support.discovery import use_dds_profile
 from mosaic_mr_ros.nodes.support.spinner import Spinner
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
@@ -102,7 +102,7 @@ def survive_invalid_transitions(node: LifecycleNode) -> None:
 
 
 def _init() -> None:
-    announce_often()
+    use_dds_profile()
     try:
         # rclpy's own handlers would shut the context down before the last zero is sent.
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
