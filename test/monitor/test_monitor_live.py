@@ -40,9 +40,11 @@ def rig(tmp_path_factory):
 
 
 @pytest.fixture
-def monitor(rig):
+def monitor(rig, monkeypatch):
     from mosaic_mr_ros.monitor.widget import Monitor
 
+    errors = []  # without a hook, PyQt aborts pytest on an error in a slot
+    monkeypatch.setattr(sys, "excepthook", lambda _, error, __: errors.append(error))
     widget = Monitor()
     widget.show()
     widget.wait = lambda condition, what: rig.wait(
@@ -51,6 +53,8 @@ def monitor(rig):
     yield widget
     widget.shut_down()
     widget.close()
+    if errors:
+        raise errors[0]
 
 
 def press(monitor, name):

@@ -40,7 +40,7 @@ def test_a_node_announces_itself_often_and_looks_up_no_types(graph):
 
 def test_a_driver_with_the_default_settings_still_connects(graph):
     empty = graph.folder / "profile.xml"
-    empty.write_text("<profiles/>")
+    empty.write_text('<profiles><participant profile_name="unused"/></profiles>')
     states = graph.record(JointState, "joint_states")
     graph.start("mosaic_guard", torque_limit=2, autostart=True, state_timeout=5)
     graph.environment |= dict.fromkeys(PROFILE_VARIABLES, str(empty))
