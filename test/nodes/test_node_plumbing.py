@@ -28,15 +28,15 @@ class Example(Node):
         Diagnostics(self, lambda: (OK, repr(parameters.settings), {}))
 
     def close(self):
-        print("closed")
+        print("closed", flush=True)
 
 sys.exit(run(Example))
 """
 
 
-def start(graph, *parameters):
+def start(graph, *parameters, code=NODE):
     words = [word for parameter in parameters for word in ("-p", parameter)]
-    return graph.run([sys.executable, "-c", NODE, "--ros-args", *words])
+    return graph.run([sys.executable, "-c", code, "--ros-args", *words])
 
 
 def test_parameters_follow_the_schema(graph):
@@ -50,6 +50,15 @@ def test_parameters_follow_the_schema(graph):
     (found,) = graph.call(DescribeParameters, "example/describe_parameters", request).descriptors
     assert (found.description, found.additional_constraints) == ("Force, N.", ">= 0")
     assert process.stop(signal.SIGHUP) == 0
+    assert "closed" in process.output
+
+
+def test_a_teardown_that_hangs_does_not_keep_the_process(graph):
+    stuck = "Example.destroy_node = lambda _: __import__('ctypes').PyDLL(None).sleep(900)\n"
+    process = start(graph, "limit:=1", code=NODE.replace("sys.exit(", f"{stuck}sys.exit("))
+    graph.status("example")
+    process.terminate()
+    assert process.wait(120) == 1
     assert "closed" in process.output
 
 

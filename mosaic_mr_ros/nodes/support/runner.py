@@ -1,5 +1,6 @@
 """The main loop of every executable."""
 
+import faulthandler
 import signal
 import sys
 from collections.abc import Callable, Iterator
@@ -20,6 +21,7 @@ from mosaic_mr_ros.nodes.support.discovery import use_dds_profile
 from mosaic_mr_ros.nodes.support.spinner import Spinner
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
+_LONGEST_TEARDOWN = 10.0  # s
 
 
 def run(make_node: Callable[[], Node], slow_start: bool = False) -> int:
@@ -116,6 +118,10 @@ def _spin(node: Node, signals: list[int]) -> None:
         while not signals:
             spinner.spin_once()
     finally:
-        if hasattr(node, "close"):
-            node.close()
-        node.destroy_node()
+        try:
+            if hasattr(node, "close"):
+                node.close()
+        finally:
+            # Fast DDS can deadlock as a peer leaves, and then never returns from a teardown.
+            faulthandler.dump_traceback_later(_LONGEST_TEARDOWN, exit=True)
+            node.destroy_node()
