@@ -52,7 +52,9 @@ def monitor(rig, monkeypatch):
     )
     yield widget
     widget.shut_down()
-    widget.close()
+    # As rqt does. Left to Python's collector, it could be freed amid one of its own updates.
+    widget.deleteLater()
+    rig.application.sendPostedEvents(None, pyqtgraph.QtCore.QEvent.Type.DeferredDelete)
     if errors:
         raise errors[0]
 
