@@ -1,21 +1,34 @@
 # make demo   watch the pendulum learn; ARGS="--partner" passes options on
 # make test   lint, then run the tests; ARGS="-k guard" passes options to pytest
-PYTHON ?= python3
 BIN := .venv/bin
+WANTED := $(shell cat .python-version)
 
 ifdef ROS_DISTRO
 # The sourced ROS wins, and keeps the NumPy and Qt that it was built against.
 FLAVOUR := $(ROS_DISTRO)
 VENV_OPTIONS := --system-site-packages
 EXTRAS := monitor
+# pyenv would answer `python3` with $(WANTED), which ROS was not built for.
+CANDIDATES := /usr/bin/python3 python3
+SUITS := import rclpy, sys; assert sys.version_info >= (3, 12)
+ADVICE := ROS 2 $(ROS_DISTRO) has no rclpy for Python 3.12 or newer here. Humble and older releases \
+	are not supported: use Jazzy or a later one, or a shell in which no ROS is sourced
 else
 FLAVOUR := wheels
 EXTRAS := ros,monitor
 PINS := --constraint constraints.txt
+CANDIDATES := python$(WANTED) python3
+SUITS := import sys; assert (3, 12) <= sys.version_info[:2] <= ($(subst .,$(shell echo ,),$(WANTED)))
+FETCH := uv python install $(WANTED) --no-bin && uv python find --system $(WANTED)
+ADVICE := no Python $(WANTED) was found, and rclpy has no build for a newer one. Get it with \
+	"pyenv install $(WANTED)" or your package manager, or install uv, with which make fetches it. \
+	PYTHON=/path/to/python$(WANTED) names one that is not on the PATH
 endif
 
-MARK := .venv/made-for-$(FLAVOUR)
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check $(PINS) --editable
+MARK := .venv/made-for-$(FLAVOUR)-$(WANTED)
+# Nothing is compiled. empy, which the ROS wheels name, is pure Python but has no wheel.
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check \
+	--only-binary :all: --no-binary empy $(PINS) --editable
 
 # Where the wheels are in use, they mark a running Python as set up; this venv must not inherit it.
 unexport _ROS_WHEELS_BOOTSTRAP_COMPLETE
@@ -41,13 +54,20 @@ docs: .venv/ready-to-run
 
 # Needs uv. It keeps the pins that still fit; ARGS=--upgrade renews them all.
 pins:
-	uv pip compile setup.py --universal --python-version 3.10 --no-annotate --quiet \
+	uv pip compile setup.py --universal --python-version 3.12 --no-annotate --quiet \
 		$(foreach extra,ros monitor gym test lint,--extra $(extra)) \
 		--custom-compile-command "make pins" --output-file constraints.txt $(ARGS)
+	sed -i -e '/^numpy==/s/$$/  # numba 0.68 needs NumPy below 2.6/' \
+		-e '/^wrapt==/s/$$/  # python-can 4.6 needs wrapt below 2/' constraints.txt
 
-# A venv that was made for another ROS is rebuilt, so that the wheels never meet a real one.
+# A venv that was made for another ROS or Python is rebuilt, so that the wheels never meet a real ROS.
 $(MARK):
-	$(PYTHON) -m venv $(VENV_OPTIONS) $(if $(wildcard .venv/made-for-*),--clear) .venv
+	@suits() { "$$1" -c '$(SUITS)' 2>/dev/null; }; \
+	for python in $(or $(PYTHON),$(CANDIDATES)); do suits "$$python" && break; done; \
+	$(if $(PYTHON),,$(if $(FETCH),suits "$$python" || ! command -v uv >/dev/null || python=$$($(FETCH));)) \
+	suits "$$python" || { echo 'Cannot install: $(ADVICE).' >&2; exit 1; }; \
+	echo "Creating .venv with $$python"; \
+	"$$python" -m venv $(VENV_OPTIONS) $(if $(wildcard .venv/made-for-*),--clear) .venv
 	@touch $@
 
 .venv/ready-to-run: $(MARK) setup.py constraints.txt

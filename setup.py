@@ -1,8 +1,16 @@
 """Metadata lives here: with a [project] table in pyproject.toml colcon installs no executables."""
 
+import sys
 from glob import glob
 
 from setuptools import find_packages, setup
+
+# colcon ignores python_requires, and would build a package that cannot be imported.
+if sys.version_info < (3, 12):  # noqa: UP036
+    sys.exit(
+        f"mosaic_mr_ros needs Python 3.12 or newer, and this is {sys.version.split()[0]}. "
+        "ROS 2 Humble is not supported: use Jazzy or a later release."
+    )
 
 NAME = "mosaic_mr_ros"
 NODES = ("controller", "guard", "simulator", "task", "observer", "can_bridge")
@@ -24,7 +32,7 @@ setup(
     version="0.1.0",
     description="MOSAIC-MR modular reinforcement learning for a torque-driven pendulum, on ROS 2",
     license="Apache-2.0",
-    python_requires=">=3.10",
+    python_requires=">=3.12",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
     package_data={f"{NAME}.nodes.support": ["fastdds.xml"]},
     data_files=[
@@ -39,6 +47,7 @@ setup(
         "numba>=0.60",
         "numpy>=1.26",
         "pandas>=2.1",
+        "pint>=0.23",
         "pydantic>=2.7",
         "python-can>=4.3",
         "PyYAML>=6",
@@ -57,14 +66,14 @@ setup(
             "ros-std-msgs==5.5.1",
             "ros-std-srvs==5.5.1",
         ],
-        # PyQt5 5.15.12 crashes in QApplication, and 5.15.13 as rqt starts.
-        "monitor": ["PyQt5>=5.15,<5.15.12", "pyqtgraph>=0.13"],
+        # For our own window. The rqt plugin takes the Qt that rqt has loaded.
+        "monitor": ["PyQt6>=6.4", "pyqtgraph>=0.13"],
         "cluster": ["distributed>=2024.4"],
         "gym": ["gymnasium>=1.0"],
         "peers": ["gymnasium>=1.0", "pytorch-mppi>=0.8", "stable-baselines3>=2.3"],
-        # Jazzy's launch_pytest fails from pytest 8.4 on.
-        "test": ["hypothesis", "pytest<8.4"],
-        "lint": ["import-linter>=2.5", "mypy==2.5.0", "ruff==0.17.8", "types-PyYAML"],
+        # Ubuntu 24.04 has pytest 7.4, which its launch_pytest needs: it fails from 8.4 on.
+        "test": ["hypothesis", "pytest>=7.4"],
+        "lint": ["import-linter>=2.5", "mypy>=2.5", "ruff>=0.17", "types-PyYAML"],
     },
     entry_points={
         "console_scripts": [

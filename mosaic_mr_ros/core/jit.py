@@ -7,32 +7,30 @@ import sys
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
-
-FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
 
 _PACKAGE = Path(__file__).parents[1]
 _IMPORT = re.compile(r"^from mosaic_mr_ros\.([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
-def kernel(function: FunctionT) -> FunctionT:
+def kernel[FunctionT: Callable[..., Any]](function: FunctionT) -> FunctionT:
     """Compile on first call, and cache on disk."""
     return _compile(function)
 
 
-def hot(function: FunctionT) -> FunctionT:
+def hot[FunctionT: Callable[..., Any]](function: FunctionT) -> FunctionT:
     """A kernel of an inner loop, which LLVM must inline."""
     return _compile(function, forceinline=True)
 
 
-def inlined(function: FunctionT) -> FunctionT:
+def inlined[FunctionT: Callable[..., Any]](function: FunctionT) -> FunctionT:
     """A kernel pasted into its callers before typing. It may take a kernel, or a whole state."""
     return _compile(function, inline="always")
 
 
-def _compile(function: FunctionT, **options: Any) -> FunctionT:
+def _compile[FunctionT: Callable[..., Any]](function: FunctionT, **options: Any) -> FunctionT:
     # numba misses a change to a callee in another file, so the folder's name covers the imports.
     home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mosaic_mr_ros"
     config: Any = numba.config

@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Hashable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self
 
 import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
@@ -13,8 +13,6 @@ from mosaic_mr_ros.core.errors import InputError
 MAX_YAML_BYTES = 256_000
 MAX_YAML_DEPTH = 20
 TOPIC_PATTERN = r"^/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*$"
-
-SchemaT = TypeVar("SchemaT", bound="Schema")
 
 
 class Schema(BaseModel):
@@ -33,7 +31,7 @@ class Schema(BaseModel):
         return value
 
     @classmethod
-    def parse(cls: type[SchemaT], values: Mapping[str, Any], source: object = None) -> SchemaT:
+    def parse(cls, values: Mapping[str, Any], source: object = None) -> Self:
         """Validate `values`, or raise an InputError that names each bad key and `source`."""
         try:
             return cls.model_validate(values)

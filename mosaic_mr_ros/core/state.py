@@ -1,15 +1,15 @@
 """The one layout of an agent's state: named tuples of NumPy records, which kernels take whole."""
 
 import math
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mosaic_mr_ros.core.settings import AgentSettings
 
-Record: TypeAlias = Any  # one element of a structured array; its fields are attributes in kernels
-Array: TypeAlias = NDArray[Any]
+type Record = Any  # one element of a structured array; its fields are attributes in kernels
+type Array = NDArray[Any]
 
 FEATURES = 12  # room in a model; unused features have no prior variance and keep weight 0
 

@@ -118,7 +118,7 @@ def _tabulate_use(report: Report, protocol: Protocol, results: dict[str, Result]
         report.add(method, "all", "largest_responsibility", largest, shown=False)
         report.add(method, "all", "modules_used", modules, shown=False)
         report.add(method, "all", "first_trial_return", opening, shown=False)
-        cells = map(mean_and_spread, (own.mean(axis=1), largest, modules, opening))
+        cells = map(mean_and_spread, [own.mean(axis=1), largest, np.array(modules), opening])
         rows.append([method, *cells, f"{np.median(result['cpu']):.1f}"])
     report.text(
         "## Modules\n\nOver the last four fifths of the run. Purity is the responsibility of a "

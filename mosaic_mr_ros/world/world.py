@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from pydantic import Field, create_model, field_validator
@@ -12,8 +12,6 @@ from mosaic_mr_ros.core.schema import Schema
 from mosaic_mr_ros.world.pendulum import ACCELERATION_NOISE, Pendulum, step
 from mosaic_mr_ros.world.plugin import Plugin, Reading, Scene, find_plugin, installed_plugins
 from mosaic_mr_ros.world.schedule import TIME_TOLERANCE
-
-SettingsT = TypeVar("SettingsT", bound="WorldSettings")
 
 _PAPER = Pendulum()
 _NOISE_PERIOD = 0.05  # s: the paper draws once in each of its steps
@@ -56,7 +54,7 @@ class WorldSettings(Schema):
         return () if plugins is None else plugins  # ROS hands over `[]` as no value
 
     @classmethod
-    def for_plugins(cls: type[SettingsT], values: Mapping[str, Any]) -> type[SettingsT]:
+    def for_plugins(cls, values: Mapping[str, Any]) -> type[Self]:
         """This schema with a namespace for each plugin that `values` lists."""
         listed = WorldSettings.parse({k: v for k, v in values.items() if k == "plugins"}).plugins
         namespaces: dict[str, Any] = {}
@@ -68,9 +66,7 @@ class WorldSettings(Schema):
         return create_model(cls.__name__, __base__=cls, **namespaces)
 
     @classmethod
-    def parse_with_plugins(
-        cls: type[SettingsT], values: Mapping[str, Any], source: object = None
-    ) -> SettingsT:
+    def parse_with_plugins(cls, values: Mapping[str, Any], source: object = None) -> Self:
         return cls.for_plugins(values).parse(values, source)
 
     @classmethod

@@ -4,7 +4,7 @@ A bank is an array of `MODEL`s with an array of `REGION`s beside it. Angles ente
 offset from its region's centre, so its seam lies opposite, where it has no responsibility.
 """
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from mosaic_mr_ros.core.angles import wrap
 from mosaic_mr_ros.core.jit import inlined, kernel
@@ -12,7 +12,7 @@ from mosaic_mr_ros.core.regression import predict
 from mosaic_mr_ros.core.samples import Sample
 from mosaic_mr_ros.core.state import FEATURES, Array, Record, layout
 
-Features: TypeAlias = Any  # a tuple, which kernels take like an array but need not allocate
+type Features = Any  # a tuple, which kernels take like an array but need not allocate
 
 REGION = layout(centre=float, width=float)  # rad; a region spans all speeds
 

@@ -1,7 +1,7 @@
 """ROS parameters declared from a Schema."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
-from typing import Any, Generic
+from typing import Any
 
 from pydantic.fields import FieldInfo
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
@@ -9,7 +9,7 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from mosaic_mr_ros.core.errors import InputError
-from mosaic_mr_ros.core.schema import Schema, SchemaT
+from mosaic_mr_ros.core.schema import Schema
 
 _OWNED_BY_ROS = ("use_sim_time", "start_type_description_service", "qos_overrides")
 _BOUNDS = {"gt": ">", "ge": ">=", "lt": "<", "le": "<="}
@@ -35,7 +35,7 @@ def constraints(field: FieldInfo) -> str:
     )
 
 
-class Parameters(Generic[SchemaT]):
+class Parameters[SchemaT: Schema]:
     """Validates a node's parameters, declares them, and keeps `.settings` current.
 
     A nested schema or mapping becomes dotted names. Only the names in `live` can be set while
