@@ -14,6 +14,7 @@ from mosaic_mr_ros.core.family import family_of
 from mosaic_mr_ros.core.handle import hold
 from mosaic_mr_ros.core.physical import Physical
 from mosaic_mr_ros.core.responsibility import forget_evidence, normalise
+from mosaic_mr_ros.core.samples import MAX_REWARD
 from mosaic_mr_ros.core.schema import read_yaml
 from mosaic_mr_ros.core.settings import AgentSettings
 from mosaic_mr_ros.core.state import Array, Banks
@@ -148,6 +149,11 @@ class Agent:
     def stalled(self) -> bool:
         """The rod does not answer torque: the agent gives none for a second and learns nothing."""
         return self.family.stalled(self.state)
+
+    @property
+    def largest_reward(self) -> float:
+        """A reward of this size or more is taken for a fault of the signal."""
+        return MAX_REWARD * max(1.0, 0.5 * self.settings.cost * self.settings.torque_limit**2)
 
     @property
     def delay(self) -> float:

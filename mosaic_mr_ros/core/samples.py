@@ -10,7 +10,7 @@ from mosaic_mr_ros.core.state import Record
 _MAX_ANGLE = 1e7  # rad
 _MAX_SPEEDS = 4.0  # times max_speed
 _MAX_TORQUES = 1.5  # times torque_limit
-_MAX_REWARD = 1e3  # times the larger of 1 and the cost of full torque
+MAX_REWARD = 1e3  # times the larger of 1 and the cost of full torque
 
 
 class Sample(NamedTuple):
@@ -44,7 +44,7 @@ def reward_scale(limits: Record) -> float:
 @kernel
 def reward_is_credible(limits: Record, sample: Sample) -> bool:
     return (
-        abs(sample.reward) < _MAX_REWARD * reward_scale(limits)
+        abs(sample.reward) < MAX_REWARD * reward_scale(limits)
         and abs(sample.reward_angle) < _MAX_ANGLE
     )
 

@@ -30,6 +30,13 @@ class Schema(BaseModel):
             raise ValueError("true or false is not a valid value here")
         return value
 
+    @field_validator("*", mode="before")
+    @classmethod
+    def _blank_is_unset(cls, value: Any, info: ValidationInfo) -> Any:
+        # ROS has no null, so that is how a node declares, and dumps, what is unset.
+        blank = isinstance(value, str) and not value
+        return None if blank and cls.model_fields[str(info.field_name)].default is None else value
+
     @classmethod
     def parse(cls, values: Mapping[str, Any], source: object = None) -> Self:
         """Validate `values`, or raise an InputError that names each bad key and `source`."""

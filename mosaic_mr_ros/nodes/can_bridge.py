@@ -14,6 +14,7 @@ from mosaic_mr_ros.nodes.support.diagnostics import ERROR, OK, WARN, Diagnostics
 from mosaic_mr_ros.nodes.support.names import CAN_BRIDGE
 from mosaic_mr_ros.nodes.support.parameters import Parameters
 from mosaic_mr_ros.nodes.support.runner import run, steady_timer
+from mosaic_mr_ros.nodes.support.spinner import Spinner
 from mosaic_mr_ros.nodes.support.topics import COMMAND_QOS, EFFORT_COMMANDS, JOINT_STATES
 
 _WARM = 10.0  # °C under max_temperature
@@ -76,4 +77,4 @@ class CanBridge(Node):
 
 
 def main() -> int:
-    return run(CanBridge)
+    return run(CanBridge, Spinner)

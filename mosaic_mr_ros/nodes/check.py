@@ -131,7 +131,7 @@ class _Check(Node):
         self.create_subscription(
             JointState, topics.JOINT_STATES, self._hear_state, topics.SENSOR_QOS
         )
-        topics.subscribe_torque(self, topics.EFFORT_COMMANDS, self._hear_torque)
+        topics.watch_torque(self, topics.EFFORT_COMMANDS, self._hear_torque)
         for kind, topic in (
             (Float64MultiArray, topics.TORQUE_COMMAND),
             (Vector3Stamped, topics.REWARD),

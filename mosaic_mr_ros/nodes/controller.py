@@ -1,16 +1,16 @@
-"""The controller: a lifecycle node around the pilot and its agent."""
+"""The controller: a lifecycle node around the supervisor and its agent."""
 
 import gc
 import math
 import time
-from typing import Any
+from concurrent.futures import Future
+from typing import Any, NamedTuple
 
-from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import Vector3Stamped
-from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
-from rclpy.duration import Duration
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState
+from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
-from rclpy.task import Future
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import Trigger
@@ -18,56 +18,68 @@ from std_srvs.srv import Trigger
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.core.state import Banks
 from mosaic_mr_ros.nodes.support import topics
+from mosaic_mr_ros.nodes.support.checkpoint_writer import CheckpointWriter, saved_settings
 from mosaic_mr_ros.nodes.support.diagnostics import ERROR, OK, WARN, Diagnostics, Report
 from mosaic_mr_ros.nodes.support.goals import goal_source
-from mosaic_mr_ros.nodes.support.keeper import Keeper, saved_settings
+from mosaic_mr_ros.nodes.support.guard_link import GuardLink
 from mosaic_mr_ros.nodes.support.loop_health import LoopHealth
 from mosaic_mr_ros.nodes.support.names import CONTROLLER
-from mosaic_mr_ros.nodes.support.parameters import Parameters, given_parameters
-from mosaic_mr_ros.nodes.support.runner import run, survive_invalid_transitions
+from mosaic_mr_ros.nodes.support.overrides import given_parameters
+from mosaic_mr_ros.nodes.support.parameters import Parameters
+from mosaic_mr_ros.nodes.support.runner import finished, in_background, run, steady_timer
+from mosaic_mr_ros.nodes.support.spinner import Spinner
 from mosaic_mr_ros.nodes.support.tick_log import TickLog
 from mosaic_mr_ros.nodes.support.zeroing import Zeroing
 from mosaic_mr_ros.safety import arming
+from mosaic_mr_ros.safety.interlock import describe_limits
+from mosaic_mr_ros.safety.modes import ARMED, Mode
 from mosaic_mr_ros.safety.pacing import Pacer
-from mosaic_mr_ros.safety.pilot import Inputs, Pilot
 from mosaic_mr_ros.safety.settings import ControllerSettings
+from mosaic_mr_ros.safety.supervisor import Inputs, Supervisor
 
 SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
+_LOADING = "unconfigured: loading the agent; the first start compiles, which can take a minute"
+_LOADING_POLL = 0.02  # s
+
+
+class _Session(NamedTuple):
+    """What a configured controller has."""
+
+    supervisor: Supervisor
+    writer: CheckpointWriter
+    log: TickLog | None
 
 
 class Controller(LifecycleNode):
     def __init__(self) -> None:
         super().__init__(CONTROLLER)
-        saved = saved_settings(given_parameters(self).get("checkpoint"))
+        given = given_parameters(self)
+        given = saved_settings(given.get("checkpoint")) | given
         live = ("learning", "upright_position")
-        settings = Parameters(self, ControllerSettings, live, self._change, saved).settings
+        settings = Parameters(self, ControllerSettings, live, self._change, given).settings
         self._settings = settings
         self._now = topics.ros_seconds(self)
         self._inputs = Inputs(settings)
         self._inputs.goals = self._goals = goal_source(self, settings)
-        self._guard = arming.GuardView()
         self._health = LoopHealth(settings.period)
         self._pacer = Pacer(settings.period)
-        self._pilot: Pilot | None = None
-        self._keeper: Keeper | None = None
-        self._log: TickLog | None = None
+        self._loading: Future[_Session] | None = None
+        self._session: _Session | None = None
         self._active = False
         self._refusal = ""
-        self._torque = Float64MultiArray(data=[0.0])
         self._connect()
         self._diagnostics = Diagnostics(self, self._report, settings.joint)
         self._timer = self.create_timer(settings.period, self._on_timer)
         self._timer.cancel()
-        if (settings.autostart or settings.autoconfigure) and self.trigger_configure() != SUCCESS:
-            raise InputError(self._refusal or "configuration failed")
-        if settings.autostart:
-            self.trigger_activate()
+        if settings.autostart or settings.autoconfigure:
+            self._loading = in_background(self._load)
+            self._starter = steady_timer(self, _LOADING_POLL, self._start_when_loaded)
 
     def _connect(self) -> None:
-        inputs, kind = self._inputs, Float64MultiArray
-        self._commands = self.create_publisher(kind, topics.TORQUE_COMMAND, topics.COMMAND_QOS)
-        insights = (*(f"responsibility/{bank}" for bank in Banks._fields), "td_error")
-        self._insights = [self.create_publisher(kind, topic, 10) for topic in insights]
+        inputs = self._inputs
+        self._guard = GuardLink(self, self._on_guard_trip)
+        names = (*(f"responsibility/{bank}" for bank in Banks._fields), "td_error")
+        self._shares = [self.create_publisher(Float64MultiArray, name, 10) for name in names]
         topics.subscribe_joint(
             self,
             inputs.tracker,
@@ -75,52 +87,83 @@ class Controller(LifecycleNode):
             lambda sample, _: inputs.rewards.add_sample(sample),
             then=self._on_state,
         )
-        self._rivals = topics.follow_torque(
-            self, inputs.applied, self._settings.direction, self._now
-        )
+        topics.follow_torque(self, inputs.applied, self._settings.direction, self._now)
         self.create_subscription(Vector3Stamped, topics.REWARD, self._on_reward, topics.SENSOR_QOS)
-        self.create_subscription(DiagnosticStatus, topics.GUARD_STATUS, self._on_guard, 1)
         if self._settings.partnered or self._settings.log_directory:
             self.create_subscription(
                 JointState, topics.PARTNER_TORQUE, self._on_partner, topics.SENSOR_QOS
             )
-        # In a group of its own, so that ticks go on while it waits for the disk.
-        group = MutuallyExclusiveCallbackGroup()
-        self.create_service(Trigger, "~/save", self._save, callback_group=group)
         Zeroing(self, self._measure_upright)
-        survive_invalid_transitions(self)
+        # Services that wait for another thread, while everything else goes on.
+        group = ReentrantCallbackGroup()
+        self.create_service(Trigger, "~/save", self._save, callback_group=group)
+        service = next(each for each in self.services if each.srv_type is ChangeState)
+        self._change_state, service.callback = service.callback, self._on_change_state
+        service.callback_group = group
+        group.add_entity(service)
+
+    def _load(self) -> _Session:
+        writer = CheckpointWriter(self._settings)
+        try:
+            writer.agent.warm_up()
+            if self._goals:
+                self._goals.attach(writer.agent)
+            supervisor = Supervisor(self._settings, writer.agent, self._inputs)
+            log = TickLog(supervisor) if self._settings.log_directory else None
+        except BaseException:
+            writer.close()
+            raise
+        return _Session(supervisor, writer, log)
+
+    def _start_when_loaded(self) -> None:
+        if self._loading and not self._loading.done():
+            return
+        self._starter.cancel()
+        if self._loading and self.trigger_configure() != SUCCESS:
+            raise InputError(self._refusal)
+        if self._session and self._settings.autostart and not self._active:
+            self.trigger_activate()
+
+    async def _on_change_state(self, request: Any, response: Any) -> Any:
+        asked = request.transition
+        configure = asked.label == "configure" or asked.id == Transition.TRANSITION_CONFIGURE
+        if configure and not self._session:
+            self._loading = self._loading or in_background(self._load)
+            await finished(self, self._loading)
+        try:
+            return self._change_state(request, response)
+        except RuntimeError:  # Jazzy's answer to a transition that the state does not allow
+            return response
 
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
+        loading, self._loading = self._loading, None
         try:
-            self._keeper = Keeper(self._settings)
-            self.get_logger().info("warming up; the first start compiles, which can take a minute")
-            self._keeper.agent.warm_up()
-            if self._goals:
-                self._goals.attach(self._keeper.agent)
-            self._pilot = Pilot(self._settings, self._keeper.agent, self._inputs)
-            self._log = TickLog(self._pilot) if self._settings.log_directory else None
+            self._session = loading.result() if loading else self._load()
         except (InputError, OSError) as error:
-            self._release()
             return self._refuse(f"cannot configure: {error}")
+        self._session.supervisor.settings = self._settings
+        self.get_logger().info(self._session.writer.provenance)
         self._refusal = ""
         gc.freeze()  # a full collection of numba's objects takes longer than a tick
+        self._diagnostics.publish()
         return SUCCESS
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
-        assert self._pilot
+        assert self._session
         if not self._settings.autostart and (obstacle := self._obstacle()):
             return self._refuse(f"cannot arm: {obstacle}")
         self._active, self._refusal = True, ""
-        self._pilot.engage()
+        self._session.supervisor.arm()
         self._health.restart()
         self._timer.reset()
         return SUCCESS
 
     def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
-        assert self._pilot and self._keeper
+        assert self._session
         self._active = False
-        self._pilot.lower()
-        self._keeper.save_changes()
+        self._session.supervisor.lower()
+        self._learn(self._session)
+        self._session.writer.save_changes()
         return SUCCESS
 
     def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
@@ -132,64 +175,65 @@ class Controller(LifecycleNode):
 
     def close(self) -> None:
         error = self._release()
-        self._commands.wait_for_all_acked(Duration(seconds=0.5))
+        self._guard.flush()
         if error:
             raise InputError(error)
 
+    @property
+    def _commanding(self) -> _Session | None:
+        return self._session if self._session and self._session.supervisor.commanding else None
+
     def _on_timer(self) -> None:
-        if self._pacer.on_timer(time.monotonic()):
-            self._tick()
+        if self._pacer.on_timer(time.monotonic()) and self._session:
+            self._tick(self._session)
 
-    def _on_state(self, queued: float) -> None:
-        now = time.monotonic()
-        if self._pacer.on_state(now - queued, now) and self._pilot and self._pilot.commanding:
-            self._tick()
+    def _on_state(self, plant_time: float, queued: float) -> None:
+        now, session = time.monotonic(), self._commanding
+        repeats = self._pacer.repeats(plant_time, now)
+        if self._pacer.on_state(now - queued, now) and session:
+            self._tick(session)
+        elif repeats and session:
+            self._send(session.supervisor.torque)
 
-    def _tick(self) -> None:
-        pilot, keeper = self._pilot, self._keeper
-        assert pilot and keeper
-        cause, now = pilot.cause, self._now()
-        self._send(pilot.tick(now, self._fault()))
+    def _tick(self, session: _Session) -> None:
+        supervisor = session.supervisor
+        cause = supervisor.cause
+        self._send(supervisor.tick(self._now(), self._guard.fault))
         # The torque is out; nothing below delays it.
         sent = self._now()
         until_next = (self._timer.time_until_next_call() or 0) * 1e-9
         self._health.add(sent + until_next - self._settings.period, sent)
-        topics.publish_arrays(
-            self._insights, (*pilot.agent.responsibilities, pilot.agent.td_errors)
-        )
-        if pilot.learn():
-            keeper.note_learning()
-        self._settle(cause)
+        agent = supervisor.agent
+        topics.publish_arrays(self._shares, (*agent.responsibilities, agent.td_errors))
+        self._settle(session, cause)
 
     def _send(self, torque: float) -> None:
-        self._torque.data[0] = self._settings.direction * torque
-        self._commands.publish(self._torque)
+        self._guard.send(self._settings.direction * torque)
 
-    def _settle(self, previous_cause: str) -> None:
-        """Record a tick or a trip, and follow the pilot if it has stopped."""
-        assert self._pilot
-        if self._log:
-            self._log.add()
-        if not self._pilot.commanding:
+    def _learn(self, session: _Session) -> None:
+        if session.supervisor.learn():
+            session.writer.note_learning()
+
+    def _settle(self, session: _Session, previous_cause: str) -> None:
+        """Learn from a tick or a trip, record it, and follow the supervisor if it has stopped."""
+        self._learn(session)
+        if session.log:
+            session.log.add()
+        if not session.supervisor.commanding:
             self._timer.cancel()
             if self._active:
                 self.trigger_deactivate()
-        if self._pilot.cause != previous_cause:
+        if session.supervisor.cause != previous_cause:
             self._diagnostics.publish()
 
-    def _fault(self) -> str:
-        now = time.monotonic()
-        if self._rivals.present(now):
-            return f"a second publisher is sending on {topics.EFFORT_COMMANDS}"
-        return self._guard.fault(now)
-
     def _obstacle(self) -> str:
-        tracker = self._inputs.tracker
+        tracker, guard = self._inputs.tracker, self._guard
         fault = tracker.fault(self._now())
         if fault or tracker.latest is None:
             return fault
-        disagreement = self._guard.disagreement(self._settings)
-        return disagreement or self._fault() or arming.not_hanging(tracker.latest)
+        return (
+            guard.disagreement(self._settings) or guard.fault or arming.not_hanging(tracker.latest)
+        )
 
     def _refuse(self, cause: str) -> TransitionCallbackReturn:
         self._refusal = cause
@@ -199,13 +243,14 @@ class Controller(LifecycleNode):
     def _release(self) -> str:
         """Zero torque first, then the files; returns the error of the last save, if any."""
         self._timer.cancel()
-        if self._pilot and self._pilot.commanding:
+        if session := self._commanding:
             self._send(0.0)
-        keeper, log = self._keeper, self._log
-        self._pilot, self._keeper, self._log, self._active = None, None, None, False
-        if log:
-            log.close()
-        return keeper.close() if keeper else ""
+            session.supervisor.trip("")
+            self._learn(session)
+        session, self._session, self._loading, self._active = self._session, None, None, False
+        if session and session.log:
+            session.log.close()
+        return session.writer.close() if session else ""
 
     def _on_reward(self, message: Vector3Stamped) -> None:
         stamp = topics.nanoseconds(message.header.stamp)
@@ -215,22 +260,20 @@ class Controller(LifecycleNode):
         if message.effort and math.isfinite(message.effort[0]):
             self._inputs.partner.set(self._settings.direction * message.effort[0], self._now())
 
-    def _on_guard(self, status: DiagnosticStatus) -> None:
-        values = {pair.key: pair.value for pair in status.values}
-        tripped = self._guard.hear(status.message, values, time.monotonic())
-        if tripped and self._pilot and self._pilot.commanding:
-            self._pilot.trip(self._fault() or "guard: it tripped")
+    def _on_guard_trip(self) -> None:
+        if session := self._commanding:
+            session.supervisor.trip(self._guard.fault or "guard: it tripped")
             self._send(0.0)
-            self._settle("")
+            self._settle(session, "")
 
     def _change(self, settings: ControllerSettings) -> None:
         if settings.upright_position != self._settings.upright_position:
-            if self._pilot and self._pilot.commanding:
+            if self._commanding:
                 raise InputError("upright_position cannot change while the controller is active")
             self._inputs.tracker.rezero(settings)
         self._settings = settings
-        if self._pilot:
-            self._pilot.settings = settings
+        if self._session:
+            self._session.supervisor.settings = settings
 
     def _measure_upright(self) -> float:
         tracker = self._inputs.tracker
@@ -240,34 +283,36 @@ class Controller(LifecycleNode):
 
     async def _save(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         error = "the controller is not configured"
-        if self._keeper:
-            written: Any = Future(executor=self.executor)
-            self._keeper.save().add_done_callback(lambda save: written.set_result(save.result()))
-            error = await written
+        if self._session:
+            saving = self._session.writer.save()
+            await finished(self, saving)
+            error = saving.result()
         response.success, response.message = not error, error or self._settings.checkpoint
         return response
 
     def _report(self) -> Report:
-        pilot, settings, tracker = self._pilot, self._settings, self._inputs.tracker
-        values: dict[str, object] = {**arming.describe_limits(settings), **self._health.values()}
+        settings, tracker = self._settings, self._inputs.tracker
+        values = describe_limits(settings) | self._health.values()
         values |= {"learning": settings.learning, "glitches": tracker.glitches}
-        if not (pilot and self._keeper):
-            return ERROR if self._refusal else OK, self._refusal or "unconfigured", values
-        values |= {f"{bank}_modules": n for bank, n in pilot.agent.module_counts._asdict().items()}
-        values |= {"delay": pilot.agent.delay, "saves": self._keeper.saves}
-        notes = [self._refusal, pilot.cause]
-        if pilot.engaged:
-            notes += pilot.warnings(self._now())
-            notes.append(self._guard.disagreement(settings))
-        elif (fault := tracker.fault(self._now())) not in self._refusal + pilot.cause:
+        if not self._session:
+            state = _LOADING if self._loading else "unconfigured"
+            return ERROR if self._refusal else OK, self._refusal or state, values
+        supervisor, writer, log = self._session
+        agent = supervisor.agent
+        values |= {f"{bank}_modules": n for bank, n in agent.module_counts._asdict().items()}
+        values |= {"delay": agent.delay, "saves": writer.saves, "checkpoint": writer.provenance}
+        values["mode"] = supervisor.mode.name.lower()
+        notes = [self._refusal, supervisor.cause]
+        if supervisor.mode in ARMED:
+            notes += [*supervisor.warnings(self._now()), self._guard.disagreement(settings)]
+        elif (fault := tracker.fault(self._now())) not in self._refusal + supervisor.cause:
             notes.append(fault)
-        if pilot.commanding and self._health.stopped:
+        if supervisor.commanding and self._health.stopped:
             notes.append("the clock is paused: with use_sim_time it needs /clock")
-        notes += [self._keeper.problem, self._log.problem if self._log else ""]
-        notes = [note for note in notes if note]
-        level = ERROR if pilot.cause and not pilot.commanding else WARN if notes else OK
+        notes = [note for note in (*notes, writer.problem, log and log.problem) if note]
+        level = ERROR if supervisor.mode is Mode.TRIPPED else WARN if notes else OK
         return level, "; ".join(["active" if self._active else "inactive", *notes]), values
 
 
 def main() -> int:
-    return run(Controller, slow_start=True)
+    return run(Controller, Spinner)

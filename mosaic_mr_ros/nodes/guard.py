@@ -1,13 +1,16 @@
-"""The guard: the only node that commands the motor. It must start fast, so it loads no numba."""
+"""The guard: the only node that lets torque reach the motor.
+
+It must start fast and outlast ROS releases, so it loads no numba and uses rclpy's public API only.
+"""
 
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 
 from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.duration import Duration
 from rclpy.node import Node
-from sensor_msgs.msg import JointState
-from std_msgs.msg import Float64MultiArray
+from std_msgs.msg import Float64MultiArray, String
 from std_srvs.srv import Trigger
 
 from mosaic_mr_ros.core.errors import InputError
@@ -16,8 +19,8 @@ from mosaic_mr_ros.nodes.support.diagnostics import ERROR, OK, WARN, Diagnostics
 from mosaic_mr_ros.nodes.support.names import GUARD
 from mosaic_mr_ros.nodes.support.parameters import Parameters
 from mosaic_mr_ros.nodes.support.runner import run, steady_timer
-from mosaic_mr_ros.safety.arming import describe_limits
 from mosaic_mr_ros.safety.gate import Gate
+from mosaic_mr_ros.safety.interlock import describe_limits
 from mosaic_mr_ros.safety.settings import GuardSettings
 
 _WATCH_PERIOD = 0.02  # s
@@ -36,50 +39,44 @@ class Guard(Node):
         self._output = self.create_publisher(
             Float64MultiArray, topics.EFFORT_COMMANDS, topics.COMMAND_QOS
         )
+        self._state = self.create_publisher(String, topics.GUARD_STATE, 1)
         self._status = self.create_publisher(DiagnosticStatus, topics.GUARD_STATUS, 1)
         self._diagnostics = Diagnostics(self, self._report, settings.joint)
         self._states = topics.subscribe_joint(
             self, self._gate.tracker, time.monotonic, lambda *_: self._check()
         )
-        self._rivals = {
-            topics.TORQUE_COMMAND: topics.subscribe_torque(
-                self, topics.TORQUE_COMMAND, self._command, reliable=True
-            ),
-            topics.EFFORT_COMMANDS: topics.subscribe_torque(
-                self, topics.EFFORT_COMMANDS, lambda *_: None
-            ),
+        self._watches = {
+            topics.TORQUE_COMMAND: topics.watch_torque(self, topics.TORQUE_COMMAND, self._command),
+            topics.EFFORT_COMMANDS: topics.watch_torque(self, topics.EFFORT_COMMANDS),
         }
         self.create_service(Trigger, "~/stop", self._stop)
-        self.create_service(Trigger, "~/clear", self._clear)
+        self._clearing = self.create_service(Trigger, "~/clear", self._clear)
         # Repeating the output also reaches a driver that starts, or restarts, after the guard.
         steady_timer(self, _WATCH_PERIOD, self._send)
         steady_timer(self, _STATUS_PERIOD, self._publish_status)
 
     def close(self) -> None:
-        """Send zero until the driver must have it. No callback runs, so nothing can clear this.
+        """Send zero until the driver must have it.
 
         A subscriber that is held up while its publisher leaves never gets the last messages.
         """
-        zero = Float64MultiArray(data=[0.0])
+        zero, tracker = Float64MultiArray(data=[0.0]), self._gate.tracker
         self._output.publish(zero)
         self._gate.stop("the guard has exited")
-        self._publish_status()
+        self.destroy_service(self._clearing)
         signs = 0
         for period in range(_LONGEST_FAREWELL):
-            time.sleep(_WATCH_PERIOD)
+            began = time.monotonic()
+            while self.executor and (left := began + _WATCH_PERIOD - time.monotonic()) > 0:
+                with suppress(Exception):  # a callback's error may be why it exits
+                    self.executor.spin_once(left)
             self._output.publish(zero)
-            signs += self._take_states()
+            signs += tracker.heard_at > began
             if period >= _SHORTEST_FAREWELL and (signs >= _SIGNS_OF_LIFE or not self._has_driver()):
                 break
         else:
             self.get_logger().error("the driver is silent and may hold its torque: cut its power")
         self._output.wait_for_all_acked(Duration(seconds=0.5))
-
-    def _take_states(self) -> bool:
-        """Empty the queue; True if it held a state of our joint."""
-        take, joint = self._states.handle.take_message, self._gate.settings.joint
-        queue = [take(JointState, False) for _ in range(topics.SENSOR_QOS.depth)]
-        return any(taken and joint in taken[0].name for taken in queue)
 
     def _has_driver(self) -> bool:
         return bool(self._gate.tracker.latest and self.count_publishers(self._states.topic_name))
@@ -97,7 +94,9 @@ class Guard(Node):
 
     def _send(self) -> None:
         gate, now = self._gate, time.monotonic()
-        gate.rival = next((name for name, rival in self._rivals.items() if rival.present(now)), "")
+        gate.conflict = next(
+            (name for name, seen in self._watches.items() if seen.present(now)), ""
+        )
         self._output.publish(Float64MultiArray(data=[gate.update(now)]))
         if gate.cause != self._reported:
             self._reported = gate.cause
@@ -123,6 +122,7 @@ class Guard(Node):
         self._gate.tracker.rezero(settings)
 
     def _publish_status(self) -> None:
+        self._state.publish(String(data=self._gate.state().model_dump_json()))
         self._status.publish(self._diagnostics.status())
 
     def _report(self) -> Report:

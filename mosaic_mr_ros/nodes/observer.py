@@ -12,11 +12,12 @@ from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.core.partner import PartnerEstimator
 from mosaic_mr_ros.core.physical import Physical
 from mosaic_mr_ros.nodes.support import topics
+from mosaic_mr_ros.nodes.support.checkpoint_writer import load_for_joint
 from mosaic_mr_ros.nodes.support.diagnostics import OK, WARN, Diagnostics, Report
-from mosaic_mr_ros.nodes.support.keeper import load_for_joint
 from mosaic_mr_ros.nodes.support.names import OBSERVER
 from mosaic_mr_ros.nodes.support.parameters import Parameters
-from mosaic_mr_ros.nodes.support.runner import run, steady_timer
+from mosaic_mr_ros.nodes.support.runner import in_background, run, steady_timer
+from mosaic_mr_ros.nodes.support.spinner import Spinner
 from mosaic_mr_ros.safety.joint import JointTracker, Sample
 from mosaic_mr_ros.safety.partner_watch import PartnerWatch
 from mosaic_mr_ros.safety.settings import ObserverSettings
@@ -40,13 +41,18 @@ class Observer(Node):
         self._models: list[Physical] = []
         self._version, self._problem = 0, ""
         self._shared_at = -math.inf
-        self._load()
+        self._loading = in_background(self._load)
         self._estimates = self.create_publisher(JointState, topics.PARTNER_TORQUE, 10)
         self._shares = self.create_publisher(Float64MultiArray, "~/responsibility/forward", 10)
         topics.subscribe_joint(self, self._tracker, self._now, self._estimate, qos=_STATE_QOS)
         topics.follow_torque(self, self._commands, settings.direction, self._now)
-        steady_timer(self, 1.0, self._load)
+        steady_timer(self, 1.0, self._reload)
         Diagnostics(self, self._report, settings.joint)
+
+    def _reload(self) -> None:
+        if self._loading.done():
+            self._loading.result()  # raises what it raised
+            self._loading = in_background(self._load)
 
     def _load(self) -> None:
         """Take up the checkpoint's forward modules whenever they change."""
@@ -95,4 +101,4 @@ class Observer(Node):
 
 
 def main() -> int:
-    return run(Observer, slow_start=True)
+    return run(Observer, Spinner)

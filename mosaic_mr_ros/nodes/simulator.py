@@ -13,8 +13,10 @@ from std_srvs.srv import Trigger
 from mosaic_mr_ros.nodes.support.claim import claim_simulator
 from mosaic_mr_ros.nodes.support.diagnostics import OK, WARN, Diagnostics, Report
 from mosaic_mr_ros.nodes.support.names import SIMULATOR
-from mosaic_mr_ros.nodes.support.parameters import Parameters, given_parameters
+from mosaic_mr_ros.nodes.support.overrides import given_parameters
+from mosaic_mr_ros.nodes.support.parameters import Parameters
 from mosaic_mr_ros.nodes.support.runner import run, steady_timer
+from mosaic_mr_ros.nodes.support.spinner import Spinner
 from mosaic_mr_ros.nodes.support.topics import COMMAND_QOS, EFFORT_COMMANDS, JOINT_STATES
 from mosaic_mr_ros.nodes.support.truth import TruthPublisher
 from mosaic_mr_ros.safety.joint import JointSettings
@@ -46,8 +48,9 @@ class Simulator(Node):
     def __init__(self) -> None:
         super().__init__(SIMULATOR)
         self._claim = claim_simulator(self.get_namespace(), self.get_name())
-        schema = SimulatorSettings.for_plugins(given_parameters(self))
-        settings = Parameters(self, schema, _live_names(schema), self._reconfigure).settings
+        given = given_parameters(self)
+        schema = SimulatorSettings.for_plugins(given)
+        settings = Parameters(self, schema, _live_names(schema), self._reconfigure, given).settings
         World(settings).step(0.0, 0.01)  # compile before time starts
         self._settings, self._world = settings, World(settings)
         self._torque, self._refused, self._refused_before = 0.0, 0, 0
@@ -127,4 +130,4 @@ def _live_names(schema: type[SimulatorSettings]) -> set[str]:
 
 
 def main() -> int:
-    return run(Simulator)
+    return run(Simulator, Spinner)

@@ -13,6 +13,7 @@ from mosaic_mr_ros.nodes.support.diagnostics import OK, WARN, Diagnostics, Repor
 from mosaic_mr_ros.nodes.support.names import TASK
 from mosaic_mr_ros.nodes.support.parameters import Parameters
 from mosaic_mr_ros.nodes.support.runner import run
+from mosaic_mr_ros.nodes.support.spinner import Spinner
 from mosaic_mr_ros.nodes.support.topics import REWARD, ros_seconds, subscribe_joint
 from mosaic_mr_ros.nodes.support.truth import TruthPublisher
 from mosaic_mr_ros.safety.joint import JointSettings, JointTracker, Sample
@@ -84,4 +85,4 @@ class Task(Node):
 
 def main() -> int:
     state_reward(0.0, 0.0)  # compile before any state waits for it
-    return run(Task)
+    return run(Task, Spinner)

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Sequence
 
-from mosaic_mr_ros.safety.joint import JointTracker, Sample
+from mosaic_mr_ros.safety.interlock import GuardState
+from mosaic_mr_ros.safety.joint import JUMPED, JointTracker, Sample
 from mosaic_mr_ros.safety.settings import GuardSettings
 
 TRAVEL_MARGIN = 0.05  # rad
@@ -35,7 +36,7 @@ class Gate:
         self.torque = 0.0
         self.trips = 0
         self.running = False  # commands have come since it was last cleared
-        self.rival = ""  # a topic with a second publisher, set by the owner
+        self.conflict = ""  # a topic with a second publisher, set by the owner
         self._command, self._commanded_at = 0.0, -math.inf
         self._needs_silence = False
         self._epoch = 0
@@ -45,6 +46,15 @@ class Gate:
     @property
     def rms_torque(self) -> float:
         return math.sqrt(self._mean_square)
+
+    def state(self) -> GuardState:
+        return GuardState(
+            limits=self.settings,
+            autostart=self.settings.autostart,
+            cause=self.cause,
+            latched=bool(self.latched),
+            trips=self.trips,
+        )
 
     def command(self, values: Sequence[float], now: float) -> None:
         if now - self._commanded_at > self.settings.command_timeout:
@@ -101,25 +111,27 @@ class Gate:
         return ""
 
     def _hazard(self, now: float) -> str:
-        if self.rival:
-            return f"a second publisher is sending on {self.rival}"
+        if self.conflict:
+            return f"a second publisher is sending on {self.conflict}"
         sample, fault = self.tracker.latest, self.tracker.fault(now)
         if fault or sample is None:
             return fault
         jumped, self._epoch = sample.epoch != self._epoch, sample.epoch
         if jumped and self.running and not self.settings.autostart:
-            return "the position jumped: an encoder fault, or the driver restarted"
+            return JUMPED + self.tracker.velocity.caveat
         return self._past_limits(sample)
 
     def _past_limits(self, sample: Sample) -> str:
         settings = self.settings
         speed_limit = settings.max_speed * (_RECOVERY if self._too_fast else 1)
-        self._too_fast = abs(sample.velocity) > speed_limit
+        check = self.tracker.velocity
+        velocity = max(sample.velocity, check.position_rate, key=abs)
+        self._too_fast = abs(velocity) > speed_limit
         if self._too_fast:
-            return f"overspeed: faster than max_speed, {settings.max_speed:.3g} rad/s"
+            return f"overspeed: faster than max_speed, {settings.max_speed:.3g} rad/s{check.caveat}"
         if settings.travel:
             lower, upper = settings.travel
-            ahead = sample.angle + TRAVEL_LOOKAHEAD * sample.velocity
+            ahead = sample.angle + TRAVEL_LOOKAHEAD * velocity
             if not all(
                 lower + TRAVEL_MARGIN < angle < upper - TRAVEL_MARGIN
                 for angle in (sample.angle, ahead)

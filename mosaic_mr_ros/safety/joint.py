@@ -7,13 +7,19 @@ from typing import Literal, NamedTuple
 from pydantic import Field
 
 from mosaic_mr_ros.core.schema import Schema
+from mosaic_mr_ros.safety.velocity_check import VelocityCheck
+
+JUMPED = "the position or the clock jumped: an encoder fault, or the driver restarted"
 
 _GLITCH_ANGLE = 0.1  # rad by which a position may miss what the velocities predict
 _GLITCH_SPEED = 3.0  # rad/s by which a velocity may step, beyond the fastest acceleration
 _FASTEST_ACCELERATION = 500.0  # rad/s²
 _TIMING_SLACK = 0.02  # s
 _ABSURD = 1e9
+_FINEST = 1e-7  # a smaller step is the rounding of a float, not a count
+_FROZEN_COUNTS = 10  # that a repeated velocity claims within the timeout, beyond any rounding
 _STAMP_PROBATION = 10  # good stamps in a row before stamps are trusted again
+_RESTART = 1.0  # s without a state, after which the driver may be another
 _MAX_NAMES = 12  # of other joints, kept for the diagnostic
 
 
@@ -59,6 +65,11 @@ class JointTracker:
         self.settings, self.timeout, self.travel = settings, timeout, travel
         self.latest: Sample | None = None
         self.glitches = 0
+        self.heard_at = math.nan  # when the last message with this joint came
+        self.conflict = False  # a second publisher sends this joint; set by the owner
+        self.velocity = VelocityCheck()
+        self.changed_at = 0.0  # the `time` at which the reading last changed
+        self.longest_rest = 0.0  # s for which it has stayed the same, on a rod that may have rested
         self._drop_frozen = drop_frozen
         self._others: set[str] = set()
         self._rejection, self._rejected_at, self._invalid_run = "", -math.inf, 0
@@ -66,7 +77,7 @@ class JointTracker:
         self.turns = 0.0  # rad added to a reading to unwrap it
         self._reading = (math.nan, math.nan)
         self._resolution = [0.005, 0.1]  # smallest steps seen in position and velocity
-        self._time, self._stamp, self._arrival, self._probation = 0.0, 0, math.nan, 0
+        self._time, self._stamp, self._probation = 0.0, 0, 0
 
     @property
     def stamps_usable(self) -> bool:
@@ -88,6 +99,8 @@ class JointTracker:
     ) -> Sample | None:
         """Take a message's positions, velocities and efforts; None if it yields no sample."""
         settings = self.settings
+        if not names:
+            self._reject("no state: joint_states has no names, so no joint can be found", now)
         if settings.joint not in names:
             if len(self._others) < _MAX_NAMES:
                 self._others.update(name[:40] for name in names[:_MAX_NAMES])
@@ -103,7 +116,9 @@ class JointTracker:
             self._reject(f"invalid state: the {field} is empty, NaN or infinite", now)
             return None
         self._invalid_run = 0
-        if self._frozen(position, velocity):
+        if (position, velocity) != self._reading:
+            self._note_change(position, velocity)
+        elif self._drop_frozen and self._claimed_counts(self.timeout) > _FROZEN_COUNTS:
             self._reject("frozen state: position and velocity repeat while it moves", now)
             return None
         sample = self._follow(
@@ -119,7 +134,9 @@ class JointTracker:
         )
         if sample is None:
             self.glitches += 1
-            self._reject("encoder glitch: position and velocity disagree", now)
+            self._reject(
+                f"encoder glitch: position and velocity disagree{self.velocity.caveat}", now
+            )
             return None
         self.turns = math.tau * round((sample.angle - settings.angle(position)) / math.tau)
         self.latest, self._suspects, self._rejection = sample, None, ""
@@ -128,13 +145,16 @@ class JointTracker:
     def fault(self, now: float) -> str:
         """Why `latest` must not be acted on; empty if it may."""
         fresh = self.latest is not None and 0 <= now - self.latest.arrival <= self.timeout
+        conflict = self.conflict and "a second publisher is sending this joint on joint_states"
+        if (cause := conflict or self.velocity.fault) and abs(now - self.heard_at) <= self.timeout:
+            return cause
         if fresh and self._invalid_run < 2:
             return ""
         if self._rejection and now - self._rejected_at <= self.timeout:
             return self._rejection
         joint = self.settings.joint
         if self.latest:
-            return f"stale state: joint {joint!r} is no longer in joint_states"
+            return f"stale state: joint {joint!r} is no longer in joint_states, or comes too rarely"
         if self._others:
             return f"no state: joint {joint!r} is missing; joint_states has {sorted(self._others)}"
         return (
@@ -146,28 +166,34 @@ class JointTracker:
         self._rejection, self._rejected_at = cause, now
 
     def _advance_time(self, stamp: int, now: float) -> None:
-        if not math.isnan(self._arrival):
-            by_stamp, by_arrival = (stamp - self._stamp) * 1e-9, max(now - self._arrival, 0.0)
+        if not math.isnan(self.heard_at):
+            by_stamp, by_arrival = (stamp - self._stamp) * 1e-9, max(now - self.heard_at, 0.0)
             # The factor leaves room for a simulation that runs faster than this clock.
             if 0 < by_stamp <= self.timeout + 20 * by_arrival:
                 self._probation = max(self._probation - 1, 0)
             else:
                 self._probation = _STAMP_PROBATION
             self._time += by_arrival if self._probation else by_stamp
-        self._stamp, self._arrival = stamp, now
+            if by_arrival > _RESTART:
+                self.velocity = VelocityCheck()
+        self._stamp, self.heard_at = stamp, now
 
-    def _frozen(self, position: float, velocity: float) -> bool:
-        """Whether a reading repeats although, at its speed, the encoder should be counting."""
-        previous, self._reading = self._reading, (position, velocity)
-        resolution = self._resolution
-        if previous == self._reading:
-            expected = (abs(velocity) - resolution[1]) * self.timeout
-            return self._drop_frozen and expected > 10 * resolution[0]
-        for i in (0, 1):
-            step = abs(self._reading[i] - previous[i])
-            if 0 < step < resolution[i]:
-                resolution[i] = max(step, 1e-7)
-        return False
+    def _note_change(self, position: float, velocity: float) -> None:
+        steps = abs(position - self._reading[0]), abs(velocity - self._reading[1])
+        silence = self.latest.time - self.changed_at if self.latest else 0.0
+        if steps[0] < _GLITCH_ANGLE and self._claimed_counts(silence) < 1:
+            self.longest_rest = max(self.longest_rest, silence)
+        for i, step in enumerate(steps):
+            if 0 < step < self._resolution[i]:
+                self._resolution[i] = max(step, _FINEST)
+        self._reading, self.changed_at = (position, velocity), self._time
+        self.velocity.add(
+            self._time, self.settings.angle(position), self.settings.direction * velocity
+        )
+
+    def _claimed_counts(self, duration: float) -> float:
+        """By how many counts the last velocity, beyond its rounding, would move the encoder."""
+        return (abs(self._reading[1]) - self._resolution[1]) * duration / self._resolution[0]
 
     def _follow(self, sample: Sample) -> Sample | None:
         """Continue the trajectory, begin a new one, or hold the sample back as a suspect."""

@@ -9,6 +9,9 @@ from mosaic_mr_ros.core.physical import Physical
 from mosaic_mr_ros.core.state import Array
 from mosaic_mr_ros.safety.joint import Sample
 
+STALLED = "stalled: the rod does not answer torque; it is held, or the motor is off"
+REVERSED = "wrong sign: the torque moves the rod the opposite way. Mend the wiring or the driver"
+
 _WINDOW = 0.6  # s
 _MODEL_AGE = 0.25  # s before the window, so that the models have not seen the fault
 _STILL, _LOCKED = 0.03, 0.004  # rad of movement in a window
@@ -38,10 +41,12 @@ class StallWatch:
         self._models.clear()
         self._known = None
 
-    def stalled(
+    def verdict(
         self, sample: Sample, applied: float, models: list[Physical], learning: bool
-    ) -> bool:
-        """Take a tick, with the mean torque since the last one."""
+    ) -> str:
+        """Take a tick, with the mean torque since the last one; empty if the rod answers."""
+        # A model learnt on a reversed motor has every sign but that of the motion turned.
+        models = [m if m.inertia > 0 else Physical(*(-value for value in m[:5])) for m in models]
         rows, history = self._rows, self._models
         rows.append((sample.time, sample.angle, sample.velocity, applied))
         history.append((sample.time, models))
@@ -50,11 +55,11 @@ class StallWatch:
         while len(rows) > 5 and sample.time - rows[1][0] >= _WINDOW:
             rows.popleft()
         if len(rows) < 5 or sample.time - rows[0][0] < _WINDOW:
-            return False
+            return ""
         time, angle, velocity, torque = np.array(rows).T
         torque, movement = torque[1:], np.ptp(angle)
         if movement < _LOCKED and torque.std() > _SHAKING * self._limit:
-            return True
+            return STALLED
         # While the rod stays still the models stay as they were, or they would explain a grab.
         if movement >= _STILL or self._known is None:
             self._known = history[0][1]
@@ -62,18 +67,22 @@ class StallWatch:
         shares = torque / self._limit
         straining = abs(shares).max() > 0.99 and abs(shares.mean()) > _HARD
         if not known:
-            return bool(movement < _STILL and straining)
+            return STALLED if movement < _STILL and straining else ""
         errors, motor, gravity, unit = _paths(known, time, angle, velocity, torque)
         working = _smallest(errors + motor) / unit
         if movement < _STILL:
             resisted = _MISSING if straining else _RESISTED_LEARNING
             share = resisted if learning else _RESISTED_FROZEN
-            return working > share * self._limit
-        if working < _MISSING * self._limit or _smallest(errors) / unit > _BETTER * working:
-            return False
+            return STALLED if working > share * self._limit else ""
         # A new load that happens to cancel the torque looks the same, so allow for any weight.
-        weighed, weighed_dead = (_smallest(_without(e, gravity)) for e in (errors + motor, errors))
-        return weighed > _MISSING / 2 * self._limit * unit and weighed_dead < _BETTER * weighed
+        weighed = _smallest(_without(errors + motor, gravity)) / unit
+        if working < _MISSING * self._limit or weighed < _MISSING / 2 * self._limit:
+            return ""
+        for verdict, faulty in ((REVERSED, errors - motor), (STALLED, errors)):
+            fits = _smallest(faulty) / unit < _BETTER * working
+            if fits and _smallest(_without(faulty, gravity)) / unit < _BETTER * weighed:
+                return verdict
+        return ""
 
 
 def _paths(

@@ -48,6 +48,7 @@ class RewardPairing:
         self.samples: deque[Sample] = deque()
         self.paired_at = -math.inf
         self.problem = ""
+        self.largest = math.inf  # reward that the agent takes
         self._by_stamp: dict[int, Sample] = {}
         self._early: dict[int, float] = {}  # rewards that overtook their state
         self._matched_at = -math.inf
@@ -69,6 +70,8 @@ class RewardPairing:
     def add_reward(self, reward: float, stamp: int, now: float) -> None:
         if not math.isfinite(reward):
             self.problem = "the reward is NaN or infinite"
+        elif abs(reward) >= self.largest:
+            self.problem = f"the reward is dropped for its size: scale it to under {self.largest:g}"
         elif stamp in self._by_stamp:
             self._matched_at, self.problem = now, ""
             self._pair(reward, self._by_stamp[stamp], now)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.safety.gate import Gate
-from mosaic_mr_ros.safety.rivals import RivalDetector
+from mosaic_mr_ros.safety.publishers import PublisherWatch
 from mosaic_mr_ros.safety.settings import GuardSettings
 
 
@@ -93,7 +93,7 @@ def test_torque_is_limited_and_needs_a_clear_after_every_trip(events):
     ],
 )
 def test_rivals_are_told_from_restarts_and_losses(numbers, rival):
-    detector = RivalDetector()
+    detector = PublisherWatch()
     for number in numbers:
         detector.observe(number, 0.0)
     assert detector.present(0.1) == rival

@@ -18,7 +18,7 @@ from mosaic_mr_ros.nodes.support.names import (
     SIMULATOR,
     TASK,
 )
-from mosaic_mr_ros.nodes.support.parameters import given_parameters
+from mosaic_mr_ros.nodes.support.overrides import given_parameters
 from mosaic_mr_ros.nodes.support.topics import EFFORT_COMMANDS
 
 LIMITS = "torque_limit: 2, max_speed: 10, travel: continuous"
@@ -130,5 +130,5 @@ def test_ros_reads_back_what_is_written(shared_graph, text, numbers):
     file = stack.write_parameters(values, shared_graph.folder / "written.yaml")
     arguments = ["--ros-args", "--params-file", str(file)]
     node = rclpy.create_node("reader", context=shared_graph.context, cli_args=arguments)
-    assert given_parameters(node) == values
+    assert given_parameters(node, arguments) == values
     node.destroy_node()

@@ -119,7 +119,7 @@ def _simulated_limits(configuration: Configuration) -> Values:
     given = {**configuration.given(GUARD), **configuration.given(CONTROLLER)}
     saved = {}
     if "checkpoint" in given:
-        from mosaic_mr_ros.nodes.support.keeper import saved_settings  # loads numba
+        from mosaic_mr_ros.nodes.support.checkpoint_writer import saved_settings  # loads numba
 
         saved = saved_settings(given["checkpoint"])
     known = {"torque_limit": _PAPER_TORQUE_LIMIT, **saved, **given}

@@ -10,19 +10,9 @@ from rclpy.parameter import Parameter
 
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.core.schema import Schema
+from mosaic_mr_ros.nodes.support.overrides import LIMITS, assign, given_parameters
 
-_OWNED_BY_ROS = ("use_sim_time", "start_type_description_service", "qos_overrides")
 _BOUNDS = {"gt": ">", "ge": ">=", "lt": "<", "le": "<="}
-
-
-def given_parameters(node: Node) -> dict[str, Any]:
-    """What the user passed to a node, with dotted names as nested mappings."""
-    values: dict[str, Any] = {}
-    # rclpy has no public way to list the overrides that nothing has declared.
-    for name, parameter in node._parameter_overrides.items():
-        if name.split(".")[0] not in _OWNED_BY_ROS:
-            _assign(values, name, parameter)
-    return values
 
 
 def constraints(field: FieldInfo) -> str:
@@ -36,11 +26,12 @@ def constraints(field: FieldInfo) -> str:
 
 
 class Parameters[SchemaT: Schema]:
-    """Validates a node's parameters, declares them, and keeps `.settings` current.
+    """Validates a node's parameters, declares them, logs its limits, and keeps `.settings` current.
 
-    A nested schema or mapping becomes dotted names. Only the names in `live` can be set while
-    running. `on_change` gets the new settings, and may refuse them by raising InputError.
-    `defaults` stand in for what the user left unset.
+    A nested schema or mapping becomes dotted names. Only the names in `live` can change while
+    running; the others take their present value, so that a dump can be loaded. `on_change` gets
+    the new settings, and may refuse them by raising InputError. `given` stands in for
+    `given_parameters(node)`.
     """
 
     def __init__(
@@ -49,47 +40,38 @@ class Parameters[SchemaT: Schema]:
         schema: type[SchemaT],
         live: Collection[str] = (),
         on_change: Callable[[SchemaT], None] | None = None,
-        defaults: Mapping[str, Any] | None = None,
+        given: dict[str, Any] | None = None,
     ) -> None:
-        self._values = {**(defaults or {}), **given_parameters(node)}
-        self._on_change = on_change
+        self._values = given_parameters(node) if given is None else given
+        self._live, self._on_change, self._log = live, on_change, node.get_logger()
         self.settings = schema.parse(self._values)
-        self._names = set()
+        self._declared = {}
         for name, value, descriptor in _declarations(self.settings):
             # Dynamic typing lets `1` stand for `1.0`; the schema checks the type.
             descriptor.dynamic_typing = True
-            descriptor.read_only = name not in live
             node.declare_parameter(name, value, descriptor, ignore_override=True)
-            self._names.add(name)
+            self._declared[name] = value
         node.add_on_set_parameters_callback(self._set)
+        if limits := [f"{key} {value}" for key in LIMITS if (value := self._declared.get(key))]:
+            self._log.info(f"limits: {', '.join(limits)}")
 
     def _set(self, parameters: list[Parameter]) -> SetParametersResult:
-        ours = [parameter for parameter in parameters if parameter.name in self._names]
-        if not ours:
-            return SetParametersResult(successful=True)
+        ours = [parameter for parameter in parameters if parameter.name in self._declared]
         values = dict(self._values)
         try:
             for parameter in ours:
-                _assign(values, parameter.name, parameter)
+                assign(values, parameter.name, parameter)
             settings = type(self.settings).parse(values)
-            if self._on_change:
+            for name, value, _ in _declarations(settings):
+                if name not in self._live and value != self._declared.get(name):
+                    raise InputError(f"{name} is fixed while the node runs: start it again")
+            if self._on_change and dict(settings) != dict(self.settings):
                 self._on_change(settings)
         except InputError as error:
+            self._log.warning(f"refused: {error}")
             return SetParametersResult(successful=False, reason=str(error))
         self._values, self.settings = values, settings
         return SetParametersResult(successful=True)
-
-
-def _assign(values: dict[str, Any], name: str, parameter: Parameter) -> None:
-    key, _, rest = name.partition(".")
-    if not rest:
-        array = parameter.type_.name.endswith("ARRAY")
-        values[key] = list(parameter.value) if array else parameter.value
-        return
-    if not isinstance(values.get(key, {}), dict):
-        raise InputError(f"{key} is given both as a value and as a group")
-    values[key] = dict(values.get(key, {}))
-    _assign(values[key], rest, parameter)
 
 
 def _declarations(
@@ -105,7 +87,9 @@ def _declarations(
             descriptor.description = fields[key].description or ""
             descriptor.additional_constraints = constraints(fields[key])
         if isinstance(value, tuple | list):
-            value = list(value) or None
-        elif not isinstance(value, bool | int | float | None):
+            value = list(value)
+        elif value is None:  # ROS has no null
+            value = "continuous" if key == "travel" else ""
+        elif not isinstance(value, bool | int | float):
             value = str(value)
         yield f"{prefix}{key}", value, descriptor

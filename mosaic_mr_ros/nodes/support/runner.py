@@ -1,59 +1,84 @@
 """The main loop of every executable."""
 
 import faulthandler
+import os
 import signal
 import sys
+import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 import rclpy
-from lifecycle_msgs.srv import ChangeState
 from rclpy.clock import Clock, ClockType
-from rclpy.lifecycle import LifecycleNode
+from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from rclpy.timer import Timer
 
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.nodes.support.discovery import use_dds_profile
-from mosaic_mr_ros.nodes.support.spinner import Spinner
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 _LONGEST_TEARDOWN = 10.0  # s
+_LONGEST_WAIT = 0.1  # s between looks at the signals
+_BACKGROUND = "background"
 
 
-def run(make_node: Callable[[], Node], slow_start: bool = False) -> int:
+def executor_of(node: Node) -> SingleThreadedExecutor:
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    return executor
+
+
+def run(make_node: Callable[[], Node], make_executor: Callable[[Node], Any] = executor_of) -> int:
     """Spin a node until a signal, and return the exit status.
 
     The node's `close()`, if it has one, is called on every way out, while it can still publish.
-    An InputError or OSError is printed without a traceback and gives status 2. With `slow_start`
-    a signal also ends `make_node`, which must then leave nothing to clean up.
+    An InputError or OSError is printed without a traceback and gives status 2.
     """
     signals: list[int] = []
-
-    def stop(number: int, _: object) -> None:
-        signals.append(number)
-        if slow_start:
-            sys.exit(0)
-
     for number in STOP_SIGNALS:
-        signal.signal(number, stop)
+        signal.signal(number, lambda number, _: signals.append(number))
+    status = 0
     try:
         _init()
         node = make_node()
-        slow_start = False
-        _spin(node, signals)
+        _spin(node, make_executor(node), signals)
     except (InputError, OSError) as error:
-        print(f"{Path(sys.argv[0]).name}: {error}", file=sys.stderr)
-        return 2
+        print(f"{Path(sys.argv[0]).name}: {error}", file=sys.stderr, flush=True)
+        status = 2
     finally:
         # Python drops its handlers as it exits, and `ros2 launch` repeats a Ctrl-C.
         for number in STOP_SIGNALS:
             signal.signal(number, signal.SIG_IGN)
         rclpy.try_shutdown()
-    return 0
+    if any(thread.name == _BACKGROUND for thread in threading.enumerate()):
+        os._exit(status)  # an orderly exit would unload LLVM under the thread that compiles
+    return status
+
+
+def in_background[T](work: Callable[[], T]) -> Future[T]:
+    """For what may compile, so that the node answers meanwhile. An exit does not wait for it."""
+    future: Future[T] = Future()
+
+    def attempt() -> None:
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=attempt, name=_BACKGROUND, daemon=True).start()
+    return future
+
+
+async def finished(node: Node, future: Future[Any]) -> None:
+    """In a service's callback: wait for another thread, while the node spins on."""
+    done: Any = rclpy.Future(executor=node.executor)
+    future.add_done_callback(lambda _: done.set_result(None))
+    await done
 
 
 @contextmanager
@@ -89,20 +114,6 @@ def steady_timer(node: Node, period: float, callback: Callable[[], None]) -> Tim
     return node.create_timer(period, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
 
-def survive_invalid_transitions(node: LifecycleNode) -> None:
-    """Refuse a transition that the state does not allow, where Jazzy's rclpy ends the process."""
-    service = next(s for s in node.services if s.srv_type is ChangeState)
-    change = service.callback
-
-    def guarded(request: Any, response: Any) -> Any:
-        try:
-            return change(request, response)
-        except RuntimeError:
-            return response
-
-    service.callback = guarded
-
-
 def _init() -> None:
     use_dds_profile()
     try:
@@ -112,11 +123,10 @@ def _init() -> None:
         raise InputError(str(error)) from None
 
 
-def _spin(node: Node, signals: list[int]) -> None:
-    spinner = Spinner(node)
+def _spin(node: Node, executor: Any, signals: list[int]) -> None:
     try:
         while not signals:
-            spinner.spin_once()
+            executor.spin_once(_LONGEST_WAIT)
     finally:
         try:
             if hasattr(node, "close"):

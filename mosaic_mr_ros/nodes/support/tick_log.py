@@ -8,7 +8,7 @@ from pathlib import Path
 
 import yaml
 
-from mosaic_mr_ros.safety.pilot import Pilot
+from mosaic_mr_ros.safety.supervisor import Supervisor
 
 _COLUMNS = "time,angle,velocity,commanded_torque,applied_torque,effort,partner_torque,reward,trip"
 _BATCH = 20
@@ -17,37 +17,37 @@ _BATCH = 20
 class TickLog:
     """Rows are written by a thread, so that a slow or full disk never delays a tick."""
 
-    def __init__(self, pilot: Pilot) -> None:
+    def __init__(self, supervisor: Supervisor) -> None:
         self.problem = ""
-        self._pilot = pilot
-        folder = Path(pilot.settings.log_directory).expanduser()
+        self._supervisor = supervisor
+        folder = Path(supervisor.settings.log_directory).expanduser()
         folder.mkdir(parents=True, exist_ok=True)
         self._path = folder / f"{datetime.now():%Y%m%d-%H%M%S-%f}.csv"
-        settings = yaml.safe_dump(pilot.settings.model_dump(mode="json"), sort_keys=False)
+        settings = yaml.safe_dump(supervisor.settings.model_dump(mode="json"), sort_keys=False)
         self._path.with_suffix(".yaml").write_text(settings, encoding="utf-8")
-        banks = pilot.agent.responsibilities._asdict()
+        banks = supervisor.agent.responsibilities._asdict()
         modules = [f"{bank}_{i}" for bank, shares in banks.items() for i in range(len(shares))]
         self._rows: list[list[object]] = [[*_COLUMNS.split(","), *modules]]
         self._worker = ThreadPoolExecutor(max_workers=1)
 
     def add(self) -> None:
-        pilot = self._pilot
-        sample, partner = pilot.inputs.tracker.latest, pilot.inputs.partner
+        supervisor = self._supervisor
+        sample, partner = supervisor.inputs.tracker.latest, supervisor.inputs.partner
         if sample is None:
             return
         row: list[object] = [
             sample.time,
             sample.angle,
             sample.velocity,
-            pilot.torque,
-            pilot.applied,
+            supervisor.torque,
+            supervisor.applied,
         ]
         row.append(None if math.isnan(sample.effort) else sample.effort)
-        row += [partner.value if partner.heard else None, pilot.reward, pilot.cause]
-        for shares in pilot.agent.responsibilities:
+        row += [partner.value if partner.heard else None, supervisor.reward, supervisor.cause]
+        for shares in supervisor.agent.responsibilities:
             row += shares.round(4).tolist()
         self._rows.append(row)
-        if len(self._rows) >= _BATCH or not pilot.commanding:
+        if len(self._rows) >= _BATCH or not supervisor.commanding:
             self._flush()
 
     def close(self) -> None:

@@ -15,7 +15,7 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
 from mosaic_mr_ros.safety.joint import JointTracker, Sample
-from mosaic_mr_ros.safety.rivals import RivalDetector
+from mosaic_mr_ros.safety.publishers import PublisherWatch
 from mosaic_mr_ros.safety.timeline import HeldSignal
 
 JOINT_STATES = "joint_states"
@@ -24,6 +24,7 @@ TORQUE_COMMAND = "torque_command"
 EFFORT_COMMANDS = "effort_controller/commands"
 PARTNER_TORQUE = "partner_torque"
 GUARD_STATUS = "guard_status"
+GUARD_STATE = "guard_state"
 
 # Best effort connects to any publisher. The depth keeps other joints from crowding ours out.
 SENSOR_QOS = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -53,56 +54,56 @@ def subscribe_joint(
     clock: Callable[[], float],
     on_sample: Callable[[Sample, JointState], None] | None = None,
     qos: QoSProfile = SENSOR_QOS,
-    then: Callable[[float], None] | None = None,
+    then: Callable[[float, float], None] | None = None,
 ) -> Subscription:
-    """Feed `tracker`. Each accepted sample goes to `on_sample`, and its time queued to `then`."""
+    """Feed `tracker`. A sample goes to `on_sample`, and its time and time queued to `then`."""
+    watch = PublisherWatch()
 
     def receive(message: JointState, info: Mapping[str, Any]) -> None:
+        if tracker.settings.joint in message.name:
+            watch.hear(info, message.position, now := time.monotonic())
+            tracker.conflict = watch.present(now)
         columns = (message.position, message.velocity, message.effort)
         sample = tracker.update(message.name, columns, nanoseconds(message.header.stamp), clock())
         if sample and on_sample:
             on_sample(sample, message)
         if sample and then:
-            then(time_queued(info))
+            then(sample.time, time_queued(info))
 
     return node.create_subscription(JointState, JOINT_STATES, receive, qos)
 
 
-def subscribe_torque(
-    node: Node,
-    topic: str,
-    on_values: Callable[[Sequence[float], float], None],
-    reliable: bool = False,
-) -> RivalDetector:
-    """Subscribe to a topic that must have one publisher; the result runs on time.monotonic.
+def watch_torque(
+    node: Node, topic: str, on_values: Callable[[Sequence[float], float], None] | None = None
+) -> PublisherWatch:
+    """Subscribe to a topic that must have one sender; the result runs on time.monotonic.
 
     `on_values` gets each message's values and the time for which it was queued.
     """
-    rivals = RivalDetector()
+    watch = PublisherWatch()
 
     def receive(message: Float64MultiArray, info: Mapping[str, Any]) -> None:
-        number = info["publication_sequence_number"]
-        if number is not None:
-            rivals.observe(number, time.monotonic())
-        elif node.count_publishers(topic) > 1:  # this middleware does not number its messages
-            rivals.mark(time.monotonic())
-        on_values(message.data, time_queued(info))
+        now = time.monotonic()
+        if not watch.hear(info, message.data, now):
+            watch.count([each.node_name for each in node.get_publishers_info_by_topic(topic)], now)
+        if on_values:
+            on_values(message.data, time_queued(info))
 
-    node.create_subscription(Float64MultiArray, topic, receive, 10 if reliable else SENSOR_QOS)
-    return rivals
+    node.create_subscription(Float64MultiArray, topic, receive, 10 if on_values else SENSOR_QOS)
+    return watch
 
 
 def follow_torque(
     node: Node, signal: HeldSignal, direction: int, clock: Callable[[], float]
-) -> RivalDetector:
+) -> None:
     """Keep `signal` at the torque that the guard lets through, in the agent's frame."""
 
-    def hold(values: Sequence[float], queued: float) -> None:
-        if len(values) == 1 and math.isfinite(values[0]):
+    def hold(message: Float64MultiArray, info: Mapping[str, Any]) -> None:
+        if len(message.data) == 1 and math.isfinite(message.data[0]):
             # The echo of a torque waits while the agent learns, but the motor did not.
-            signal.set(direction * values[0], clock(), queued)
+            signal.set(direction * message.data[0], clock(), time_queued(info))
 
-    return subscribe_torque(node, EFFORT_COMMANDS, hold)
+    node.create_subscription(Float64MultiArray, EFFORT_COMMANDS, hold, SENSOR_QOS)
 
 
 def time_queued(info: Mapping[str, Any], longest: float = 1.0) -> float:

@@ -1,61 +1,18 @@
-"""The pilot, the gate and a real agent on a simulated rig, without ROS and in simulated time."""
+"""Learning, lowering and stalls in the closed loop, and the supervisor's inputs."""
 
 import math
 
 import pytest
+from closed_loop import PAPER, SMALL, Loop
 
-from mosaic_mr_ros import Agent
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.safety import arming
-from mosaic_mr_ros.safety.gate import Gate
 from mosaic_mr_ros.safety.joint import Sample
 from mosaic_mr_ros.safety.pacing import Pacer
-from mosaic_mr_ros.safety.pilot import STALLED, Inputs, Pilot
-from mosaic_mr_ros.safety.settings import ControllerSettings, GuardSettings, Limits
+from mosaic_mr_ros.safety.settings import Limits
+from mosaic_mr_ros.safety.supervisor import STALLED
 from mosaic_mr_ros.safety.timeline import HeldSignal, RewardPairing
 from mosaic_mr_ros.world.laws import GOAL
-from mosaic_mr_ros.world.world import World
-
-PAPER = {"torque_limit": 15}
-SMALL = {"inertia": 0.143, "gravity": 2.81, "damping": 0.1, "coulomb": 0.093}
-
-
-class Loop:
-    def __init__(self, limits=PAPER, goal=GOAL, seed=0, **world):
-        settings = ControllerSettings(**limits, seed=seed)
-        self.world, self.goal = World(**{"plugins": ["grab"], "seed": seed, **world}), goal
-        self.gate = Gate(GuardSettings(**limits))
-        self.pilot = Pilot(settings, Agent(**settings.for_agent()), Inputs(settings))
-        self.steps, self.fastest, self.powered = 0, 0.0, True
-        self.arm()
-
-    def arm(self):
-        self.run(0.2)
-        assert not self.gate.clear(self.world.time)
-        self.pilot.engage()
-
-    def run(self, seconds):
-        inputs, gate = self.pilot.inputs, self.gate
-        for _ in range(round(seconds / 0.005)):
-            reading = self.world.step(self.powered * gate.torque, 0.005)
-            now, self.steps = self.world.time, self.steps + 1
-            self.fastest = max(self.fastest, abs(self.world.velocity))
-            if reading:
-                message = ["pendulum"], ([reading.angle], [reading.velocity], []), round(now * 1e9)
-                gate.tracker.update(*message, now)
-                if sample := inputs.tracker.update(*message, now):
-                    inputs.rewards.add_sample(sample)
-                    inputs.rewards.add_reward(math.cos(sample.angle - self.goal), sample.stamp, now)
-            if self.steps % 10 == 0 and self.pilot.commanding:
-                gate.command([self.pilot.tick(now, gate.cause)], now)
-                self.pilot.learn()
-            inputs.applied.set(gate.update(now), now)
-        return self
-
-    @property
-    def error(self):
-        return abs(math.remainder(self.world.angle - self.goal, math.tau))
-
 
 RIGS = {
     "paper": (PAPER, GOAL, {}),
@@ -70,20 +27,20 @@ RIGS = {
 @pytest.mark.parametrize(("limits", "goal", "world"), RIGS.values(), ids=RIGS)
 def test_learning_from_nothing_trips_nothing(limits, goal, world, seed):
     loop = Loop(limits, goal, seed, **world).run(20)
-    assert (loop.pilot.cause, loop.gate.trips) == ("", 0)
+    assert (loop.supervisor.cause, loop.gate.trips) == ("", 0)
     assert loop.error < 0.4
 
 
 @pytest.mark.parametrize(("limits", "world"), [(PAPER, {}), ({"torque_limit": 4}, SMALL)])
 def test_lowering_is_gentle_and_ends_hanging(limits, world):
     loop = Loop(limits, **world).run(10)
-    loop.pilot.lower()
+    loop.supervisor.lower()
     loop.fastest = 0
     loop.run(10)
     free_fall = math.sqrt(3 * loop.world.settings.gravity / loop.world.settings.inertia)
     assert loop.fastest < 0.4 * free_fall
-    assert not loop.pilot.commanding
-    assert not arming.not_hanging(loop.pilot.inputs.tracker.latest)
+    assert not loop.supervisor.commanding
+    assert not arming.not_hanging(loop.supervisor.inputs.tracker.latest)
 
 
 @pytest.mark.parametrize("after", [1.0, 10.2])
@@ -93,14 +50,14 @@ def test_a_five_second_grab_trips_within_a_second_and_teaches_nothing(after):
     loop.run(after % 1)
     loop.world.set("grab", hold=True)
     loop.run(1)
-    assert (loop.pilot.cause, loop.gate.torque) == (STALLED, 0)
+    assert (loop.supervisor.cause, loop.gate.torque) == (STALLED, 0)
     loop.run(4)
     loop.world.set("grab", hold=False)
     assert loop.run(1).gate.torque == 0
     loop.world.reset()
     loop.arm()
     assert loop.run(8).error < 0.4
-    (model,) = loop.pilot.agent.forward_models
+    (model,) = loop.supervisor.agent.forward_models
     assert model[:2] == pytest.approx((1, 9.81), rel=0.05)
 
 
@@ -110,7 +67,7 @@ def test_a_new_agent_gives_up_on_a_dead_motor_while_the_rod_swings(plugins, seco
     loop = Loop(plugins=plugins, start_angle=math.pi - 0.06).run(after)
     loop.powered = False
     loop.run(seconds)
-    assert (loop.pilot.cause, loop.gate.torque) == (STALLED, 0)
+    assert (loop.supervisor.cause, loop.gate.torque) == (STALLED, 0)
 
 
 def sample_at(time, angle, stamp=0):

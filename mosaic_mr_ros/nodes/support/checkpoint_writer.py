@@ -22,7 +22,8 @@ def saved_settings(checkpoint: object) -> dict[str, Any]:
     if not (isinstance(checkpoint, str) and checkpoint and Path(checkpoint).expanduser().exists()):
         return {}
     saved = Checkpoint.read(Path(checkpoint).expanduser())
-    values = {k: v for k, v in saved.settings.items() if k in AgentSettings.model_fields}
+    inherited = AgentSettings.model_fields.keys() - {"partnered"}  # which describes a run
+    values = {key: value for key, value in saved.settings.items() if key in inherited}
     return {**values, "joint": saved.joint} if saved.joint else values
 
 
@@ -33,11 +34,12 @@ def load_for_joint(path: Path, joint: str | None, **settings: Any) -> Agent:
     return agent
 
 
-class Keeper:
+class CheckpointWriter:
     """Owns the agent's file. `problem` says why it is not being saved."""
 
     def __init__(self, settings: ControllerSettings) -> None:
         self.problem = ""
+        self.provenance = "a new agent, with no checkpoint to keep it"
         self.saves = 0
         self._settings = settings
         self._path = Path(settings.checkpoint).expanduser() if settings.checkpoint else None
@@ -83,6 +85,8 @@ class Keeper:
         settings, path = self._settings, self._path
         if path:
             self._lock = WriterLock(path)
+            start = "resumed from" if path.exists() else "a new agent, to be saved as"
+            self.provenance = f"{start} {path.absolute()}"
         if not (path and path.exists()):
             self._unsaved = True
             return Agent(**settings.for_agent())
