@@ -40,7 +40,7 @@ class FakeRig:
         self.graph, self.upright, self.direction = graph, upright, direction
         self.world = World(**{"plugins": ["wind", "grab"], **world})
         self.world.step(0.0, 0.01)
-        self.goal, self.powered = GOAL, True
+        self.goal, self.powered, self.reward_scale = GOAL, True, 1
         self.spoil = lambda state: [state]
         self.torque, self.torques, self.path = 0.0, [], []
         self.truth = {}  # by stamp
@@ -109,5 +109,6 @@ class FakeRig:
             if self.goal is not None and "pendulum" in message.name:
                 position = message.position[message.name.index("pendulum")]
                 reward = Vector3Stamped(header=message.header)
-                reward.vector.x = math.cos(self.direction * (position - self.upright) - self.goal)
+                angle = self.direction * (position - self.upright)
+                reward.vector.x = self.reward_scale * math.cos(angle - self.goal)
                 self._rewards.publish(reward)

@@ -73,7 +73,7 @@ def test_torque_ramps_in_and_deactivation_lowers_the_rod(rig):
     assert graph.transition("deactivate")
     graph.status("mosaic_guard", "command timeout")
     assert rig.torque == 0
-    assert max(abs(velocity) for _, velocity in rig.path) < 3.5  # a free fall reaches 5.7 rad/s
+    assert max(abs(velocity) for _, velocity in rig.path) < 2  # a free fall reaches 5.7 rad/s
     assert math.cos(rig.world.angle) < math.cos(math.pi - 0.15)
     assert Agent.load(rig.checkpoint).origin == "rig"
 
@@ -125,8 +125,10 @@ def test_the_learning_switch_freezes_the_agent(rig):
 
 def test_a_restarted_guard_is_latched_sends_zero_and_must_agree(rig):
     graph = rig.graph
-    rig.guard.stop(signal.SIGKILL)
     assert rig.torque != 0
-    graph.start("mosaic_guard", torque_limit=10, **PATIENT_GUARD)
+    rig.guard.stop(signal.SIGKILL)
     wait_for_trip(rig)
+    graph.start("mosaic_guard", torque_limit=10, **PATIENT_GUARD)
+    graph.status("mosaic_guard", "not armed")
+    assert set(rig.run_for(0.5)) == {0.0}
     refused(graph, "torque_limit is 15.0 here but 10.0 in the guard")

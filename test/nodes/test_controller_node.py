@@ -29,7 +29,7 @@ def test_it_learns_from_nothing_saves_and_resumes(graph, tmp_path):
     assert len(shares[-1].data) == len(errors[-1].data) == 32
     assert sum(shares[-1].data) == pytest.approx(1)
     values = graph.values("mosaic_controller")
-    assert 0 < float(values["period_p50_ms"]) <= float(values["period_p99_ms"])
+    assert float(values["period_p50_ms"]) == pytest.approx(50, abs=5)
     assert int(values["saves"]) > 0
     second = graph.start("mosaic_controller", ["-r", "__ns:=/other"], **settings)
     assert second.wait(60) == 2
