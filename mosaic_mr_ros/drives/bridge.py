@@ -14,6 +14,7 @@ from mosaic_mr_ros.drives.settings import BridgeSettings
 _BUS_ERRORS = (can.CanError, OSError)
 _MAX_FRAMES = 200  # read in one tick, so that a flooded bus cannot hold up the next command
 _PARTING_TRIES = 5
+PARTING_TIME = 0.02  # s that a serial adapter needs to get frames out before it is shut
 _USUAL_OFFSET, _COLDEST = 40, 10  # °C
 
 
@@ -43,11 +44,15 @@ def open_bus(settings: BridgeSettings) -> can.BusABC:
         ) from None
 
 
+def frame(settings: BridgeSettings, data: bytes) -> can.Message:
+    return can.Message(arbitration_id=settings.can_id, data=data, is_extended_id=False)
+
+
 class Bridge:
     """Call `tick` at the settings' rate, and `close` on every way out. Times are steady seconds.
 
-    The drive is enabled only after it has answered, and right after a frame of zero torque,
-    because enabling resumes whatever it was last told.
+    Enabling resumes whatever the drive was last told, and some firmware ignores commands while it
+    is off. So a frame of zero torque comes right before and after enabling, and before disabling.
     """
 
     def __init__(self, settings: BridgeSettings, bus: can.BusABC) -> None:
@@ -78,23 +83,27 @@ class Bridge:
         """Exchange one frame. There is a state only if an enabled, healthy drive answered."""
         settings = self.settings
         late = self._receive(0.0)
-        if self._answered and not (self.enabled or self.fault):
-            self.enabled = self._send(mit.torque_frame(0.0, self._ranges)) and self._send(
-                mit.ENABLE
-            )
+        # Counted in frames, so that a pause of this process is not blamed on the drive.
+        patience = round(settings.reply_timeout * settings.rate)
+        # Some drives answer only when enabled, so a silent one is, for a third of the time.
+        trial = -1 if self.fault else self._unanswered % (3 * patience) - 2 * patience
+        if not (self.enabled or self.fault) and (self._answered or trial == 0):
+            sent = self._send(mit.torque_frame(0.0, self._ranges)) and self._send(mit.ENABLE)
+            self.enabled = sent and self._answered
         fresh = self.enabled and now - self._commanded_at <= settings.command_timeout
         limit = settings.torque_limit
         self.torque = min(max(self._command, -limit), limit) if fresh else 0.0
-        # A drive that is off is polled with both frames: not every firmware may answer both.
-        polling = not self.enabled and self.frames % 2
         self._asked_at = now
-        self._send(mit.DISABLE if polling else mit.torque_frame(self.torque, self._ranges))
+        if self.enabled or trial >= 0 or self.frames % 2 == 0:
+            self._send(mit.torque_frame(self.torque, self._ranges))
+        else:
+            self._disable()
         self.frames += 1
         self._unanswered += 1
         state = self._receive(0.5 / settings.rate) or late
-        # Counted in frames, so that a pause of this process is not blamed on the drive.
-        if self._answered and self._unanswered > settings.reply_timeout * settings.rate:
-            self._answered = False
+        if self._answered and self._unanswered > patience:
+            # Whether a fault has passed will show when the drive answers again.
+            self._answered, self._present_fault = False, ""
             self._disable()
         if not (state and self.enabled and state.time > self._reported_at):
             return None
@@ -131,8 +140,7 @@ class Bridge:
                 self._receive(0.0)
                 replies = self.replies
                 sent = self._disable()
-                # A serial adapter needs this time to get the frames out before it is shut.
-                time.sleep(0.02)
+                time.sleep(PARTING_TIME)
                 self._receive(0.0)
                 # One reply may be to the zero alone, so the frames always go out twice.
                 if sent and confirmed:
@@ -150,9 +158,8 @@ class Bridge:
         return self._send(mit.DISABLE)
 
     def _send(self, data: bytes) -> bool:
-        message = can.Message(arbitration_id=self.settings.can_id, data=data, is_extended_id=False)
         try:
-            self._bus.send(message, timeout=0.5 / self.settings.rate)
+            self._bus.send(frame(self.settings, data), timeout=0.5 / self.settings.rate)
         except _BUS_ERRORS as error:
             self._bus_error = str(error)
             return False
@@ -204,6 +211,8 @@ class Bridge:
             self.temperature = float(reply.temperature_byte - self._offset)
         if reply.fault:
             return f"drive fault {reply.fault} ({mit.FAULTS.get(reply.fault, 'unknown')})"
+        if abs(reply.velocity) >= mit.READABLE_SPEED * self._ranges.velocity:
+            return "overspeed: the rod is about to turn faster than velocity_range can show"
         if self.temperature is not None and self.temperature > self.settings.max_temperature:
             return f"the drive is hotter than max_temperature, {self.settings.max_temperature:g} °C"
         return ""

@@ -11,13 +11,18 @@ from typing import NamedTuple
 ENABLE = bytes.fromhex("FFFFFFFFFFFFFFFC")
 DISABLE = bytes.fromhex("FFFFFFFFFFFFFFFD")
 
+# Past its range a velocity saturates, or wraps to the other sign. The margin lets a reply fall
+# near the end of the range before it wraps.
+READABLE_SPEED = 0.95  # of the range
+
 FAULTS = {
     1: "over-temperature",
     2: "over-current",
     3: "over-voltage",
     4: "under-voltage",
     5: "encoder fault",
-    6: "unbalanced phase currents",
+    6: "MOSFET over-temperature or unbalanced phase currents, depending on the firmware",
+    7: "a stalled motor, on firmware that has this code",
 }
 
 

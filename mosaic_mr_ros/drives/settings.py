@@ -3,7 +3,7 @@
 from pydantic import Field, model_validator
 
 from mosaic_mr_ros.core.schema import Schema
-from mosaic_mr_ros.drives.mit import Ranges
+from mosaic_mr_ros.drives.mit import READABLE_SPEED, Ranges
 
 
 class BridgeSettings(Schema):
@@ -22,6 +22,9 @@ class BridgeSettings(Schema):
     velocity_range: float = Field(gt=0, le=1e3, description="The firmware's V_MAX, rad/s.")
     torque_range: float = Field(gt=0, le=1e3, description="The firmware's T_MAX, Nm.")
     torque_limit: float = Field(gt=0, description="Largest torque sent to the drive, Nm.")
+    max_speed: float | None = Field(
+        None, gt=0, description="The guard's, rad/s. It must lie within what the drive can report."
+    )
     rate: float = Field(200.0, ge=100, le=1000, description="Frames a second, Hz.")
     command_timeout: float = Field(
         0.15, ge=0.01, le=1, description="Torque is zero after this long without a command, s."
@@ -41,9 +44,14 @@ class BridgeSettings(Schema):
     )
 
     @model_validator(mode="after")
-    def _limit_within_range(self) -> "BridgeSettings":
+    def _limits_within_range(self) -> "BridgeSettings":
         if self.torque_limit > self.torque_range:
             raise ValueError("torque_limit is above torque_range, the most that the drive takes")
+        if (self.max_speed or 0) >= READABLE_SPEED * self.velocity_range:
+            raise ValueError(
+                f"max_speed must be under {READABLE_SPEED * self.velocity_range:.3g} rad/s: near "
+                "velocity_range the drive's reading saturates, and the guard would never trip"
+            )
         return self
 
     @property

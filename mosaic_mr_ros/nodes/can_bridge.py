@@ -10,6 +10,7 @@ from std_srvs.srv import Trigger
 
 from mosaic_mr_ros.drives.bridge import Bridge, open_bus
 from mosaic_mr_ros.drives.settings import BridgeSettings
+from mosaic_mr_ros.drives.watchdog import Watchdog
 from mosaic_mr_ros.nodes.support.diagnostics import ERROR, OK, WARN, Diagnostics, Report
 from mosaic_mr_ros.nodes.support.names import CAN_BRIDGE
 from mosaic_mr_ros.nodes.support.parameters import Parameters
@@ -29,16 +30,20 @@ class CanBridge(Node):
         Diagnostics(self, self._report, f"{settings.channel} id {settings.can_id}")
         steady_timer(self, 1 / settings.rate, self._tick)
         self._bridge = Bridge(settings, open_bus(settings))
+        self._watchdog, self._watched = Watchdog(settings), True
 
     def close(self) -> None:
         if not self._bridge.close() and self._bridge.replies:
             self.get_logger().error("the drive did not confirm that it is disabled: cut its power")
+        self._watchdog.close()
 
     def _command(self, message: Float64MultiArray) -> None:
         self._bridge.command(list(message.data), time.monotonic())
 
     def _tick(self) -> None:
-        if state := self._bridge.tick(time.monotonic()):
+        state = self._bridge.tick(time.monotonic())
+        self._watched = self._watchdog.feed(self._bridge.enabled)
+        if state:
             message = JointState(
                 name=[self._settings.joint],
                 position=[state.position],
@@ -68,6 +73,8 @@ class CanBridge(Node):
         }
         if problem := bridge.problem():
             return WARN if bridge.enabled else ERROR, problem, values
+        if not self._watched:
+            return WARN, "the watchdog process has ended: restart the bridge", values
         if temperature is not None and temperature > self._settings.max_temperature - _WARM:
             return WARN, "the drive is close to max_temperature", values
         if bridge.idle(time.monotonic()):

@@ -1,7 +1,7 @@
 """An MIT-mode drive with a pendulum on its shaft, written apart from drives/mit.py.
 
-It has the traps of the real firmware and no timeout of its own, so that only the bridge can
-take the torque off. Run as a script it is `mosaic_can_bridge` with this drive on a virtual bus.
+It has the traps of real firmware. By default it has no timeout, like V2, so that only the bridge
+can take the torque off. Run as a script it is `mosaic_can_bridge` with this drive on a virtual bus.
 """
 
 import math
@@ -39,12 +39,18 @@ class Drive:
         self.enabled, self.setpoint = False, 18.0  # left over from an earlier program
         self.connected, self.status = True, [65, 0]
         self.torques, self.frames = [], []
+        self.timeout, self.cycles = 0, 0  # of 25 µs; a timeout of 0 is none
+        self.deaf = self.mute = False  # while it is off: ignores commands, does not answer
+        self.saturates = False  # its velocity, which otherwise wraps
 
     @property
     def torque(self):
         return self.setpoint if self.enabled else 0.0
 
     def move(self, dt):
+        self.cycles += round(dt / 25e-6)
+        if 0 < self.timeout < self.cycles:
+            self.setpoint = 0.0
         angle, self.velocity = step(
             ROD, self.position + math.pi, self.velocity, self.torque, dt, 0.0
         )
@@ -61,11 +67,15 @@ class Drive:
         self.frames.append(data.hex())
         if data[:7] == b"\xff" * 7:
             self.enabled = data[7] == 0xFC
-        else:
+        elif self.enabled or not self.deaf:
             assert not (data[3] & 0xF or data[4] or data[5] or data[6] >> 4), "a gain is set"
             self.setpoint = ((data[6] & 0xF) << 8 | data[7]) * 36 / 4095 - 18
+            self.cycles = 0
         self.torques.append(self.torque)
-        p, v = counts(self.position, 12.5, 16), counts(self.velocity, 50, 12)
+        if self.mute and not self.enabled:
+            return
+        velocity = min(max(self.velocity, -50), 50) if self.saturates else self.velocity
+        p, v = counts(self.position, 12.5, 16), counts(velocity, 50, 12)
         t = counts(self.torque, 18, 12)
         reply = [1, p >> 8, p & 0xFF, v >> 4, (v & 0xF) << 4 | t >> 8, t & 0xFF, *self.status]
         self.bus.send(can.Message(arbitration_id=0, data=reply, is_extended_id=False))

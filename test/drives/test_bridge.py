@@ -99,6 +99,8 @@ def test_a_drive_that_comes_back_waits_for_a_zero(rig):
     ("cool", "status", "cause"),
     [
         ([65, 0], [65, 2], "over-current"),
+        ([65, 0], [65, 6], "MOSFET over-temperature or unbalanced"),
+        ([65, 0], [65, 7], "stalled"),
         ([65, 0], [65, 99], "fault 99"),
         ([65, 0], [121, 0], "max_temperature"),
         ([25, 0], [81, 0], "max_temperature"),
@@ -119,6 +121,68 @@ def test_a_fault_disables_until_it_is_cleared(rig, cool, status, cause):
     assert rig.run(0.05, [1.0])
     assert rig.drive.enabled
     assert rig.applies(0.0)
+
+
+@pytest.mark.parametrize("mute", [False, True])
+def test_a_drive_that_is_deaf_while_off_has_its_old_command_replaced_at_once(rig, mute):
+    rig.drive.deaf, rig.drive.mute = True, mute
+    assert rig.run(0.25)
+    assert rig.drive.frames[rig.drive.frames.index(ENABLE) + 1] == ZERO
+    assert abs(rig.drive.velocity) < 0.01
+    rig.run(0.005, [1.0])
+    assert rig.applies(1.0)
+    assert rig.bridge.close()
+    assert abs(rig.drive.setpoint) < 0.005
+
+
+@pytest.mark.parametrize("frames", range(25, 95, 3))
+def test_a_drive_that_is_deaf_while_off_is_zeroed_whenever_its_cable_comes_back(rig, frames):
+    rig.drive.deaf = rig.drive.mute = True
+    rig.run(0.25, [1.0])
+    rig.drive.connected = False
+    rig.run(frames / 200, [1.0])
+    rig.drive.connected, rig.drive.torques = True, []
+    assert rig.run(0.35, [1.0])
+    assert max(map(abs, rig.drive.torques)) < 0.005
+
+
+def test_a_drive_whose_replies_are_lost_gets_no_torque(rig):
+    rig.drive.bus.send = lambda message: None
+    assert not rig.run(0.6, [1.0])
+    assert max(map(abs, rig.drive.torques)) < 0.005
+
+
+def test_a_drive_that_is_mute_while_off_stays_off_until_its_fault_is_cleared(rig):
+    rig.drive.deaf = rig.drive.mute = True
+    rig.run(0.25, [1.0])
+    for status, works in (([65, 2], False), ([65, 0], True)):
+        rig.drive.status, rig.drive.frames = [65, 2], []
+        assert not rig.run(0.4, [1.0])
+        assert ENABLE not in rig.drive.frames
+        rig.drive.status, rig.drive.torques = status, []
+        assert not rig.bridge.clear()
+        assert bool(rig.run(0.35, [1.0])) == rig.drive.enabled == works
+        assert max(map(abs, rig.drive.torques)) < 0.005
+
+
+@pytest.mark.parametrize(("cycles", "fed", "left"), [(1000, 1, 0), (100, 0, 0), (0, 1, 1)])
+def test_the_drives_timeout_counts_cycles(rig, cycles, fed, left):
+    rig.drive.timeout = cycles
+    rig.run(0.05, [1.0])
+    assert rig.applies(fed)
+    rig.drive.move(0.025)
+    assert rig.applies(left)
+
+
+@pytest.mark.parametrize("saturates", [False, True])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_speed_that_the_drive_cannot_report_disables_it(rig, saturates, sign):
+    rig.drive.saturates = saturates
+    rig.run(0.05)
+    for speed in range(40, 60, 2):
+        rig.drive.velocity = sign * speed
+        assert bool(rig.run(0.005, [sign])) == rig.drive.enabled == (speed < 47.5)
+    assert "velocity_range" in rig.bridge.problem()
 
 
 def test_a_late_reply_has_the_time_of_its_frame(rig):
@@ -163,6 +227,7 @@ def test_closing_zeroes_and_disables(rig):
     [
         ({"torque_range": None}, "torque_range"),
         ({"torque_limit": 19}, "above torque_range"),
+        ({"max_speed": 50}, "max_speed must be under 47.5"),
         ({"interface": "no_such"}, "cannot open"),
     ],
 )
