@@ -1,18 +1,37 @@
 """The base of every typed configuration, and the one reader of YAML files."""
 
 import difflib
-from collections.abc import Hashable, Mapping
+import math
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self, TypeVar
 
 import yaml
-from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 
 from mosaic_mr_ros.core.errors import InputError
 
 MAX_YAML_BYTES = 256_000
 MAX_YAML_DEPTH = 20
 TOPIC_PATTERN = r"^/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*$"
+_MAX_CAUSES = 10  # in one message
+
+
+def _in_radians(goals: float | tuple[float, ...]) -> float | tuple[float, ...]:
+    if any(abs(goal) > math.tau for goal in (goals if isinstance(goals, tuple) else [goals])):
+        raise ValueError("must be in radians, not degrees, and within one turn of upright")
+    return goals
+
+
+_Angles = TypeVar("_Angles")
+Goal = Annotated[_Angles, AfterValidator(_in_radians)]  # as Goal[float] or Goal[tuple[float, ...]]
 
 
 class Schema(BaseModel):
@@ -36,7 +55,7 @@ class Schema(BaseModel):
         try:
             return cls.model_validate(values)
         except ValidationError as error:
-            causes = "; ".join(cls._explain(problem) for problem in error.errors())
+            causes = "; ".join(cls._explain(problem) for problem in error.errors()[:_MAX_CAUSES])
             raise InputError(f"{source}: {causes}" if source else causes) from None
 
     @classmethod
@@ -55,25 +74,54 @@ class Schema(BaseModel):
 
 
 class _Loader(yaml.SafeLoader):
-    """Refuses a repeated key, where PyYAML would silently keep the last, and deep nesting."""
+    """Holds the limits with aliases expanded, and refuses a repeated key: PyYAML keeps the last."""
 
-    depth = 0
+    def __init__(self, stream: bytes) -> None:
+        super().__init__(stream)
+        self._depth = self._deepest = self._size = 0
+        self._extents: dict[yaml.Node, tuple[int, int]] = {}  # the size and depth of each
 
     def compose_node(self, parent: Any, index: Any) -> Any:
-        self.depth += 1
-        if self.depth > MAX_YAML_DEPTH:
-            raise yaml.YAMLError(f"nested deeper than {MAX_YAML_DEPTH} levels")
-        node = super().compose_node(parent, index)
-        self.depth -= 1
+        event, size, deepest = self.peek_event(), self._size, self._deepest
+        line = f"line {event.start_mark.line + 1}"
+        extent = (1 + len(getattr(event, "value", "")), 1)
+        if isinstance(event, yaml.AliasEvent) and event.anchor in self.anchors:
+            if self.anchors[event.anchor] not in self._extents:
+                raise yaml.YAMLError(
+                    f"{line}: an alias inside its own anchor is nested over {MAX_YAML_DEPTH} levels"
+                )
+            extent = self._extents[self.anchors[event.anchor]]
+        self._size, self._deepest = size + extent[0], self._depth + extent[1]
+        if self._deepest > MAX_YAML_DEPTH:
+            raise yaml.YAMLError(f"{line}: nested deeper than {MAX_YAML_DEPTH} levels")
+        if self._size > MAX_YAML_BYTES:
+            raise yaml.YAMLError(f"{line}: aliases expand past the limit of {MAX_YAML_BYTES} bytes")
+        self._depth += 1
+        node: Any = super().compose_node(parent, index)
+        self._depth -= 1
+        self._extents[node] = (self._size - size, self._deepest - self._depth)
+        self._deepest = max(deepest, self._deepest)
         return node
 
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
-        seen = set()
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node, seen = super().compose_mapping_node(anchor), set()
         for key, _ in node.value:
             if str(key.value) in seen:
                 raise yaml.YAMLError(f"line {key.start_mark.line + 1} repeats the key {key.value}")
             seen.add(str(key.value))
-        return super().construct_mapping(node, deep)
+        return node
+
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        try:
+            value = super().construct_object(node, deep)
+            str(value)  # Python refuses to print an enormous integer, as a message would.
+        # Each constructor lets through whatever its conversion raises.
+        except (ValueError, LookupError, AttributeError, TypeError, ArithmeticError):
+            raise yaml.YAMLError(
+                f"line {node.start_mark.line + 1}: {node.value!r:.60} is not a valid "
+                f"{node.tag.rpartition(':')[2]}. If it is text, put it in quotes"
+            ) from None
+        return value
 
 
 def read_yaml(path: str | Path) -> dict[str, Any]:
@@ -82,10 +130,11 @@ def read_yaml(path: str | Path) -> dict[str, Any]:
         with Path(path).expanduser().open("rb") as file:
             content = file.read(MAX_YAML_BYTES + 1)
         if len(content) > MAX_YAML_BYTES:
-            raise InputError(f"{path}: larger than the limit of {MAX_YAML_BYTES} bytes")
+            raise yaml.YAMLError(f"larger than the limit of {MAX_YAML_BYTES} bytes")
         # Text pasted from a web page has no-break spaces, which look like any other.
         values = yaml.load(content.replace("\u00a0".encode(), b" "), _Loader)
-    except (OSError, yaml.YAMLError) as error:
+    # The last two come from an escape that is no character, such as "\UFFFFFFFF".
+    except (OSError, yaml.YAMLError, ValueError, OverflowError) as error:
         raise InputError(f"{path}: {error}") from None
     if not isinstance(values, dict | None):
         raise InputError(f"{path}: expected `key: value` lines, found {values!r:.60}")

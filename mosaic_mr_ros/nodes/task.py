@@ -3,12 +3,12 @@
 import math
 
 from geometry_msgs.msg import Vector3Stamped
-from pydantic import Field, field_validator
+from pydantic import Field
 from rclpy.node import Node
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64
 
-from mosaic_mr_ros.core.schema import TOPIC_PATTERN
+from mosaic_mr_ros.core.schema import TOPIC_PATTERN, Goal
 from mosaic_mr_ros.nodes.support.diagnostics import OK, WARN, Diagnostics, Report
 from mosaic_mr_ros.nodes.support.names import TASK
 from mosaic_mr_ros.nodes.support.parameters import Parameters
@@ -25,7 +25,7 @@ _LIVE = ("goal", "every", "upright_position")
 class TaskSettings(JointSettings):
     """`goal`, `every` and `upright_position` can be set while it runs."""
 
-    goal: Schedule = Field(
+    goal: Goal[Schedule] = Field(
         (GOAL,), description="Angle from upright, rad: one value, or a list to cycle."
     )
     every: Dwell = 10.0
@@ -34,13 +34,6 @@ class TaskSettings(JointSettings):
         pattern=TOPIC_PATTERN,
         description="A std_msgs/Float64 topic to take the goal from, in place of `goal`.",
     )
-
-    @field_validator("goal")
-    @classmethod
-    def _in_radians(cls, goals: tuple[float, ...]) -> tuple[float, ...]:
-        if max(map(abs, goals)) > math.tau:
-            raise ValueError("must be in radians, within one turn of upright")
-        return goals
 
 
 class Task(Node):

@@ -9,7 +9,7 @@ from pydantic import Field, field_validator
 
 from mosaic_mr_ros.core.agent import Agent
 from mosaic_mr_ros.core.errors import InputError
-from mosaic_mr_ros.core.schema import Schema, read_yaml
+from mosaic_mr_ros.core.schema import Goal, Schema, read_yaml
 from mosaic_mr_ros.core.settings import AgentSettings
 from mosaic_mr_ros.studies.trials import Context, hanging_starts, run_trial
 from mosaic_mr_ros.world.laws import GOAL, WIND
@@ -23,7 +23,7 @@ class TrainSettings(Schema):
     agent: AgentSettings = Field(AgentSettings(torque_limit=15.0), description="Its settings.")
     pendulum: Pendulum = Field(Pendulum(), description="The plant without wind.")
     winds: tuple[float, ...] = Field((0.0, WIND), min_length=1, description="Downward, N.")
-    goals: tuple[float, ...] = Field((-GOAL, GOAL), min_length=1, description="rad.")
+    goals: Goal[tuple[float, ...]] = Field((-GOAL, GOAL), min_length=1, description="rad.")
     rounds: int = Field(3, ge=1, le=100_000, description="Trials of each wind and goal.")
 
     @field_validator("pendulum")

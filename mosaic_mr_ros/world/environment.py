@@ -14,18 +14,24 @@ from pydantic import Field
 
 from mosaic_mr_ros.core.angles import wrap
 from mosaic_mr_ros.core.errors import InputError
-from mosaic_mr_ros.core.schema import Schema
+from mosaic_mr_ros.core.schema import Goal, Schema
 from mosaic_mr_ros.world.laws import GOAL, WIND, state_reward
 from mosaic_mr_ros.world.pendulum import ACCELERATION_NOISE, Pendulum, in_wind, step
 
 Observation = NDArray[np.float64]
+
+_PIXELS = 128  # a frame's width and height
+_ROD_LENGTH, _ROD_RADIUS = 54, 3  # pixels
+_PALETTE = np.array([(255, 255, 255), (31, 119, 180)], dtype=np.uint8)  # background and rod
 
 
 class EnvironmentSettings(Schema):
     """The defaults are the benchmark."""
 
     winds: tuple[float, ...] = Field((0.0, WIND), min_length=1, max_length=64, description="N.")
-    goals: tuple[float, ...] = Field((-GOAL, GOAL), min_length=1, max_length=64, description="rad.")
+    goals: Goal[tuple[float, ...]] = Field(
+        (-GOAL, GOAL), min_length=1, max_length=64, description="rad."
+    )
     start_spread: float = Field(
         math.pi / 4, ge=0, le=math.pi, description="Starts lie this near to hanging, rad."
     )
@@ -40,7 +46,7 @@ class Start(Schema):
     """The `options` of `reset`: each is drawn unless it is given."""
 
     wind: float
-    goal: float
+    goal: Goal[float]
     angle: float
 
 
@@ -52,8 +58,16 @@ class PendulumEnvironment(gymnasium.Env[Observation, NDArray[np.floating]]):
     is the studies' `return`. Contexts come in shuffled rounds; only `reset`'s info names them.
     """
 
-    def __init__(self, pendulum: Pendulum | None = None, **settings: Any) -> None:
+    metadata: dict[str, Any] = {"render_modes": ["rgb_array"]}  # noqa: RUF012
+
+    def __init__(
+        self, pendulum: Pendulum | None = None, render_mode: str | None = None, **settings: Any
+    ) -> None:
+        if render_mode not in (None, "rgb_array"):
+            raise InputError(f"render_mode must be 'rgb_array' or None, got {render_mode!r}")
         self.settings = EnvironmentSettings.parse(settings)
+        self.render_mode = render_mode
+        self.metadata = {**self.metadata, "render_fps": round(1 / self.settings.period)}
         self.pendulum = Pendulum(*map(float, pendulum or Pendulum()))
         self.contexts = list(itertools.product(self.settings.winds, self.settings.goals))
         bound = np.array([math.pi, np.finfo(np.float32).max, 1.0])
@@ -92,6 +106,16 @@ class PendulumEnvironment(gymnasium.Env[Observation, NDArray[np.floating]]):
         self._steps_left -= 1
         too_fast = abs(self._velocity) > settings.max_speed
         return self._observe(), rate * settings.period, too_fast, self._steps_left <= 0, {}
+
+    def render(self) -> Any:
+        """An RGB image of the rod. Like the observation, it shows neither goal nor wind."""
+        if self.render_mode is None:
+            return None
+        offsets = (_PIXELS - 1) / 2 - np.arange(_PIXELS)
+        # Each pixel in the rod's frame, with the real axis along it.
+        points = (offsets[:, None] - 1j * offsets) * np.exp(-1j * self._angle)
+        on_rod = np.abs(points - points.real.clip(0, _ROD_LENGTH)) <= _ROD_RADIUS
+        return _PALETTE.take(on_rod.astype(np.intp), axis=0)
 
     def _observe(self) -> Observation:
         return np.array([wrap(self._angle), self._velocity, state_reward(self._angle, self._goal)])

@@ -14,9 +14,20 @@ from mosaic_mr_ros.world.pendulum import Pendulum, in_wind, step
 
 @pytest.mark.filterwarnings("ignore:.*symmetric and normalized")
 def test_gymnasium_makes_and_accepts_it():
-    made = gymnasium.make("mosaic_mr_ros.world.environment:MosaicPendulum-v0", winds=[0, 2, 5])
+    name = "mosaic_mr_ros.world.environment:MosaicPendulum-v0"
+    made = gymnasium.make(name, render_mode="rgb_array", winds=[0, 2, 5])  # as make_vec_env does
     check_env(made.unwrapped)
     assert len(made.unwrapped.contexts) == 6
+
+
+@pytest.mark.parametrize("angle", [0, 1, math.pi, -2])
+def test_the_image_shows_the_rod_as_the_monitor_does(angle):
+    environment = PendulumEnvironment(render_mode="rgb_array")
+    environment.reset(options={"angle": angle})
+    image = environment.render()
+    assert (image.shape, image.dtype) == ((128, 128, 3), np.uint8)
+    down, right = np.argwhere(image[..., 0] < 255).mean(axis=0) - 63.5
+    assert math.cos(math.atan2(right, -down) - angle) > math.cos(0.02)
 
 
 def test_hanging_still_earns_the_integral_of_the_reward():
@@ -56,7 +67,13 @@ def test_overspeed_ends_a_trial_and_leaves_the_next_trials_as_they_were():
 def test_bad_input_is_refused_by_name():
     with pytest.raises(InputError, match="did you mean winds"):
         PendulumEnvironment(wind=5)
+    with pytest.raises(InputError, match="render_mode must be"):
+        PendulumEnvironment(render_mode="ansi")
+    with pytest.raises(InputError, match="goals: must be in radians"):
+        PendulumEnvironment(goals=[-60, 60])
     environment = PendulumEnvironment()
+    with pytest.raises(InputError, match="goal: must be in radians"):
+        environment.reset(options={"goal": 45})
     with pytest.raises(InputError, match="unknown key gaol"):
         environment.reset(options={"gaol": 1})
     environment.reset()

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from mosaic_mr_ros.core.schema import Schema
+from mosaic_mr_ros.core.schema import Goal, Schema
 from mosaic_mr_ros.world.laws import FATIGUE, GOAL, PARTNER_LIMIT, partner_torque
 from mosaic_mr_ros.world.plugin import Plugin, Scene
 from mosaic_mr_ros.world.schedule import TIME_TOLERANCE, Schedule
@@ -15,7 +15,7 @@ class Partner(Plugin):
     """The second agent of section 3.2, who moves on to its next goal when it tires."""
 
     class Settings(Schema):
-        goal: Schedule = Field(
+        goal: Goal[Schedule] = Field(
             (-GOAL, GOAL), description="Goal, rad: one angle, or a list to cycle as it tires."
         )
         torque_limit: float = Field(PARTNER_LIMIT, ge=0, le=1e4, description="Largest torque, Nm.")
