@@ -52,7 +52,7 @@ setup(
         "python-can>=4.3",
         "PyYAML>=6",
         "rich>=13",
-        "rosbags>=0.10",
+        "rosbags>=0.11.6",  # earlier ones fail on a flawed definition of any topic
         "scipy>=1.11",
     ],
     extras_require={

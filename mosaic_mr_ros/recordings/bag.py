@@ -1,12 +1,12 @@
-"""ROS 2 bags (SQLite or MCAP), read without ROS."""
+"""ROS 2 bags (SQLite or MCAP) and ROS 1 bags, read without ROS."""
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from rosbags.highlevel import AnyReader
+from rosbags import rosbag1, rosbag2
 from rosbags.interfaces import Connection
 from rosbags.typesys import Stores, get_typestore
 
@@ -14,7 +14,7 @@ from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.recordings.recording import MAX_SAMPLES, Floats, Samples
 
 _STATE = "sensor_msgs/msg/JointState"
-_COMMAND = "std_msgs/msg/Float64MultiArray"
+_COMMANDS = ("std_msgs/msg/Float64MultiArray", "std_msgs/msg/Float64")
 _DECODE_ALL = 100_000  # messages; past this, decoding dominates the time of a fit
 _THINNED_STEP = 9_500_000  # ns
 
@@ -27,14 +27,21 @@ def read_bag(path: Path, topic: str | None, joint: str | None) -> Samples:
             f"{path}: a folder without metadata.yaml is no ROS 2 bag. Name its CSV, .mcap or .db3 "
             "files, or mend it with `ros2 bag reindex`"
         )
+    # Only standard types are decoded. The bag's own definitions stay unread, because a flaw in
+    # that of any other topic would lose the whole bag.
+    ros1 = source.is_file() and source.suffix == ".bag"
+    types = get_typestore(Stores.ROS1_NOETIC if ros1 else Stores.LATEST)
+    decode = types.deserialize_ros1 if ros1 else types.deserialize_cdr
     try:
-        with AnyReader([source], default_typestore=get_typestore(Stores.LATEST)) as reader:
-            return _read(reader, str(path), _state_topic(reader.connections, topic), joint)
+        with rosbag1.Reader(source) if ros1 else rosbag2.Reader(source) as reader:
+            return _read(reader, decode, str(path), _state_topic(reader.connections, topic), joint)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     # A damaged bag raises whatever its storage, compression or decoder does.
     except Exception as error:
-        raise InputError(f"{path}: not a readable ROS 2 bag: {error!r:.200}") from None
+        raise InputError(
+            f"{path}: not a readable ROS {1 if ros1 else 2} bag: {error!r:.200}"
+        ) from None
 
 
 def _state_topic(connections: Sequence[Connection], wanted: str | None) -> str:
@@ -50,10 +57,15 @@ def _state_topic(connections: Sequence[Connection], wanted: str | None) -> str:
     return fitting[0]
 
 
-def _read(reader: AnyReader, name: str, topic: str, joint: str | None) -> Samples:
-    command_topic = topic.rpartition("/")[0] + "/effort_controller/commands"
+def _read(
+    reader: Any, decode: Callable[[bytes, str], Any], name: str, topic: str, joint: str | None
+) -> Samples:
+    # ROS 1's controllers call their topic `command`.
+    stem = "".join(topic.rpartition("/")[:2]) + "effort_controller/command"
     states = [c for c in reader.connections if (c.topic, c.msgtype) == (topic, _STATE)]
-    commands = [c for c in reader.connections if (c.topic, c.msgtype) == (command_topic, _COMMAND)]
+    commands = [
+        c for c in reader.connections if c.topic in (stem, f"{stem}s") and c.msgtype in _COMMANDS
+    ]
     count = sum(connection.msgcount for connection in states + commands)
     if count > MAX_SAMPLES:
         raise InputError(f"more messages than the limit of {MAX_SAMPLES:,}")
@@ -61,13 +73,12 @@ def _read(reader: AnyReader, name: str, topic: str, joint: str | None) -> Sample
     rows, names = array("d"), set()
     due, command, last_command = 0, np.nan, b""
     for connection, received, raw in reader.messages(states + commands):
-        if connection.msgtype == _COMMAND:
+        if connection.msgtype != _STATE:
             if raw != last_command:
-                message: Any = reader.deserialize(raw, _COMMAND)
-                data = message.data
+                data = np.atleast_1d(decode(raw, connection.msgtype).data)
                 command, last_command = data[0] if len(data) == 1 else np.nan, raw
         elif received >= due:
-            state: Any = reader.deserialize(raw, _STATE)
+            state = decode(raw, _STATE)
             names.update(listed := state.name)
             if joint is None and len(names) > 1:
                 raise InputError(f"choose one of the joints {sorted(names)!r:.300} with --joint")
@@ -80,8 +91,10 @@ def _read(reader: AnyReader, name: str, topic: str, joint: str | None) -> Sample
         raise InputError(f"no joint {joint!r} on {topic}, which has {sorted(names)!r:.300}")
 
     arrival, stamp, position, velocity, effort, commanded = np.array(rows).reshape(-1, 6).T
-    commanding = np.isfinite(commanded).mean() > 0.5 or not np.isfinite(effort).any()
-    notes = [f"states from {topic!r}, torque from {command_topic if commanding else 'effort'!r}"]
+    known = np.isfinite(commanded).mean()
+    commanding = known > 0.5 or (known > 0 and not np.isfinite(effort).any())
+    source = commands[0].topic if commanding else "effort"
+    notes = [f"states from {topic!r}, torque from {source!r}"]
     if spacing:
         notes.append("a long bag: its states were thinned to about 100 Hz")
     if not _advances(stamp):

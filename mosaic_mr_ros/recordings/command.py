@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("files", nargs="+", type=Path, metavar="FILE", help="CSV file, controller log or ROS 2 bag")
+    add("files", nargs="+", type=Path, metavar="FILE", help="CSV file, controller log or ROS bag")
     add("--out", type=Path, default=Path("fit"), metavar="DIR", help="default: fit")
     add(
         "--column",
@@ -71,7 +71,7 @@ def _read(path: Path, arguments: argparse.Namespace) -> "Samples":
     path = path.expanduser()
     if not (path.is_file() or path.is_dir()):
         raise InputError(f"{path}: no such file or folder")
-    if path.is_dir() or path.suffix in (".mcap", ".db3") or path.name == "metadata.yaml":
+    if path.is_dir() or path.suffix in (".mcap", ".db3", ".bag") or path.name == "metadata.yaml":
         from mosaic_mr_ros.recordings.bag import read_bag
 
         return read_bag(path, arguments.topic, arguments.joint)

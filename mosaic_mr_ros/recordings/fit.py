@@ -57,7 +57,7 @@ class Fit:
 def fit(files: Sequence[Samples], upright: float | None = None) -> Fit:
     """`upright` is the joint's reading when upright; None finds it from gravity."""
     recording = join(files)
-    windows = Windows(recording)
+    windows = Windows(recording, moving_only=True)
     found = identify(windows, recording.step, upright)
     validation = validate(recording, windows, found)
     return Fit(files, recording, windows, found, validation, encoder_step(recording.position))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.ndimage import uniform_filter1d
 
 from mosaic_mr_ros.recordings import regression
@@ -124,7 +125,7 @@ def _find_shift(
 
 def _split(features: Floats, target: Floats) -> Ints:
     """Add loads for as long as a new one is determined, distinct and explains much more."""
-    labels = np.zeros(len(target), dtype=np.intp)
+    labels = accepted = np.zeros(len(target), dtype=np.intp)
     models = [solve(features, target)]
     while len(models) < MAX_LOADS and len(target) >= _SHORTEST_LOAD * (len(models) + 1):
         before = target - np.sum(features * np.array(models)[labels], axis=1)
@@ -136,17 +137,26 @@ def _split(features: Floats, target: Floats) -> Ints:
         ]
         for grown, regrouped, after in sorted(trials, key=lambda t: loss(t[2], scale).sum())[:2]:
             groups = [regrouped == k for k in range(len(grown))]
-            if min(rows.sum() for rows in groups) < _SHORTEST_LOAD or not _distinct(grown):
+            if not (all(map(_lasts, groups)) and _distinct(grown)):
                 continue
             gain = min(noise(after[r], target[r]) / noise(before[r], target[r]) for r in groups)
-            if gain < 0.5 and not any(_load(features[r], target[r]).problem for r in groups):
+            if gain < 0.5:
                 models, labels = grown, regrouped
+                # A group that still mixes two loads is undetermined, until it is split in turn.
+                if not any(_load(features[r], target[r]).problem for r in groups):
+                    accepted = labels
                 break
         else:
             break
     # Numbered in the order in which they came; a few stray windows do not count.
-    met = [np.flatnonzero(labels == k)[:_SHORTEST_LOAD].max() for k in range(len(models))]
-    return np.argsort(np.argsort(met))[labels]
+    met = [np.flatnonzero(accepted == k)[:_SHORTEST_LOAD].max() for k in np.unique(accepted)]
+    return np.argsort(np.argsort(met))[accepted]
+
+
+def _lasts(chosen: NDArray[np.bool_]) -> bool:
+    """Whether enough windows come in one run. A load stays; pushes only add up."""
+    others = np.flatnonzero(np.r_[True, ~chosen, True])
+    return bool(np.diff(others).max() > _SHORTEST_LOAD)
 
 
 def _seeds(features: Floats, target: Floats, misfit: Floats) -> list[Floats]:

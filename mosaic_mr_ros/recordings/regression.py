@@ -16,6 +16,9 @@ TORQUE, GRAVITY, DAMPING, COULOMB, OFFSET = range(5)
 _MAX_ROWS = 6000
 _GOLDEN = (5**0.5 - 1) / 2
 _BLOCKS = 10
+_BRISK = 0.3  # of the largest speeds or accelerations
+_TRIALS = 60  # with half of the rows spoilt, several still begin clean
+_JUDGES = 200  # rows, enough for a median
 
 
 def thin(count: int) -> Ints:
@@ -26,13 +29,17 @@ def thin(count: int) -> Ints:
     return ((rows + rows * _GOLDEN % 1) * count / _MAX_ROWS).astype(np.intp)
 
 
+def _brisk(motion: Floats) -> Ints:
+    """The rows that test a model: at rest every one is exact, and a hand pushes a slow rod."""
+    size, rank = np.abs(motion), int(0.99 * (len(motion) - 1))
+    return np.flatnonzero(size >= _BRISK * np.partition(size, rank)[rank])
+
+
 def noise(residuals: Floats, target: Floats) -> float:
-    """A robust scale, taken where the rod moves: at rest every model is exact."""
-    size = np.abs(target)
-    moving = size >= 0.1 * np.percentile(size, 99)
-    return max(
-        1.48 * float(np.median(np.abs(residuals[moving]))), 0.003 * size[moving].mean(), 1e-9
-    )
+    """A robust scale, taken where the rod accelerates."""
+    rows = _brisk(target)
+    floor = max(0.003 * float(np.abs(target[rows]).mean()), 1e-9)
+    return max(1.48 * float(np.median(np.abs(residuals[rows]))), floor)
 
 
 def loss(residuals: Floats, scale: float) -> Floats:
@@ -44,12 +51,38 @@ def solve(features: Floats, target: Floats, rounds: int = 8) -> Floats:
     """The coefficients that minimise `loss`, with friction that never drives the rod."""
     rows = thin(len(target))
     features, target = features[rows], target[rows]
-    weights = np.ones(len(target))
+    coefficients, scale = _start(features, target)
     for _ in range(rounds):
-        coefficients = _least_squares(features * weights[:, None], target * weights)
         residuals = target - features @ coefficients
-        weights = np.exp(-loss(residuals, noise(residuals, target)) / 2)
+        scale = min(scale, noise(residuals, target))
+        weights = np.exp(-loss(residuals, scale) / 2)
+        coefficients = _least_squares(features * weights[:, None], target * weights)
     return coefficients
+
+
+def _start(features: Floats, target: Floats) -> tuple[Floats, float]:
+    """Least trimmed squares: the fit to the best half of the fast rows, and its noise.
+
+    A push that the controller resists is a large torque without effect. Least squares on all rows
+    would lean on those so hard that reweighting never recovers.
+    """
+    rows = _brisk(features[:, DAMPING])
+    rows = rows[:: 1 + len(rows) // _JUDGES]
+    x, y, size = features[rows], target[rows], features.shape[1]
+    products = (x[:, :, None] * x[:, None, :]).reshape(len(x), -1)
+    ridge = 1e-9 * np.diag(np.diag(_gram(x)))
+    # Each trial begins with runs of neighbouring rows, which a push spoils or spares together.
+    firsts = np.random.default_rng(0).integers(len(x), size=(_TRIALS, 3, 1))
+    kept = np.zeros((_TRIALS, len(x)))
+    np.put_along_axis(kept, (firsts + np.arange(4)).reshape(_TRIALS, -1) % len(x), 1.0, axis=1)
+    for _ in range(3):
+        grams = (kept @ products).reshape(-1, size, size) + ridge
+        fits = np.linalg.solve(grams, ((kept * y) @ x)[..., None])[..., 0]
+        misses = np.abs(y - fits @ x.T)
+        medians = np.partition(misses, len(x) // 2, axis=1)[:, len(x) // 2]
+        kept[:] = misses <= medians[:, None]
+    best = fits[medians.argmin()]
+    return best, noise(y - x @ best, y)
 
 
 def _least_squares(features: Floats, target: Floats) -> Floats:

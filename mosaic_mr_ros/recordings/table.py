@@ -12,13 +12,14 @@ import pandas as pd
 
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.core.schema import read_yaml
-from mosaic_mr_ros.recordings import columns
+from mosaic_mr_ros.recordings import columns, units
 from mosaic_mr_ros.recordings.recording import MAX_SAMPLES, Floats, Samples
 
 MAX_BYTES = 2_000_000_000
 MAX_COLUMNS = 1000
 _HEAD_LINES = 200  # the headings must be among these
 _HEAD_CHARACTERS = 1_000_000
+_APART = 0.1  # share of a column's rows without a position: more than dropouts explain
 _MISSING = ["", "-", "--", "?", "nan", "na", "n/a", "#n/a", "null", "none"]
 _NUMBER = re.compile(r"\s*[-+−(]?[.,]?\d")
 
@@ -44,15 +45,18 @@ def read_table(path: Path, chosen: Mapping[str, str]) -> Samples:
             for _ in range(layout.skipped):
                 file.readline()
             table = _rows(file, layout, notes)
-        values = {}
+        values, used = {}, []
         for role, k in layout.columns.items():
-            heading = layout.headings[k]
-            unit = chosen[role] if chosen.get(role, "").endswith(("]", ")")) else heading
-            values[role] = _numbers(table[k], role, heading, layout) * columns.scale(unit, role)
+            heading, cells = layout.headings[k], table[k]
+            clock = role == "time" and any(":" in str(cell) for cell in cells.iloc[:1])
+            scale = 1.0 if clock else columns.scale(heading, role, chosen.get(role, ""))
+            values[role] = _numbers(cells, heading, layout, clock) * scale
+            used.append(f"{role} = {heading!r:.80}, in units of {scale:.6g} {units.SI[role]}")
+        notes[:0] = used
+        if not _is_controller_log(layout.headings):
+            values = _aligned(values, notes)
     except (InputError, csv.Error) as error:
         raise InputError(f"{path}: {error}") from None
-    used = ", ".join(f"{role} = {layout.headings[k]!r:.40}" for role, k in layout.columns.items())
-    notes.insert(0, f"columns: {used}")
     simulated = False
     if _is_controller_log(layout.headings):
         settings = path.with_suffix(".yaml")
@@ -66,6 +70,33 @@ def read_table(path: Path, chosen: Mapping[str, str]) -> Samples:
             values["torque"] = np.where(tripped, np.nan, acted)
     motion = (values["position"], values.get("velocity"), values["torque"])
     return Samples(str(path), values["time"], *motion, notes, simulated)
+
+
+def _aligned(values: dict[str, Floats], notes: list[str]) -> dict[str, Floats]:
+    """Bring a quantity that has rows of its own, as in PlotJuggler's exports, to position's."""
+    time = values["time"]
+    rows = np.isfinite(values["position"])
+    given = {role: np.isfinite(column) for role, column in values.items() if role != "time"}
+    apart = [role for role, own in given.items() if (own & ~rows).sum() > _APART * own.sum()]
+    if not (apart and rows.any()):
+        return values
+    if not np.all(np.diff(time) >= 0):
+        raise InputError(f"{apart[0]} has rows of its own, so the rows must be in order of time")
+    aligned = {role: column[rows] for role, column in values.items()}
+    edges = np.append(time[rows], time[-1] + 1e-6)
+    for role in apart:
+        times, column = time[given[role]], values[role][given[role]]
+        if role == "velocity":
+            aligned[role] = np.interp(time[rows], times, column, left=np.nan, right=np.nan)
+            continue
+        # A torque holds until the next, and a row takes its mean until the next row.
+        times = np.append(times, edges[-1])
+        impulse = np.append(0.0, np.cumsum(column * np.diff(times)))
+        moments, row = np.unique(edges, return_inverse=True)
+        means = np.diff(np.interp(moments, times, impulse, left=np.nan)) / np.diff(moments)
+        aligned[role] = np.append(means, np.nan)[row[:-1]]
+    notes.append(f"{' and '.join(apart)} on separate rows: brought to the times of position")
+    return aligned
 
 
 def _is_controller_log(headings: list[str]) -> bool:
@@ -89,6 +120,7 @@ def _layout(head: str, chosen: Mapping[str, str]) -> _Layout:
     needed = {"time", "position", "torque", *chosen}
     nearest: tuple[list[str], set[str]] = ([], needed)
     for number, line in enumerate(lines[:_HEAD_LINES]):
+        line = re.sub(r"(?<=\[\d),(?=\d])", ";", line)  # PlotJuggler leaves `matrix[0,1]` unquoted
         for separator in [mark for mark in ",;\t|" if mark in line] or " ":
             headings = _cells(line.lstrip("#% "), separator)
             if len(headings) > MAX_COLUMNS:
@@ -115,20 +147,24 @@ def _below(
     lines: list[str], number: int, separator: str, headings: list[str], found: dict[str, list[int]]
 ) -> _Layout | None:
     """The layout, if the line is followed by rows of numbers and so is no title."""
-    rows = [(k, _cells(lines[k], separator)) for k in range(number + 1, len(lines))]
-    rows = [(k, cells) for k, cells in rows if any(cells) and not cells[0].startswith("#")]
-    for skipped, cells in rows[:2]:
-        if sum(bool(_NUMBER.match(cell)) for cell in cells) >= 2:
-            break
-        if len(columns.find(cells, {})) >= 3 or skipped != rows[0][0]:
-            return None
-        # A row of units under the names.
-        units = [re.sub(r"[-()\[\]]", "", unit) for unit in cells] + [""] * len(headings)
-        headings = [
-            f"{name} [{u}]" if u else name for name, u in zip(headings, units, strict=False)
-        ]
-    else:
+    time = found["time"][0]
+    filled = [(k, _cells(line.lstrip("#% "), separator)) for k, line in enumerate(lines)]
+    filled = [(k, cells) for k, cells in filled if any(cells)]
+    rows = [(k, cells) for k, cells in filled if k > number and lines[k].lstrip('" ')[:1] != "#"]
+    skipped = next((k for k, cells in rows[:2] if _is_data(cells, time, len(headings))), None)
+    if skipped is None or (skipped != rows[0][0] and len(columns.find(rows[0][1], {})) >= 3):
         return None
+    # Units stand in the row under the names, in the row above, or in a comment in between.
+    for k, cells in filled:
+        if number - 1 <= k < skipped and k != number:
+            whole = len(cells) == len(headings) and columns.is_time_unit(cells[time])
+            if whole or k == rows[0][0]:
+                stated = [cell.rpartition(":")[2].strip("-()[] ") for cell in cells]
+                stated += [""] * len(headings)
+                headings = [
+                    f"{name} [{unit}]" if unit else name
+                    for name, unit in zip(headings, stated, strict=False)
+                ]
     for role, candidates in found.items():
         if len(candidates) > 1:
             raise InputError(
@@ -142,6 +178,13 @@ def _below(
     commas = any("," in "".join(cells[k : k + 1]) for cells in body for k in chosen.values())
     width = max(len(headings), *map(len, body)) + 1
     return _Layout(separator, headings, chosen, skipped, width, "," if commas else ".")
+
+
+def _is_data(cells: list[str], time: int, width: int) -> bool:
+    """Two numbers, or one among empty cells. `0.1 Nm` is a unit."""
+    numbers = [bool(_NUMBER.match(cell)) and not cell[-1].isalpha() for cell in cells]
+    words = [k for k, cell in enumerate(cells) if cell and not numbers[k] and k != time]
+    return sum(numbers) >= 2 or (any(numbers) and len(cells) >= width and not words)
 
 
 def _rows(file: io.TextIOBase, layout: _Layout, notes: list[str]) -> pd.DataFrame:
@@ -191,7 +234,7 @@ def _data(part: pd.DataFrame, layout: _Layout, notes: list[str]) -> pd.DataFrame
     return part[[*layout.columns.values(), *trip]]
 
 
-def _numbers(cells: pd.Series, role: str, heading: str, layout: _Layout) -> Floats:
+def _numbers(cells: pd.Series, heading: str, layout: _Layout, clock: bool) -> Floats:
     if pd.api.types.is_numeric_dtype(cells):
         return cells.to_numpy(dtype=float)
     text = cells.fillna("").astype(str).str.normalize("NFKC").str.strip().str.replace("−", "-")
@@ -204,10 +247,7 @@ def _numbers(cells: pd.Series, role: str, heading: str, layout: _Layout) -> Floa
                 "numbers have a decimal comma. Save it with one decimal mark and no digit grouping"
             )
         text = text.str.replace(",", ".")
-    if role == "time" and text.iloc[:1].str.contains(":").any():
-        numbers = _clock_seconds(text)
-    else:
-        numbers = pd.to_numeric(text, errors="coerce")
+    numbers = _clock_seconds(text) if clock else pd.to_numeric(text, errors="coerce")
     if (bad := given & numbers.isna()).any():
         line = bad.idxmax()
         raise InputError(f"line {line}: {heading!r:.40} is {text[line]!r:.40}, not a number")

@@ -25,7 +25,8 @@ _SLOPE = np.sin(math.tau * (np.arange(_CELLS) + 0.5) / _CELLS) * math.tau / _CEL
 class Windows:
     """One row of the regression for each window; angles are the joint's own readings."""
 
-    def __init__(self, recording: Recording) -> None:
+    def __init__(self, recording: Recording, moving_only: bool = False) -> None:
+        """Stiction holds a rod against a range of torques, so rest shows nothing of its load."""
         _, sparse = np.unique((recording.time / _CELL + 0.25).astype(int), return_index=True)
         self._edges = np.arange(0.0, recording.time[-1], _CELL)
         position = CubicSpline(recording.time[sparse], recording.position[sparse])(self._edges)
@@ -35,6 +36,11 @@ class Windows:
         if self._valid.sum() * STRIDE < 1.0:
             raise InputError("too short: fitting needs about 1.5 s of unbroken motion")
         self._time, self._impulse = recording.time, recording.impulse()
+        # Over 50 ms, since from one encoder step to the next the speed is zero or huge.
+        steady = np.convolve(speed, np.full(11, 1 / 11), mode="same")
+        moving = self._average(np.abs(steady)) > FRICTION_SPEED
+        if moving_only and moving.sum() * STRIDE >= 1.0:
+            self._valid[self._valid.copy()] = moving
 
         self.end = starts[self._valid] + WIDTH
         self.file = recording.file[np.searchsorted(recording.time, self.end)]
@@ -42,8 +48,6 @@ class Windows:
         self.sine = self._average(np.sin(middle))
         self.cosine = self._average(np.cos(middle))
         self.velocity = self._average(speed)
-        # Over 50 ms, since from one encoder step to the next the speed is zero or huge.
-        steady = np.convolve(speed, np.full(11, 1 / 11), mode="same")
         self.sign = self._average(np.tanh(steady / FRICTION_SPEED))
 
     def torque(self, shift: float) -> Floats:

@@ -1,19 +1,15 @@
 import math
-from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from recorded import LOADED, RIG, samples, swings
+from recorded import LOADED, RIG, samples, swing_up, swings
 
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.recordings import report
 from mosaic_mr_ros.recordings.fit import fit
-from mosaic_mr_ros.recordings.table import read_table
 from mosaic_mr_ros.world.pendulum import Pendulum
-
-REAL = Path(__file__).parents[3] / "shared" / "recordings"
 
 
 def assert_matches(load, truth, share=0.03):
@@ -137,22 +133,43 @@ def test_refuses_with_the_cause(change, cause):
         fit([samples(change(swings()))])
 
 
-@pytest.mark.skipif(not REAL.is_dir(), reason="the DFKI recordings are not beside the repository")
 @pytest.mark.parametrize(
-    ("name", "least_squares"),
+    "traits",
     [
-        ("codesign_rtc_disturbed", 0.15),
-        ("ddp", 0.21),
-        ("ilqr", 0.28),
-        ("energy_shaping", 0.98),
-        ("pd_sysid", 2.80),
+        {"rate": 67, "seconds": 5, "jitter": 0.3, "pushes": [(1, 0.1, 2)]},
+        {"rate": 500, "seconds": 6},
+        {"rate": 50, "seconds": 20, "pushes": [(7, 0.3, 2.5), (13, 0.3, -2.5)]},
+        {"rate": 200, "seconds": 20, "shake": 1},
+        {"rate": 300, "shake": 3, "limit": 2.5},
     ],
+    ids=["uneven steps", "short", "pushes", "chatter", "vibration and spikes"],
 )
-def test_real_recordings(name, least_squares):
-    result = fit([read_table(REAL / f"dfki_{name}.csv", {})])
+def test_swing_ups_as_real_drives_log_them(traits):
+    result = fit([samples(swing_up(**traits))])
     errors = result.validation.errors
-    assert errors["fitted model"] <= min(least_squares, errors["plain least squares"])
+    assert errors["fitted model"] <= 0.9 * errors["plain least squares"]
     (load,) = result.found.loads
-    assert 18 < load.stiffness.value < 25
-    assert 0.1 < load.estimates["inertia"].value < 0.25
+    assert_matches(load, RIG, share=0.05)
     assert result.found.upright[0] == math.pi
+
+
+@pytest.mark.parametrize(("count", "seconds", "size"), [(3, 1, 0.8), (3, 0.5, 1.2), (6, 0.3, 2.0)])
+def test_pushes_that_topple_a_balanced_rod_are_no_load(count, seconds, size):
+    pushes = [(8 + 6 * k, seconds, size * (-1) ** k) for k in range(count)]
+    table = swing_up(seconds=20 + 6 * count, rate=100, limit=0.9, pushes=pushes)
+    (load,) = fit([samples(table)]).found.loads
+    assert_matches(load, RIG)
+
+
+def test_pushes_that_outweigh_the_recorded_torque_give_no_wrong_load():
+    pushes = [(8 + 6 * k, 1, (-1) ** k) for k in range(10)]
+    result = fit([samples(swing_up(seconds=80, rate=100, limit=0.9, pushes=pushes))])
+    assert len(result.found.loads) == 1
+    assert not result.determined
+
+
+def test_a_load_that_is_changed_at_rest_is_found():
+    table = np.hstack([swings(), np.zeros((4, 4000)), swings((LOADED,))])
+    table[0] = np.arange(table.shape[1]) / 200
+    for load, truth in zip(fit([samples(table)]).found.loads, (RIG, LOADED), strict=True):
+        assert_matches(load, truth)
