@@ -17,8 +17,12 @@ from mosaic_mr_ros.core.state import BELIEF, FEATURES, VECTOR, Array, Record, la
 
 # A partner's torque is usually small and usually changes slowly; both as shares of the limit.
 _TYPICAL = 0.035
-_TYPICAL_CHANGE = 0.02
-_SWITCH = 6.0  # nats against a change of dynamics in any one window
+_TYPICAL_CHANGE = 0.005
+_PUSH = 0.04  # above which a torque is clearly not zero, and lasts as likely at any size
+_SIZE_WEIGHT = (
+    3.0  # of the torque's size beside its change; it settles a change of wind in a window
+)
+_SWITCH = 10.0  # nats against a change of dynamics in any one window
 _FLOOR = 30.0
 _WINDOWS = 5
 
@@ -92,6 +96,9 @@ def _weigh(modules: Array, track: Record, duration: float) -> None:
 
     When the wind changes, the torque jumps under the old model but runs on smoothly from the old
     model's estimate to the new one's, so each module is scored by its best predecessor.
+
+    A push's size counts once, as the prior. Added up over the windows, it would hand a lasting push
+    to any model that makes it smaller. Only a torque that stays near zero gathers evidence.
     """
     for module in modules:
         if module.active:
@@ -102,7 +109,10 @@ def _weigh(modules: Array, track: Record, duration: float) -> None:
                     change = module.next_share - earlier.share
                     score = earlier.evidence + heavy_tailed(change, _TYPICAL_CHANGE**2 + 3 * noise)
                     best = max(best, score if earlier.share == module.share else score - _SWITCH)
-            module.log_likelihood = best + heavy_tailed(module.next_share, _TYPICAL**2 + noise)
+            size, variance = abs(module.next_share), _TYPICAL**2 + noise
+            module.log_prior = _SIZE_WEIGHT * heavy_tailed(size, variance)
+            size = min(size, _PUSH + 2 * math.sqrt(noise))
+            module.log_likelihood = best + _SIZE_WEIGHT * heavy_tailed(size, variance)
     for module in modules:
         module.share = module.next_share
     update_responsibilities(modules, 0.0, _FLOOR)
@@ -138,7 +148,7 @@ class PartnerEstimator:
     def reset(self) -> None:
         """The trajectory broke."""
         self.update(math.nan, 0.0, 0.0, 0.0)
-        self.observer.modules["evidence"] = 0.0
+        self.observer.modules["evidence"] = self.observer.modules["log_prior"] = 0.0
         for modules in self.observer.modules:
             normalise(modules)
 

@@ -21,6 +21,7 @@ _RECOGNITION = 0.09  # s
 _AGREEMENT = 1.5  # s before the spring is first learnt: under a wrong goal it would be mirrored
 _BETTER = 3.0  # times closer that another goal must explain a push
 _DRIFT = 0.1  # of the spring, in thresholds per radian and root second
+_PROOF, _MOST_PROOF = 0.5, 20.0  # thresholds of change in the push that the spring has foreseen
 
 _READING = layout(
     REGRESSION,  # the partner as a spring: its stiffness and damping
@@ -36,6 +37,7 @@ _READING = layout(
     pushed=float,  # s of a steady push, with its sign
     agreed=float,  # s at rest with no push against the goal, counted up to _AGREEMENT
     doubted=float,  # s for which the spring has pointed to another goal
+    proof=float,  # Nm by which the spring has foreseen the push better than a steady one would
 )
 
 
@@ -80,6 +82,7 @@ def _feel(handle: Handle, reading: Record, peaks: Array, felt: tuple[float, ...]
         features[goal, 1] = reading.change / 2 - reading.velocity
         excess = reading.given - predict(reading.weights, features[goal])
         misfits[goal], loads[goal] = _misfit(limits, forward, window, excess)
+    _test_spring(reading, velocity, push, dt)
     goal = _reconsider(reading, features, np.abs(misfits), felt)
     if goal != reading.place:
         reading.place, reading.pushed, reading.doubted = goal, 0.0, 0.0
@@ -103,18 +106,29 @@ def _noise(reading: Record) -> float:
 
 
 @kernel
+def _test_spring(reading: Record, velocity: float, push: float, dt: float) -> None:
+    """At rest any steady push fits some spring. Only a real one changes as the rod moves."""
+    if abs(velocity) > _RESTING:
+        change = push - reading.push
+        foreseen = -reading.weights[0] * reading.velocity * dt - reading.weights[1] * reading.change
+        proof = reading.proof + abs(change) - abs(change - foreseen)
+        reading.proof = min(max(proof, 0.0), _MOST_PROOF * reading.threshold)
+
+
+@kernel
 def _reconsider(reading: Record, features: Array, misfits: Array, felt: tuple[float, ...]) -> int:
     """The goal that the spring points to, or else the one that a steady push asks for."""
     _, velocity, push, dt = felt
     place, rival = reading.place, int(misfits.argmin())
     usual = math.sqrt(_noise(reading) + uncertainty(reading, features[place]))
-    contested = misfits[place] > max(_BETTER * misfits[rival], 2 * usual)
+    proven = reading.proof > _PROOF * reading.threshold
+    contested = proven and misfits[place] > max(_BETTER * misfits[rival], 2 * usual)
     # An observer that finds no push has taken none for a load.
     reading.doubted = reading.doubted + dt if contested and abs(push) > reading.threshold else 0.0
     if reading.doubted >= _RECOGNITION:
         return rival
     asked = min(max(place + _insisted(reading, velocity, push, dt), 0), len(misfits) - 1)
-    return place if misfits[asked] > _BETTER * misfits[place] else asked
+    return place if proven and misfits[asked] > _BETTER * misfits[place] else asked
 
 
 @kernel
@@ -134,7 +148,7 @@ class Steering:
     rest, since a hand on a moving rod mostly brakes it, whichever way it wants to go.
 
     A partner that never lets go is also learnt as a spring towards its goal. That tells a new goal
-    from a new load where the observer, which favours the smaller push, takes one for the other.
+    from a new load where the observer, which favours the smoother push, takes one for the other.
     """
 
     def __init__(self, agent: Agent, threshold: float | None = None, refine: bool = False) -> None:

@@ -28,6 +28,13 @@ def test_a_change_of_wind_is_not_taken_for_the_partner(trained, dt):
     assert np.sqrt(np.mean((result[steps // 4 :] - 0.5) ** 2)) < 0.1
 
 
+@pytest.mark.parametrize(("wind", "push"), [(0.0, 1.8), (5.0, -2.0)])
+def test_a_lasting_push_never_turns_into_wind(trained, wind, push):
+    """The other module would make each push smaller."""
+    result = estimates(PartnerEstimator(trained), [wind] * 1220, [0.0] * 20 + [push] * 1200, 0.05)
+    assert result[30:] == pytest.approx(push, abs=0.1)
+
+
 def test_a_bad_state_gives_zero_and_is_forgotten(trained):
     estimator = PartnerEstimator(trained)
     estimates(estimator, [0.0] * 20, [1.0] * 20, 0.05)

@@ -10,8 +10,6 @@ from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.nodes.bringup.configuration import Configuration
 from mosaic_mr_ros.nodes.bringup.imitation import imitation
 from mosaic_mr_ros.nodes.support.names import CONTROLLER, GUARD, SIMULATOR, TASK
-from mosaic_mr_ros.studies.train import TrainSettings, train
-from mosaic_mr_ros.world.laws import GOAL
 
 PATIENT = {"autostart": True, "state_timeout": 0.5}
 
@@ -39,16 +37,13 @@ def rests_at(graph):
     return wait
 
 
-def test_a_push_steers_the_rod_and_the_goal_stays_when_it_ends(graph, tmp_path, rests_at):
-    # It knows no wind, for which a push that lasts could be taken near upright.
-    checkpoint = str(tmp_path / "calm.npz")
-    train(TrainSettings(goals=(GOAL, -GOAL, 0.0), winds=(0.0,), rounds=2)).save(checkpoint)
+def test_a_push_steers_the_rod_and_the_goal_stays_when_it_ends(graph, checkpoint, rests_at):
     graph.start("mosaic_observer", checkpoint=checkpoint)
     graph.start(
         "mosaic_controller", checkpoint=checkpoint, partnered=True, goal_source="partner", **PATIENT
     )
     for side in (1, -1):
-        assert graph.set_parameter("mosaic_simulator", "push.torque", 1.2 * side).successful
+        assert graph.set_parameter("mosaic_simulator", "push.torque", 2.0 * side).successful
         rests_at(50 * side)
     assert graph.set_parameter("mosaic_simulator", "push.torque", 0.0).successful
     graph.status("mosaic_controller", "active")

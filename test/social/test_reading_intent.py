@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from shared_rod import SharedRod
 
 from mosaic_mr_ros import Agent
 from mosaic_mr_ros.core.errors import InputError
@@ -83,6 +84,21 @@ def test_wind_a_knock_and_a_light_touch_do_not_steer(agent):
     right = [(4, 0, 0), (0.6, 0, 2), (4, 0, 0)]
     disturbed = [(3, 5, 0), (3, 0, 0), (0.1, 0, -5), (3, 0, 0), (3, 0, -0.5), (3, 0, 0)]
     assert steer(agent, right + disturbed)[2:] == [60] * 7
+
+
+@pytest.mark.parametrize("push", [1.2, 2.0])
+@pytest.mark.parametrize("seed", range(8))
+def test_a_lasting_push_is_neither_wind_nor_a_spring(agent, push, seed):
+    world = World(plugins=["push"], push={"torque": 0, "duration": 1e4}, seed=seed)
+    rod = SharedRod(agent, world)
+    steering = Steering(rod.agent)
+    rod.run(np.random.default_rng(seed).uniform(0, 4), steering=steering)
+    for torque, rest in (push, 50), (-push, -50), (0, -46):
+        world.set("push", torque=torque)
+        rod.run(8.02, steering=steering)
+        for sample, _, _, estimate in rod.moments[-600:]:
+            assert abs(math.degrees(math.remainder(sample.angle, math.tau)) - rest) < 12
+            assert abs(estimate - torque) < 0.1
 
 
 @settings(derandomize=True, deadline=None, max_examples=20)

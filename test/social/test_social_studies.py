@@ -1,4 +1,4 @@
-"""The shortened studies show each effect, and their controls do not."""
+"""The shortened studies meet their targets, and their controls do not."""
 
 import csv
 
@@ -28,8 +28,7 @@ def test_the_imitator_swings_less_and_stays_up_where_a_tracker_falls(tmp_path):
 def test_the_upper_level_does_all_four_tasks_and_none_when_blind(tmp_path):
     mean = summary(hierarchy, tmp_path)
     for case in ("control", "imitation", "cooperation", "cooperation-counter"):
-        # A few scored trials scatter by about 0.02 around the full study's mean.
-        assert mean["hierarchy", case, "share_of_told"] >= 0.93, case
+        assert mean["hierarchy", case, "share_of_told"] >= 0.95, case
         assert mean["blind", case, "share_of_told"] < 0.9, case
     assert mean["mimic", "cooperation-counter", "share_of_told"] < 0.9
     assert mean["hierarchy", "communication", "reached"] == 1
