@@ -1,40 +1,51 @@
 """`mosaic-mr check`: a pre-flight of a rig's signals. It moves the motor only with --move."""
 
 import argparse
+import json
 import math
 import os
 import time
+from bisect import insort
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import rclpy
 from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import Vector3Stamped
-from rclpy.client import Client
+from rcl_interfaces.srv import GetParameters
 from rclpy.exceptions import InvalidNamespaceException
 from rclpy.node import Node
+from rclpy.parameter import parameter_value_to_python
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Float64MultiArray
+from std_msgs.msg import Float64MultiArray, String
 from std_srvs.srv import Trigger
 
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.nodes.support import topics
 from mosaic_mr_ros.nodes.support.discovery import use_dds_profile
-from mosaic_mr_ros.nodes.support.names import GUARD
+from mosaic_mr_ros.nodes.support.names import CONTROLLER, GUARD
 from mosaic_mr_ros.nodes.support.runner import deferred_interrupts
 from mosaic_mr_ros.nodes.support.spinner import Spinner
-from mosaic_mr_ros.safety import preflight
-from mosaic_mr_ros.safety.joint import JointSettings, JointTracker
+from mosaic_mr_ros.safety import preflight, ros2_control
+from mosaic_mr_ros.safety.joint import JointSettings
 from mosaic_mr_ros.safety.nudge import FARTHEST, LARGEST_SHARE, Nudge
-from mosaic_mr_ros.safety.preflight import Finding, Trace
-from mosaic_mr_ros.safety.response import response
+from mosaic_mr_ros.safety.preflight import Finding, Link, Trace
+from mosaic_mr_ros.safety.response import effort, response
+from mosaic_mr_ros.safety.settings import Limits
 
 _PERIOD = 0.01  # s between commands
 _GUARD_PATIENCE = 2.0  # s for a guard to be heard, where none is needed
 _LONGEST = 600.0  # s
-_SHORTEST_MOTION = 1.0  # s
+_FEWEST_COMMANDS = 100  # a second of torque, to judge its effect by
+_FREE_SWING = 1.5  # s of listening after a motion that ended early
+_FORWARDER, _MANAGER = "effort_controller", "controller_manager"  # ros2_control's nodes
+# Deep, so that what arrives while this process is held up is no gap in the rig's signals.
+_RECORDING_QOS = QoSProfile(depth=2000, reliability=ReliabilityPolicy.BEST_EFFORT)
+_DESCRIPTION_QOS = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -86,8 +97,9 @@ class _Check(Node):
         self._spinner = Spinner(self)
         self._guard: dict[str, str] = {}
         self._guard_says = ""
-        self._rows: list[tuple[float, ...]] = []
         self._torques: list[tuple[float, float]] = []
+        self._asked: dict[str, Any] = {}  # clients by service
+        self._arrival = -math.inf  # of the last state
         self._counts: Counter[str] = Counter()
         self.create_subscription(DiagnosticStatus, topics.GUARD_STATUS, self._hear_guard, 1)
 
@@ -96,30 +108,32 @@ class _Check(Node):
         patience = arguments.timeout if arguments.move else min(arguments.timeout, _GUARD_PATIENCE)
         self._spin(patience, until=lambda: self._guard)
         joint = self._listen()
-        if len(self._rows) < preflight.FEWEST_STATES:
-            few = f"only {len(self._rows)} in {arguments.seconds:g} s: the controller needs 20 Hz"
-            yield Finding(
-                "FAIL", "joint states", few if self._rows else self._tracker.fault(time.monotonic())
-            )
+        link = self._link
+        if len(link.states) < preflight.FEWEST_STATES:
+            few = f"only {len(link.states)} in {arguments.seconds:g} s: the controller needs 20 Hz"
+            cause = few if link.states else link.tracker.fault(time.monotonic())
+            yield Finding("FAIL", "joint states", cause)
             return
-        trace = self._trace()
-        found = [*self._graph(), *preflight.signals(trace)]
-        valid = trace.valid()
-        usable = len(valid.position) >= preflight.FEWEST_STATES
-        if usable:
-            found += preflight.rest(valid, joint)
+        found = [*preflight.signals(link), *self._graph()]
+        if len(link.samples) < preflight.FEWEST_STATES:
+            yield from (*found, *preflight.motion(link))
+            return
+        trace = link.trace()
+        found += preflight.rest(trace, joint)
+        try:
+            found.extend(self._ros2_control(joint))
+        except TimeoutError as error:
+            found.append(Finding("skip", "limits", str(error)))
         yield from found
-        if not usable:
-            return
-        refusal = arguments.move and self._refusal(found, valid)
-        if arguments.move and not refusal:
-            yield from self._move(float(valid.position.mean()))
-            return
-        yield from preflight.motion(valid)
-        if refusal:
+        if not arguments.move:
+            yield Finding("skip", "torque", "its sign and the loop's delay need --move")
+        elif refusal := self._refusal(found, trace):
             yield Finding("FAIL", "torque", f"nothing was moved: {refusal}")
         else:
-            yield Finding("skip", "torque", "its sign and the loop's delay need --move")
+            yield from self._move(trace)
+        yield from preflight.motion(link)
+        if self._torques:
+            yield from effort(link.trace(), *np.array(self._torques).T)
 
     def _listen(self) -> JointSettings:
         guard: dict[str, object] = {}
@@ -127,20 +141,20 @@ class _Check(Node):
             guard = {name: self._guard[name] for name in JointSettings.model_fields}
             guard["direction"] = int(self._guard["direction"])
         joint = JointSettings.parse(guard | self._given)
-        self._tracker = JointTracker(joint)
+        self._link = Link(joint.joint)
+        self.create_subscription(JointState, topics.JOINT_STATES, self._hear_state, _RECORDING_QOS)
         self.create_subscription(
-            JointState, topics.JOINT_STATES, self._hear_state, topics.SENSOR_QOS
+            Float64MultiArray, topics.EFFORT_COMMANDS, self._hear_torque, _RECORDING_QOS
         )
-        topics.subscribe_torque(self, topics.EFFORT_COMMANDS, self._hear_torque)
         for kind, topic in (
             (Float64MultiArray, topics.TORQUE_COMMAND),
             (Vector3Stamped, topics.REWARD),
         ):
             self.create_subscription(kind, topic, self._counter(topic), topics.SENSOR_QOS)
-        if self._spin(self._arguments.timeout, until=lambda: self._rows):
+        if self._spin(self._arguments.timeout, until=lambda: self._link.states):
             # Discovery holds the first messages back, and they would pass for gaps.
             self._spin(0.5)
-            self._rows.clear()
+            self._link.clear()
             self._counts.clear()
             self._spin(self._arguments.seconds)
         return joint
@@ -151,18 +165,58 @@ class _Check(Node):
         else:
             text = f"torque_limit {self._guard['torque_limit']} Nm; {self._guard_says}"
             yield Finding("ok", "guard", text)
-            if self._guard["joint"] != self._tracker.settings.joint:
+            if self._guard["joint"] != self._link.tracker.settings.joint:
                 yield Finding("FAIL", "guard", f"it watches the joint {self._guard['joint']!r}")
         others = (topics.EFFORT_COMMANDS, topics.TORQUE_COMMAND, topics.REWARD)
         rates = (f"{name} {self._counts[name] / self._arguments.seconds:.0f} Hz" for name in others)
         yield Finding("ok", "other topics", ", ".join(rates))
-        if self.count_publishers(topics.EFFORT_COMMANDS) > 1:
+        # The controller's own publisher sends only zeros, while the guard is silent.
+        publishers = self.get_publishers_info_by_topic(
+            self.resolve_topic_name(topics.EFFORT_COMMANDS)
+        )
+        if sum(publisher.node_name != CONTROLLER for publisher in publishers) > 1:
             yield Finding(
                 "FAIL", "commands", f"only the guard may publish {topics.EFFORT_COMMANDS}"
             )
-        if self._tracker.glitches:
-            text = f"{self._tracker.glitches} states in which position and velocity disagree"
-            yield Finding("warn", "glitches", text)
+
+    def _ros2_control(self, joint: JointSettings) -> Iterator[Finding]:
+        """What its nodes will do to a command. A rig without them gets no line."""
+        nodes = {n for n, ns in self.get_node_names_and_namespaces() if ns == self.get_namespace()}
+        if _FORWARDER in nodes:
+            names = ros2_control.PARAMETERS
+            parameters = {name: self._parameter(_FORWARDER, name) for name in names}
+            yield ros2_control.interfaces(parameters, joint.joint)
+        if _MANAGER not in nodes:
+            if _FORWARDER in nodes:
+                yield Finding("skip", "limits", f"no {_MANAGER} in this namespace to ask")
+        elif not self._parameter(_MANAGER, "enforce_command_limits"):
+            yield Finding("ok", "limits", f"{_MANAGER} does not enforce the URDF's limits")
+        elif not self._guard:
+            yield Finding("skip", "limits", "the URDF's are enforced; start the guard to compare")
+        else:
+            guard = self._guard
+            values = {name: float(guard[name]) for name in ("torque_limit", "max_speed")}
+            travel = None if guard["travel"] == "continuous" else json.loads(guard["travel"])
+            limits = Limits.parse({**joint.model_dump(), **values, "travel": travel})
+            position = next(s[0] for s in reversed(self._link.states) if math.isfinite(s[0]))
+            yield from ros2_control.clipping(self._description(), limits, position)
+
+    def _parameter(self, node: str, name: str) -> Any:
+        """None if it has none. One at a time, since one unknown name empties the whole answer."""
+        request = GetParameters.Request(names=[name])
+        answer = self._call(GetParameters, f"{node}/get_parameters", request)
+        if answer is None:
+            raise TimeoutError(f"no answer from {node}/get_parameters")
+        return next(map(parameter_value_to_python, answer.values), None)
+
+    def _description(self) -> str:
+        """The URDF, from the topic that the manager reads it on, which is often remapped."""
+        heard: list[String] = []
+        listened = self.get_subscriber_names_and_types_by_node(_MANAGER, self.get_namespace())
+        found = (topic for topic, types in listened if "std_msgs/msg/String" in types)
+        topic = next(found, "robot_description")
+        self.create_subscription(String, topic, lambda urdf: heard.append(urdf), _DESCRIPTION_QOS)
+        return heard[0].data if self._spin(self._arguments.timeout, until=lambda: heard) else ""
 
     def _refusal(self, found: Sequence[Finding], trace: Trace) -> str:
         if not self._guard:
@@ -173,7 +227,7 @@ class _Check(Node):
             return "the rod must hang still"
         return "mend the failures above" if any(f.level == "FAIL" for f in found) else ""
 
-    def _move(self, position: float) -> Iterator[Finding]:
+    def _move(self, rest: Trace) -> Iterator[Finding]:
         latched = self._guard["latched"] == "True"
         publisher = self.create_publisher(
             Float64MultiArray, topics.TORQUE_COMMAND, topics.COMMAND_QOS
@@ -181,49 +235,51 @@ class _Check(Node):
         # One subscription is this node's own.
         self._spin(self._arguments.timeout, until=lambda: publisher.get_subscription_count() > 1)
         try:
-            problem = self._call_guard("clear") or self._rock(publisher.publish, position)
+            problem = self._call_guard("clear") or self._rock(publisher.publish, rest)
         finally:
             publisher.publish(Float64MultiArray(data=[0.0]))
             if latched or self._guard["autostart"] == "False":
                 self._call_guard("stop")
             self._spin(0.1)
+        sent, torque = np.array(self._torques).reshape(-1, 2).T
         if problem:
             yield Finding("FAIL", "motion", f"stopped early: {problem}")
-        sent, torque = np.array(self._torques).reshape(-1, 2).T
-        driven = sent[torque != 0]
-        if len(driven) and np.ptp(driven) > _SHORTEST_MOTION:
-            trace = self._trace().valid()
-            yield from preflight.motion(trace)
-            yield from response(trace, sent, torque)
+            self._spin(_FREE_SWING / rest.pace)  # it may show that velocity was the cause
+        if np.count_nonzero(torque) > _FEWEST_COMMANDS:
+            yield from response(self._link.trace(), sent, torque)
         elif not problem:
             yield Finding("FAIL", "torque", "the guard passed no torque")
 
-    def _rock(self, publish: Callable[[Float64MultiArray], None], position: float) -> str:
+    def _rock(self, publish: Callable[[Float64MultiArray], None], rest: Trace) -> str:
         """Why it ended early; empty if it did not."""
         self._spin(self._arguments.timeout, until=lambda: self._guard["blocked"] == "False")
-        nudge = Nudge(float(self._guard["torque_limit"]), position, time.monotonic())
+        link, pace, limit = self._link, rest.pace, float(self._guard["torque_limit"])
+        nudge = Nudge(limit, float(rest.position.mean()), pace * time.monotonic())
         while not nudge.done:
             if self._guard["blocked"] == "True":
                 return f"guard: {self._guard_says}"
             now = time.monotonic()
-            arrival, _, position, velocity, _ = self._rows[-1]
-            torque = nudge.torque(position, velocity, now)
-            publish(
-                Float64MultiArray(data=[torque if now - arrival < self._tracker.timeout else 0.0])
-            )
+            torque = nudge.torque(*link.state(), pace * now)
+            fresh = pace * (now - link.samples[-1].arrival) < link.tracker.timeout
+            publish(Float64MultiArray(data=[torque if fresh else 0.0]))
             self._spin(_PERIOD)
         return nudge.problem
 
     def _call_guard(self, service: str) -> str:
         """The guard's refusal; empty if it agreed."""
-        client: Client = self.create_client(Trigger, f"{GUARD}/{service}")
-        if self._spin(self._arguments.timeout, until=client.service_is_ready):
-            future = client.call_async(Trigger.Request())
-            if self._spin(self._arguments.timeout, until=future.done) and (
-                answer := future.result()
-            ):
-                return "" if answer.success else f"guard: {answer.message}"
+        if answer := self._call(Trigger, f"{GUARD}/{service}", Trigger.Request()):
+            return "" if answer.success else f"guard: {answer.message}"
         return f"no answer from {GUARD}/{service}"
+
+    def _call(self, kind: Any, service: str, request: Any) -> Any:
+        """The answer, or None if none comes."""
+        if service not in self._asked:
+            self._asked[service] = self.create_client(kind, service)
+        client = self._asked[service]
+        if not self._spin(self._arguments.timeout, until=client.service_is_ready):
+            return None
+        future = client.call_async(request)
+        return future.result() if self._spin(self._arguments.timeout, until=future.done) else None
 
     def _spin(self, seconds: float, until: Callable[[], object] = lambda: False) -> bool:
         end = time.monotonic() + seconds
@@ -232,9 +288,6 @@ class _Check(Node):
             self._interrupt()
         return bool(until())
 
-    def _trace(self) -> Trace:
-        return Trace(*np.array(self._rows).T)
-
     def _counter(self, topic: str) -> Callable[[object], None]:
         return lambda _: self._counts.update([topic])
 
@@ -242,20 +295,18 @@ class _Check(Node):
         self._guard = {pair.key: pair.value for pair in status.values}
         self._guard_says = status.message
 
-    def _hear_torque(self, values: Sequence[float], _queued: float) -> None:
+    def _hear_torque(self, message: Float64MultiArray, info: Mapping[str, Any]) -> None:
         self._counts[topics.EFFORT_COMMANDS] += 1
-        if len(values) == 1 and math.isfinite(values[0]):
-            self._torques.append((time.monotonic(), values[0]))
+        if len(message.data) == 1 and math.isfinite(message.data[0]):
+            insort(self._torques, (_received(info), message.data[0]))
 
-    def _hear_state(self, message: JointState) -> None:
-        """Keep the state as it came; the tracker tells what the nodes would make of it."""
-        now, names, joint = time.monotonic(), message.name, self._tracker.settings.joint
+    def _hear_state(self, message: JointState, info: Mapping[str, Any]) -> None:
+        self._arrival = max(self._arrival, _received(info))
         columns = (message.position, message.velocity, message.effort)
         stamp = topics.nanoseconds(message.header.stamp)
-        self._tracker.update(names, columns, stamp, now)
-        if joint in names:
-            index = names.index(joint)
-            values = (
-                column[index] if len(column) == len(names) else math.nan for column in columns
-            )
-            self._rows.append((now, stamp * 1e-9, *values))
+        self._link.hear(message.name, columns, stamp, self._arrival)
+
+
+def _received(info: Mapping[str, Any]) -> float:
+    """When the middleware got a message: its callback may run much later."""
+    return time.monotonic() - topics.time_queued(info)

@@ -4,36 +4,38 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.interpolate import CubicSpline
 
 from mosaic_mr_ros.recordings import regression
 from mosaic_mr_ros.recordings.recording import Floats, Recording
 from mosaic_mr_ros.recordings.regression import TORQUE
 from mosaic_mr_ros.recordings.windows import Windows
-from mosaic_mr_ros.safety.preflight import Finding, Trace
+from mosaic_mr_ros.safety.preflight import Finding, Trace, at_rest
 
 _STEP = 0.002  # s
 _LAGS = np.arange(0.0, 0.3, _STEP)
-_TESTED_DELAY, _LONGEST_DELAY = 0.06, 0.1  # s: 50 ms and this test's error; what the agent models
-_ANSWER = 0.01  # rad
+# 50 ms, which the agent is tested with, and the 100 ms that it models; each plus this test's error.
+_TESTED_DELAY, _LONGEST_DELAY = 0.06, 0.12  # s
+_SHORTEST = 2.0  # s of motion to fit
+_EFFORT_ERROR = 0.1  # share of the command that a torque constant may be off
+
+
+def _held(trace: Trace, sent: Floats, torque: Floats, time: Floats) -> Floats:
+    """The torque on the states' own clock, as late as they arrive: that delay is in the loop."""
+    pace = trace.pace
+    sent = sent * pace - np.median(trace.arrival * pace - trace.time)
+    return np.append(0.0, torque)[np.searchsorted(sent, time, side="right")]
 
 
 def response(trace: Trace, sent: Floats, torque: Floats) -> Iterator[Finding]:
-    """From valid states that begin with the rod hanging, and each torque with its `sent` time."""
-    if np.ptp(trace.position) < _ANSWER:
+    """From states that begin with the rod hanging, and each torque with its `sent` time."""
+    if at_rest(trace) or trace.time[-1] < _SHORTEST:
         text = f"{abs(torque).max():.2g} Nm did not move the rod: is the drive on and the rod free?"
         yield Finding("FAIL", "torque", text)
         return
-    # On the states' own clock, but as late as they arrive: that delay is part of the loop.
-    sent = sent * trace.pace - np.median(trace.arrival * trace.pace - trace.time)
-
-    def held(time: Floats) -> Floats:
-        return np.append(0.0, torque)[np.searchsorted(sent, time, side="right")]
-
     time = np.arange(0.0, trace.time[-1], _STEP)
-    position = CubicSpline(trace.time, trace.position)(time)
+    position, held = np.interp(time, trace.time, trace.position), _held(trace, sent, torque, time)
     one = np.zeros(len(time), dtype=np.intp)
-    windows = Windows(Recording(time, position, np.gradient(position, _STEP), held(time), one, one))
+    windows = Windows(Recording(time, position, np.gradient(position, _STEP), held, one, one))
     target = windows.acceleration
 
     def fit(lag: float) -> tuple[float, Floats, Floats]:
@@ -58,18 +60,30 @@ def response(trace: Trace, sent: Floats, torque: Floats) -> Iterator[Finding]:
 
     text = f"{delay * 1e3:.0f} ms from the guard's command to the state that shows it"
     if delay > _LONGEST_DELAY:
-        yield Finding("FAIL", "delay", f"{text}: the agent compensates {_LONGEST_DELAY} s at most")
+        yield Finding("FAIL", "delay", f"{text}: the agent compensates 100 ms at most")
     else:
         yield Finding("warn" if delay > _TESTED_DELAY else "ok", "delay", text)
 
-    if np.isfinite(trace.effort).all():
-        command = max(
-            (held(trace.time - lag) for lag in _LAGS), key=lambda c: abs(c @ trace.effort)
-        )
-        ratio = float(command @ trace.effort / (command @ command))
-        text = f"{ratio:.2f} times the command"
-        if 0.7 < ratio < 1.3:
-            yield Finding("ok", "effort", text)
-        else:
-            text += ": the observer takes it for the torque in Nm"
-            yield Finding("FAIL" if ratio < -0.3 else "warn", "effort", text)
+
+def effort(trace: Trace, sent: Floats, torque: Floats) -> Iterator[Finding]:
+    """How the driver's effort follows the command, whoever sent it."""
+    known = np.isfinite(trace.effort) & (trace.arrival > sent[0] + _LAGS[-1] / trace.pace)
+    reported = trace.effort[known]
+    commands = _held(trace, sent, torque, trace.time[known] - _LAGS[::2, None])
+    command = max(commands, key=lambda c: abs(c @ reported) / (np.linalg.norm(c) + 1e-12))
+    if not command.any():
+        return
+    ratio, largest = float(command @ reported / (command @ command)), np.abs(command).max()
+    ceiling = np.median((np.sign(command) * reported)[np.abs(command) >= 0.9 * largest])
+    clipped, scaled = (
+        np.abs(reported - model).mean()
+        for model in (command.clip(-ceiling, ceiling), ratio * command)
+    )
+    text = f"{ratio:.2f} times the command"
+    if 0 < ceiling < (1 - _EFFORT_ERROR) * largest and clipped < 0.7 * scaled:
+        text = f"clipped at {ceiling:.2g} Nm: raise the driver's limit, or lower torque_limit"
+        yield Finding("FAIL", "effort", text)
+    elif abs(ratio - 1) <= _EFFORT_ERROR:
+        yield Finding("ok", "effort", text)
+    else:
+        yield Finding("warn", "effort", f"{text}: the observer will use the command instead")

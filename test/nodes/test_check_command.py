@@ -4,7 +4,9 @@ import signal
 import sys
 
 import pytest
-from std_msgs.msg import Float64MultiArray
+import rclpy
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from std_msgs.msg import Float64MultiArray, String
 
 from mosaic_mr_ros.nodes.support.runner import STOP_SIGNALS, deferred_interrupts
 
@@ -54,12 +56,7 @@ def test_a_wrong_sign_and_a_delay_are_found_through_the_guard(graph):
         motor.publish(Float64MultiArray(data=[-sent[-1]]))
 
     graph.node.create_subscription(Float64MultiArray, COMMANDS, miswire, 10)
-    for _ in range(4):
-        status, found = check(graph, "--move")
-        # A machine that stalls for whole pulses gets no verdict on the sign, and is told so.
-        if "delay" in found:
-            break
-        graph.trigger("mosaic_simulator/reset")
+    status, found = check(graph, "--move")
     assert status == 1
     assert "wrong sign" in found["torque"][1], found
     assert float(found["delay"][1].split()[0]) > 30
@@ -67,6 +64,40 @@ def test_a_wrong_sign_and_a_delay_are_found_through_the_guard(graph):
     assert max(map(abs, sent)) <= 0.3 * 15
     assert sent[-1] == 0
     assert graph.values("mosaic_guard")["latched"] == "True"
+
+
+def test_it_asks_ros2_control_what_becomes_of_a_command(graph):
+    """Stand-ins offer what its nodes do. A silent publisher of the controller's is no fault."""
+    graph.start("mosaic_simulator")
+    graph.start("mosaic_guard", **GUARD)
+    names = "effort_controller", "controller_manager", "mosaic_controller"
+    nodes = forwarder, manager, controller = [
+        rclpy.create_node(name, context=graph.context) for name in names
+    ]
+    forwarder.declare_parameter("joints", ["pendulum", "elbow"])
+    forwarder.declare_parameter("interface_name", "effort")
+    manager.declare_parameter("enforce_command_limits", True)
+    latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    manager.create_subscription(String, "arm/description", lambda _: None, latched)
+    urdf = """<robot><ros2_control><joint name="pendulum"/></ros2_control>
+        <joint name="pendulum" type="continuous"><limit effort="6" velocity="50"/></joint>
+        </robot>"""
+    graph.node.create_publisher(String, "arm/description", latched).publish(String(data=urdf))
+    controller.create_publisher(Float64MultiArray, COMMANDS, 1)
+    for node in nodes:
+        graph.executor.add_node(node)
+    graph.status("mosaic_guard")
+    status, found = check(graph)
+    assert status == 1
+    assert "2 elements" in found["interface"][1]
+    assert "clipped at 6 Nm" in found["limits"][1]
+    assert "commands" not in found
+
+    forwarder.set_parameters([rclpy.Parameter("joints", value=["pendulum"])])
+    manager.undeclare_parameter("enforce_command_limits")
+    graph.node.create_publisher(Float64MultiArray, COMMANDS, 1)
+    status, found = check(graph)
+    assert [found[name][0] for name in ("interface", "limits", "commands")] == ["ok", "ok", "FAIL"]
 
 
 def test_a_signal_during_the_motion_leaves_the_guard_stopped(graph):
