@@ -68,8 +68,9 @@ def response(trace: Trace, sent: Floats, torque: Floats) -> Iterator[Finding]:
 def effort(trace: Trace, sent: Floats, torque: Floats) -> Iterator[Finding]:
     """How the driver's effort follows the command, whoever sent it."""
     known = np.isfinite(trace.effort) & (trace.arrival > sent[0] + _LAGS[-1] / trace.pace)
-    reported = trace.effort[known]
-    commands = _held(trace, sent, torque, trace.time[known] - _LAGS[::2, None])
+    rows = np.flatnonzero(known)[regression.thin(int(known.sum()))]
+    reported = trace.effort[rows]
+    commands = _held(trace, sent, torque, trace.time[rows] - _LAGS[::2, None])
     command = max(commands, key=lambda c: abs(c @ reported) / (np.linalg.norm(c) + 1e-12))
     if not command.any():
         return
