@@ -13,6 +13,14 @@ from mosaic_mr_ros.nodes.support.runner import STOP_SIGNALS, deferred_interrupts
 COMMANDS = "effort_controller/commands"
 # A loaded machine must not trip the guard.
 GUARD = {"torque_limit": 15, "state_timeout": 5, "command_timeout": 5}
+# In the simulator itself: a relay in the test's process would add a delay that varies with load.
+MISWIRED = """
+from mosaic_mr_ros.nodes.simulator import main
+from mosaic_mr_ros.world.world import World
+advance = World.advance
+World.advance = lambda world, torque, dt: advance(world, -torque, dt)
+main()
+"""
 
 
 def start_check(graph, *options):
@@ -44,23 +52,16 @@ def test_a_wrong_offset_is_named_and_nothing_moves(graph):
 
 
 def test_a_wrong_sign_and_a_delay_are_found_through_the_guard(graph):
-    plugins = ["delay", "encoder", "velocity_noise"]
-    graph.start(
-        "mosaic_simulator", ["-r", f"{COMMANDS}:=motor"], plugins=plugins, delay={"state": 0.04}
-    )
+    options = ["-p", "plugins:=[delay, encoder, velocity_noise]", "-p", "delay.state:=0.04"]
+    graph.run([sys.executable, "-c", MISWIRED, "--ros-args", *options], "miswired")
     graph.start("mosaic_guard", **GUARD)
-    motor, sent = graph.node.create_publisher(Float64MultiArray, "motor", 10), []
-
-    def miswire(message):
-        sent.append(message.data[0])
-        motor.publish(Float64MultiArray(data=[-sent[-1]]))
-
-    graph.node.create_subscription(Float64MultiArray, COMMANDS, miswire, 10)
+    commands = graph.record(Float64MultiArray, COMMANDS)
     status, found = check(graph, "--move")
     assert status == 1
     assert "wrong sign" in found["torque"][1], found
     assert float(found["delay"][1].split()[0]) > 30
     assert found["velocity"][0] == found["upright"][0] == "ok"
+    sent = [message.data[0] for message in commands]
     assert max(map(abs, sent)) <= 0.3 * 15
     assert sent[-1] == 0
     assert graph.values("mosaic_guard")["latched"] == "True"
