@@ -12,7 +12,7 @@ _SCALE = 1.5  # by which a filter may flatten a swing
 _CONTRADICTIONS = 3  # bins in a row on one side; a glitch spoils two, on opposite sides
 _CONFIRMATIONS = 10  # bins of motion, half a second, after which the velocity is believed
 _MOVING = 0.3  # rad/s, at which a velocity in rpm could not pass for one in rad/s
-_UNITS = {"rev/s": 1 / math.tau, "rpm": 60 / math.tau, "deg/s": 360 / math.tau}
+UNITS = {"rev/s": 1 / math.tau, "rpm": 60 / math.tau, "deg/s": 360 / math.tau}  # in one rad/s
 _NEAR_UNIT = 2.4  # a ratio within this factor names a unit; rpm and deg/s are its square apart
 
 
@@ -90,7 +90,7 @@ def _diagnose(rates: tuple[float, ...], velocities: tuple[float, ...]) -> str:
     ratio = math.hypot(*velocities) / math.hypot(*rates)
     if ratio < _NEAR_UNIT and len(set(velocities[_LAG:])) == 1:
         return "the velocity does not change"
-    for unit, factor in _UNITS.items():
+    for unit, factor in UNITS.items():
         if 1 / _NEAR_UNIT < ratio / factor < _NEAR_UNIT:
             return f"it looks like {unit}"
     if math.sumprod(rates, velocities) < 0:

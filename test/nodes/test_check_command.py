@@ -4,13 +4,23 @@ import signal
 import sys
 
 import pytest
-from std_msgs.msg import Float64MultiArray
+import rclpy
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from std_msgs.msg import Float64MultiArray, String
 
 from mosaic_mr_ros.nodes.support.runner import STOP_SIGNALS, deferred_interrupts
 
 COMMANDS = "effort_controller/commands"
 # A loaded machine must not trip the guard.
 GUARD = {"torque_limit": 15, "state_timeout": 5, "command_timeout": 5}
+# In the simulator itself: a relay in the test's process would add a delay that varies with load.
+MISWIRED = """
+from mosaic_mr_ros.nodes.simulator import main
+from mosaic_mr_ros.world.world import World
+advance = World.advance
+World.advance = lambda world, torque, dt: advance(world, -torque, dt)
+main()
+"""
 
 
 def start_check(graph, *options):
@@ -42,31 +52,53 @@ def test_a_wrong_offset_is_named_and_nothing_moves(graph):
 
 
 def test_a_wrong_sign_and_a_delay_are_found_through_the_guard(graph):
-    plugins = ["delay", "encoder", "velocity_noise"]
-    graph.start(
-        "mosaic_simulator", ["-r", f"{COMMANDS}:=motor"], plugins=plugins, delay={"state": 0.04}
-    )
+    options = ["-p", "plugins:=[delay, encoder, velocity_noise]", "-p", "delay.state:=0.04"]
+    graph.run([sys.executable, "-c", MISWIRED, "--ros-args", *options], "miswired")
     graph.start("mosaic_guard", **GUARD)
-    motor, sent = graph.node.create_publisher(Float64MultiArray, "motor", 10), []
-
-    def miswire(message):
-        sent.append(message.data[0])
-        motor.publish(Float64MultiArray(data=[-sent[-1]]))
-
-    graph.node.create_subscription(Float64MultiArray, COMMANDS, miswire, 10)
-    for _ in range(4):
-        status, found = check(graph, "--move")
-        # A machine that stalls for whole pulses gets no verdict on the sign, and is told so.
-        if "delay" in found:
-            break
-        graph.trigger("mosaic_simulator/reset")
+    commands = graph.record(Float64MultiArray, COMMANDS)
+    status, found = check(graph, "--move")
     assert status == 1
     assert "wrong sign" in found["torque"][1], found
     assert float(found["delay"][1].split()[0]) > 30
     assert found["velocity"][0] == found["upright"][0] == "ok"
+    sent = [message.data[0] for message in commands]
     assert max(map(abs, sent)) <= 0.3 * 15
     assert sent[-1] == 0
     assert graph.values("mosaic_guard")["latched"] == "True"
+
+
+def test_it_asks_ros2_control_what_becomes_of_a_command(graph):
+    """Stand-ins offer what its nodes do. A silent publisher of the controller's is no fault."""
+    graph.start("mosaic_simulator")
+    graph.start("mosaic_guard", **GUARD)
+    names = "effort_controller", "controller_manager", "mosaic_controller"
+    nodes = forwarder, manager, controller = [
+        rclpy.create_node(name, context=graph.context) for name in names
+    ]
+    forwarder.declare_parameter("joints", ["pendulum", "elbow"])
+    forwarder.declare_parameter("interface_name", "effort")
+    manager.declare_parameter("enforce_command_limits", True)
+    latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    manager.create_subscription(String, "arm/description", lambda _: None, latched)
+    urdf = """<robot><ros2_control><joint name="pendulum"/></ros2_control>
+        <joint name="pendulum" type="continuous"><limit effort="6" velocity="50"/></joint>
+        </robot>"""
+    graph.node.create_publisher(String, "arm/description", latched).publish(String(data=urdf))
+    controller.create_publisher(Float64MultiArray, COMMANDS, 1)
+    for node in nodes:
+        graph.executor.add_node(node)
+    graph.status("mosaic_guard")
+    status, found = check(graph)
+    assert status == 1
+    assert "2 elements" in found["interface"][1]
+    assert "clipped at 6 Nm" in found["limits"][1]
+    assert "commands" not in found
+
+    forwarder.set_parameters([rclpy.Parameter("joints", value=["pendulum"])])
+    manager.undeclare_parameter("enforce_command_limits")
+    graph.node.create_publisher(Float64MultiArray, COMMANDS, 1)
+    status, found = check(graph)
+    assert [found[name][0] for name in ("interface", "limits", "commands")] == ["ok", "ok", "FAIL"]
 
 
 def test_a_signal_during_the_motion_leaves_the_guard_stopped(graph):
