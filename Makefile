@@ -50,7 +50,7 @@ lint: .venv/ready-to-test
 	$(BIN)/python -m mypy
 
 docs: .venv/ready-to-run
-	$(BIN)/python -m mosaic_mr_ros.nodes.bringup.reference docs/parameters.md
+	$(BIN)/python -m mosaic_mr_ros.apps.reference docs/parameters.md
 
 # Needs uv. It keeps the pins that still fit; ARGS=--upgrade renews them all.
 pins:

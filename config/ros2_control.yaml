@@ -1,6 +1,8 @@
-# The controllers that connect a ros2_control driver to rig.launch.py. Give this file to your
-# ros2_control_node, put your joint's name for `pendulum`, and start them:
-#   ros2 run controller_manager spawner joint_state_broadcaster effort_controller
+# The controllers that connect a ros2_control driver to rig.launch.py. Copy this file to
+# my_controllers.yaml, put your joint's name for `pendulum`, give it to ros2_control_node, and run:
+#   ros2 run controller_manager spawner joint_state_broadcaster effort_controller \
+#     --param-file "$PWD/my_controllers.yaml"
+# The spawner needs the file too: from Lyrical on, controllers do not get the manager's arguments.
 # The joint needs position and velocity states and an effort command.
 #
 # forward_command_controller has no timeout and keeps the last torque, so the guard must run on

@@ -1,16 +1,13 @@
 """sim.launch.py with a partner and the observer. It learns the solo models first."""
 
-from pathlib import Path
-
 from launch import LaunchDescription
-from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription
 
-from mosaic_mr_ros.nodes.bringup.configuration import shipped
+from mosaic_mr_ros.bringup.launching import checkpoint_argument, describe
+from mosaic_mr_ros.bringup.tools import tool_arguments
+from mosaic_mr_ros.graph.names import SIM_NAMESPACE
 
 
 def generate_launch_description() -> LaunchDescription:
-    config = DeclareLaunchArgument(
-        "config", default_value=str(shipped("collaborate.yaml")), description="The parameter file."
+    return describe(
+        "sim", "collaborate.yaml", SIM_NAMESPACE, checkpoint_argument(), *tool_arguments()
     )
-    simulation = IncludeLaunchDescription(str(Path(__file__).with_name("sim.launch.py")))
-    return LaunchDescription([config, simulation])

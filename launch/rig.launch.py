@@ -1,30 +1,18 @@
 """A real pendulum. Nothing moves until the guard is cleared and the controller activated."""
 
-from launch import Action, LaunchDescription
+from launch import LaunchDescription
 
-from mosaic_mr_ros.nodes.bringup import stack
-from mosaic_mr_ros.nodes.bringup.configuration import Configuration
-from mosaic_mr_ros.nodes.bringup.launching import Arguments, describe, drive, is_on, switch
-from mosaic_mr_ros.nodes.bringup.tools import tool_arguments, tools
-from mosaic_mr_ros.nodes.support.names import CAN_BRIDGE, CONTROLLER, GUARD, TASK
-
-
-def build(arguments: Arguments) -> list[Action]:
-    nodes = stack.rig(Configuration(arguments["config"]))
-    if not is_on(arguments["guard"]):
-        del nodes[GUARD]
-        nodes.pop(CAN_BRIDGE, None)
-    if not is_on(arguments["task"]):
-        nodes.pop(TASK, None)
-    return drive(nodes, arguments["namespace"]) + tools(arguments, nodes[CONTROLLER])
+from mosaic_mr_ros.bringup.launching import checkpoint_argument, describe
+from mosaic_mr_ros.bringup.tools import switch, tool_arguments
 
 
 def generate_launch_description() -> LaunchDescription:
     return describe(
-        build,
+        "rig",
         "rig.yaml",
-        "/",
+        "",
         switch("guard", True, "false where guard.launch.py runs on the motor's computer."),
         switch("task", True, "false where your own node publishes the reward."),
+        checkpoint_argument(),
         *tool_arguments(),
     )

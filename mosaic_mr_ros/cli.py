@@ -10,7 +10,7 @@ from mosaic_mr_ros.core.extras import require
 
 # Each module has `configure(parser)` and `run(arguments) -> int`.
 COMMANDS = {
-    "demo": ("monitor.demo.command", "watch the real nodes learn in simulation"),
+    "demo": ("apps.demo.command", "watch the real nodes learn in simulation"),
     "monitor": ("monitor.window", "open the MOSAIC monitor without rqt"),
     "train": ("studies.train", "learn a checkpoint offline, from a YAML file"),
     "inspect": ("studies.inspection", "show what a checkpoint has learnt"),
@@ -18,8 +18,9 @@ COMMANDS = {
     "fit": ("recordings.command", "fit forward modules to CSV files or ROS 2 bags"),
     "study": ("studies.command", "run an experiment and write its report"),
     "bench": ("studies.bench.command", "measure speed beside other controllers"),
+    "plan": ("apps.plan", "check the parameters of a launch; the launch files run this"),
 }
-_EXTRAS = {"demo": ["ros"], "monitor": ["ros", "monitor"], "check": ["ros"]}
+_EXTRAS = {"demo": ["ros"], "monitor": ["ros", "monitor"], "check": ["ros"], "plan": ["ros"]}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -23,9 +23,10 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 from std_srvs.srv import Trigger
 
-from mosaic_mr_ros.nodes.bringup.processes import node_command
-from mosaic_mr_ros.nodes.bringup.stack import END_WITH_PARENT, write_parameters
-from mosaic_mr_ros.nodes.support.discovery import keep_discovery_local, use_dds_profile
+from mosaic_mr_ros.apps.processes import node_command
+from mosaic_mr_ros.apps.stack import write_parameters
+from mosaic_mr_ros.graph.discovery import keep_discovery_local, use_dds_profile
+from mosaic_mr_ros.graph.lifetime import END_WITH_PARENT
 
 PATIENCE = 120.0  # s; only a failing test waits this long, or a first compilation
 ANY_PUBLISHER = QoSProfile(depth=200, reliability=ReliabilityPolicy.BEST_EFFORT)

@@ -18,11 +18,25 @@ jobs:
       matrix:
         python: ["3.12", "3.14"]
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}
       - run: .ci/run
+        env:
+          PYTHON: python${{ matrix.python }}
+
+  library:
+    name: The Python API without ROS, Python 3.15
+    runs-on: ubuntu-24.04
+    timeout-minutes: 40
+    steps:
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.15"
+      - run: pip install ".[gym,test]"
+      - run: python -m pytest test/world test/core/test_checkpoints.py
 
   colcon:
     name: ROS 2 ${{ matrix.distro }}
@@ -37,21 +51,19 @@ jobs:
       run:
         shell: bash
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           path: src/mosaic_mr_ros
       - name: Install the dependencies
         run: |
           apt-get update
-          apt-get install -y python3-venv
           rosdep update --rosdistro "$ROS_DISTRO"
           rosdep install --from-paths src --ignore-src -y
           python3 -m venv --system-site-packages /opt/venv
-          /opt/venv/bin/pip install "numpy<2" numba "pydantic>=2.7" "joblib>=1.4" rosbags gymnasium
+          /opt/venv/bin/pip install "numpy<2" numba "pydantic>=2.7" "pint>=0.23" "joblib>=1.4" rosbags gymnasium
       - name: Build and test
         run: |
           # shellcheck source=/dev/null
           source "/opt/ros/$ROS_DISTRO/setup.bash"
-          source /opt/venv/bin/activate
-          python -m colcon build
-          python -m colcon test --event-handlers console_direct+ --return-code-on-test-failure
+          /opt/venv/bin/python -m colcon build
+          /opt/venv/bin/python -m colcon test --event-handlers console_direct+ --return-code-on-test-failure

@@ -18,12 +18,11 @@ from std_msgs.msg import Float64, Float64MultiArray
 from std_srvs.srv import Trigger
 
 from mosaic_mr_ros.core.errors import InputError
+from mosaic_mr_ros.graph import names
+from mosaic_mr_ros.graph.discovery import use_dds_profile
+from mosaic_mr_ros.graph.names import CONTROLLER, GUARD, SIMULATOR, TASK
+from mosaic_mr_ros.graph.spinner import Spinner, time_queued
 from mosaic_mr_ros.monitor.history import LONGEST_SPAN, History, Status
-from mosaic_mr_ros.nodes.support import topics
-from mosaic_mr_ros.nodes.support.discovery import use_dds_profile
-from mosaic_mr_ros.nodes.support.names import CONTROLLER, GUARD, SIMULATOR, TASK
-from mosaic_mr_ros.nodes.support.spinner import Spinner
-from mosaic_mr_ros.safety.joint import JointSettings
 
 _ANSWER_TIMEOUT = 3.0  # s
 _MAX_ROUNDS = 30  # of the topics in one poll, so that a flood cannot freeze the buttons
@@ -71,7 +70,7 @@ class Connection:
         self.namespace = absolute(namespace)
         self.history = History()
         self.notice = ""  # the outcome of the last command
-        self._joint = JointSettings.parse({})
+        self._joint, self._upright, self._direction = "pendulum", 0.0, 1  # until a node says
         self._pending: tuple[str, Any, float] | None = None
         use_dds_profile()
         # A context of its own: rqt spins its shared node on another thread.
@@ -144,13 +143,13 @@ class Connection:
         for name, topic in _TRUTH_TOPICS.items():
             self._record(name, Float64, topic, 1, lambda message: [message.data])
         self._record(
-            "torque", Float64MultiArray, topics.EFFORT_COMMANDS, 4, lambda m: self._torque(m.data)
+            "torque", Float64MultiArray, names.EFFORT_COMMANDS, 4, lambda m: self._torque(m.data)
         )
-        self._record("reward", Vector3Stamped, topics.REWARD, 1, lambda message: [message.vector.x])
+        self._record("reward", Vector3Stamped, names.REWARD, 1, lambda message: [message.vector.x])
         self._record(
-            "partner", JointState, topics.PARTNER_TORQUE, 1, lambda m: self._torque(m.effort)
+            "partner", JointState, names.PARTNER_TORQUE, 1, lambda m: self._torque(m.effort)
         )
-        self._record("angle", JointState, topics.JOINT_STATES, 4, self._angle)
+        self._record("angle", JointState, names.JOINT_STATES, 4, self._angle)
         self._subscribe(DiagnosticArray, "/diagnostics", 20, self._note_statuses)
 
     def _record(
@@ -163,18 +162,18 @@ class Connection:
         self, kind: type, topic: str, depth: int, handle: Callable[[Any, float], None]
     ) -> None:
         def receive(message: Any, info: Any) -> None:
-            handle(message, time.monotonic() - topics.time_queued(info, LONGEST_SPAN))
+            handle(message, time.monotonic() - time_queued(info, LONGEST_SPAN))
 
         qos = QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT)
         self._node.create_subscription(kind, topic, receive, qos)
 
     def _angle(self, message: JointState) -> list[float]:
         positions = dict(zip(message.name, message.position, strict=False))
-        position = positions.get(self._joint.joint)
-        return [] if position is None else [self._joint.angle(position)]
+        position = positions.get(self._joint)
+        return [] if position is None else [self._direction * (position - self._upright)]
 
     def _torque(self, torques: Sequence[float]) -> list[float]:
-        return [self._joint.direction * torque for torque in torques[:1]]
+        return [self._direction * torque for torque in torques[:1]]
 
     def _note_statuses(self, array: DiagnosticArray, when: float) -> None:
         for status in array.status:
@@ -184,10 +183,10 @@ class Connection:
             values = {p.key[:_MAX_TEXT]: p.value[:_MAX_TEXT] for p in status.values[:_MAX_VALUES]}
             level = min(ord(status.level), 3)
             self.history.report(node, Status(when, level, status.message[:_MAX_TEXT], values))
-            if node in (CONTROLLER, GUARD) and values.keys() >= JointSettings.model_fields.keys():
-                with suppress(ValueError):
-                    self._joint = JointSettings(
-                        joint=values["joint"],
-                        upright_position=float(values["upright_position"]),
-                        direction=-1 if int(values["direction"]) < 0 else 1,
+            if node in (CONTROLLER, GUARD):
+                with suppress(KeyError, ValueError):
+                    self._joint, self._upright, self._direction = (
+                        values["joint"],
+                        float(values["upright_position"]),
+                        -1 if int(values["direction"]) < 0 else 1,
                     )

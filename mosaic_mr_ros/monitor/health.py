@@ -4,9 +4,9 @@ from html import escape
 
 from pyqtgraph.Qt import QtWidgets
 
+from mosaic_mr_ros.graph.names import CONTROLLER
 from mosaic_mr_ros.monitor.history import Status
 from mosaic_mr_ros.monitor.plots import GOAL, INK, MUTED
-from mosaic_mr_ros.nodes.support.names import CONTROLLER
 
 _LEVELS = [
     f"<b style='color:{colour}'>{word}</b>&nbsp;"

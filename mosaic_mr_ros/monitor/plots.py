@@ -7,8 +7,8 @@ import pyqtgraph as pg
 from numpy.typing import NDArray
 from pyqtgraph.Qt import QtCore, QtGui
 
+from mosaic_mr_ros.core.plotting import degrees
 from mosaic_mr_ros.monitor.history import History
-from mosaic_mr_ros.studies.plotting import degrees
 
 INK, MUTED, GOAL, PARTNER, WIND = "#1f2933", "#7b8794", "#1a9850", "#d95f02", "#3b8bc2"
 _PALETTE = (

@@ -2,15 +2,18 @@
 
 from typing import Any
 
+from pyqtgraph.Qt import QtWidgets
 from rqt_gui_py.plugin import Plugin
 
-from mosaic_mr_ros.monitor.widget import TITLE, Monitor
+from mosaic_mr_ros.monitor.widget import TITLE, Monitor, on_stop_signal
 
 
 class MonitorPlugin(Plugin):
     def __init__(self, context: Any) -> None:
         super().__init__(context)
         self.setObjectName("MonitorPlugin")
+        # In place of rclpy's handlers, which end every context while rqt and we still spin them.
+        on_stop_signal(QtWidgets.QApplication.closeAllWindows)
         # A launch file starts rqt in the namespace that it should show.
         namespace = context.node.get_namespace()
         self._monitor = Monitor(None if namespace == "/" else namespace)

@@ -3,6 +3,7 @@
 Qt comes through pyqtgraph, which takes the binding that rqt has loaded.
 """
 
+import signal
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,6 +12,7 @@ from typing import Any
 from pyqtgraph.Qt import QtCore, QtWidgets
 
 from mosaic_mr_ros.core.errors import InputError
+from mosaic_mr_ros.graph.lifetime import STOP_SIGNALS
 from mosaic_mr_ros.monitor.connection import Connection, absolute
 from mosaic_mr_ros.monitor.drawing import Drawing
 from mosaic_mr_ros.monitor.health import Health
@@ -27,6 +29,12 @@ _BUTTONS = {
     "clear": "Clear the guard's stop. Nothing moves until Activate.",
     "stop": "Zero torque now: the rod drops. No substitute for a hardware stop.",
 }
+
+
+def on_stop_signal(close: Callable[[], object]) -> None:
+    """Call `close` from the event loop, so never amid a refresh, nor before the loop runs."""
+    for number in STOP_SIGNALS:
+        signal.signal(number, lambda *_: QtCore.QTimer.singleShot(0, close))
 
 
 class Monitor(QtWidgets.QWidget):

@@ -1,11 +1,9 @@
 """`mosaic-mr monitor`: the rqt plugin's widget in a window of its own."""
 
 import argparse
-import signal
 
 from mosaic_mr_ros.core.errors import InputError
-from mosaic_mr_ros.nodes.bringup.display import require_display
-from mosaic_mr_ros.nodes.support.runner import STOP_SIGNALS
+from mosaic_mr_ros.monitor.display import require_display
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -19,14 +17,12 @@ def run(arguments: argparse.Namespace) -> int:
     try:
         from pyqtgraph.Qt import QtCore, mkQApp
 
-        from mosaic_mr_ros.monitor.widget import TITLE, Monitor
+        from mosaic_mr_ros.monitor.widget import TITLE, Monitor, on_stop_signal
     except ImportError as error:
         raise InputError(f"the monitor needs Qt (pip install '.[monitor]'): {error}") from None
     application = mkQApp(TITLE)
     settings = QtCore.QSettings("mosaic_mr_ros", "monitor")
-    for number in STOP_SIGNALS:
-        # Through the event loop, which may not have started yet.
-        signal.signal(number, lambda *_: QtCore.QTimer.singleShot(0, application.quit))
+    on_stop_signal(application.quit)
     monitor = Monitor(arguments.namespace)
     monitor.restore(settings.value)
     if isinstance(geometry := settings.value("geometry"), QtCore.QByteArray):

@@ -10,8 +10,8 @@ from std_srvs.srv import Trigger
 
 from mosaic_mr_ros.drives.bridge import Bridge, open_bus
 from mosaic_mr_ros.drives.settings import BridgeSettings
+from mosaic_mr_ros.graph.names import CAN_BRIDGE
 from mosaic_mr_ros.nodes.support.diagnostics import ERROR, OK, WARN, Diagnostics, Report
-from mosaic_mr_ros.nodes.support.names import CAN_BRIDGE
 from mosaic_mr_ros.nodes.support.parameters import Parameters
 from mosaic_mr_ros.nodes.support.runner import run, steady_timer
 from mosaic_mr_ros.nodes.support.topics import COMMAND_QOS, EFFORT_COMMANDS, JOINT_STATES

@@ -20,11 +20,11 @@ from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import Trigger
 
 from mosaic_mr_ros.core.errors import InputError
+from mosaic_mr_ros.graph.discovery import use_dds_profile
+from mosaic_mr_ros.graph.names import GUARD
+from mosaic_mr_ros.graph.spinner import Spinner
 from mosaic_mr_ros.nodes.support import topics
-from mosaic_mr_ros.nodes.support.discovery import use_dds_profile
-from mosaic_mr_ros.nodes.support.names import GUARD
 from mosaic_mr_ros.nodes.support.runner import deferred_interrupts
-from mosaic_mr_ros.nodes.support.spinner import Spinner
 from mosaic_mr_ros.safety import preflight
 from mosaic_mr_ros.safety.joint import JointSettings, JointTracker
 from mosaic_mr_ros.safety.nudge import FARTHEST, LARGEST_SHARE, Nudge

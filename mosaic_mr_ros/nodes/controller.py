@@ -17,12 +17,12 @@ from std_srvs.srv import Trigger
 
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.core.state import Banks
+from mosaic_mr_ros.graph.names import CONTROLLER
 from mosaic_mr_ros.nodes.support import topics
 from mosaic_mr_ros.nodes.support.diagnostics import ERROR, OK, WARN, Diagnostics, Report
 from mosaic_mr_ros.nodes.support.goals import goal_source
 from mosaic_mr_ros.nodes.support.keeper import Keeper, saved_settings
 from mosaic_mr_ros.nodes.support.loop_health import LoopHealth
-from mosaic_mr_ros.nodes.support.names import CONTROLLER
 from mosaic_mr_ros.nodes.support.parameters import Parameters, given_parameters
 from mosaic_mr_ros.nodes.support.runner import run, survive_invalid_transitions
 from mosaic_mr_ros.nodes.support.tick_log import TickLog

@@ -11,9 +11,9 @@ from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import Trigger
 
 from mosaic_mr_ros.core.errors import InputError
+from mosaic_mr_ros.graph.names import GUARD
 from mosaic_mr_ros.nodes.support import topics
 from mosaic_mr_ros.nodes.support.diagnostics import ERROR, OK, WARN, Diagnostics, Report
-from mosaic_mr_ros.nodes.support.names import GUARD
 from mosaic_mr_ros.nodes.support.parameters import Parameters
 from mosaic_mr_ros.nodes.support.runner import run, steady_timer
 from mosaic_mr_ros.safety.arming import describe_limits

@@ -11,10 +11,10 @@ from std_msgs.msg import Float64MultiArray
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.core.partner import PartnerEstimator
 from mosaic_mr_ros.core.physical import Physical
+from mosaic_mr_ros.graph.names import OBSERVER
 from mosaic_mr_ros.nodes.support import topics
 from mosaic_mr_ros.nodes.support.diagnostics import OK, WARN, Diagnostics, Report
 from mosaic_mr_ros.nodes.support.keeper import load_for_joint
-from mosaic_mr_ros.nodes.support.names import OBSERVER
 from mosaic_mr_ros.nodes.support.parameters import Parameters
 from mosaic_mr_ros.nodes.support.runner import run, steady_timer
 from mosaic_mr_ros.safety.joint import JointTracker, Sample

@@ -10,9 +10,9 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import Trigger
 
-from mosaic_mr_ros.nodes.support.claim import claim_simulator
+from mosaic_mr_ros.graph.claim import claim_simulator
+from mosaic_mr_ros.graph.names import SIMULATOR
 from mosaic_mr_ros.nodes.support.diagnostics import OK, WARN, Diagnostics, Report
-from mosaic_mr_ros.nodes.support.names import SIMULATOR
 from mosaic_mr_ros.nodes.support.parameters import Parameters, given_parameters
 from mosaic_mr_ros.nodes.support.runner import run, steady_timer
 from mosaic_mr_ros.nodes.support.topics import COMMAND_QOS, EFFORT_COMMANDS, JOINT_STATES

@@ -9,8 +9,8 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64
 
 from mosaic_mr_ros.core.schema import TOPIC_PATTERN
+from mosaic_mr_ros.graph.names import TASK
 from mosaic_mr_ros.nodes.support.diagnostics import OK, WARN, Diagnostics, Report
-from mosaic_mr_ros.nodes.support.names import TASK
 from mosaic_mr_ros.nodes.support.parameters import Parameters
 from mosaic_mr_ros.nodes.support.runner import run
 from mosaic_mr_ros.nodes.support.topics import REWARD, ros_seconds, subscribe_joint

@@ -8,9 +8,9 @@ import numpy as np
 
 from mosaic_mr_ros.core.agent import Agent
 from mosaic_mr_ros.core.cmrl.layout import TRIAL
+from mosaic_mr_ros.core.plotting import degrees
 from mosaic_mr_ros.core.state import Array, Banks
 from mosaic_mr_ros.studies.optimum import solve
-from mosaic_mr_ros.studies.plotting import degrees
 from mosaic_mr_ros.studies.report import Report, band
 from mosaic_mr_ros.studies.runner import Result, Study
 from mosaic_mr_ros.studies.trials import Context, agent_policy, hanging_starts, roll_out

@@ -9,11 +9,11 @@ import numpy as np
 
 from mosaic_mr_ros.core.agent import Agent
 from mosaic_mr_ros.core.angles import wrap
+from mosaic_mr_ros.core.plotting import degrees
 from mosaic_mr_ros.core.settings import AgentSettings
 from mosaic_mr_ros.core.state import Array
 from mosaic_mr_ros.social.imitation import Imitator
 from mosaic_mr_ros.social.repertoire import known_goals
-from mosaic_mr_ros.studies.plotting import degrees
 from mosaic_mr_ros.studies.report import Report
 from mosaic_mr_ros.studies.runner import Result, Study
 from mosaic_mr_ros.studies.train import TrainSettings, train

@@ -9,8 +9,8 @@ import numpy as np
 
 from mosaic_mr_ros.core.agent import Agent
 from mosaic_mr_ros.core.angles import wrap
+from mosaic_mr_ros.core.plotting import degrees
 from mosaic_mr_ros.core.state import Array
-from mosaic_mr_ros.studies.plotting import degrees
 from mosaic_mr_ros.studies.report import CASE_COLOURS, Report, band
 from mosaic_mr_ros.studies.runner import Study
 from mosaic_mr_ros.studies.trials import (

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from mosaic_mr_ros.nodes.bringup.description import robot_description
+from mosaic_mr_ros.apps.description import robot_description
 from mosaic_mr_ros.safety.joint import JointSettings
 
 URDF = Path(__file__).parents[2] / "config" / "pendulum.urdf"

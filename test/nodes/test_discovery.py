@@ -8,7 +8,7 @@ from fake_rig import Commander
 from harness import PATIENCE
 from sensor_msgs.msg import JointState
 
-from mosaic_mr_ros.nodes.support.discovery import PROFILE_VARIABLES, use_dds_profile
+from mosaic_mr_ros.graph.discovery import PROFILE_VARIABLES, use_dds_profile
 
 # From the DDSI-RTPS and XTypes specifications.
 BUILTIN_ENDPOINTS, TYPE_LOOKUP = bytes.fromhex("58000400"), 0xF000
@@ -22,18 +22,18 @@ def graph(graph):
     return graph
 
 
-def test_a_node_announces_itself_often_and_looks_up_no_types(graph):
+def test_a_node_announces_itself_at_the_default_rate_and_looks_up_no_types(graph):
     times, deadline = [], time.monotonic() + PATIENCE
     with socket.socket(type=socket.SOCK_DGRAM) as peer:
         peer.bind(("127.0.0.1", 7410 + 250 * graph.domain + 2 * 20))  # as the 21st participant
         peer.settimeout(PATIENCE)
         guard = graph.start("mosaic_guard", torque_limit=2)
-        while len(times) < 12:  # the first six come in a burst
+        while len(times) < 8:  # the first six come in a burst
             assert time.monotonic() < deadline
             packet = peer.recv(4096)
             if int.from_bytes(packet[12:14], "little") == guard.pid & 0xFFFF:
                 times.append(time.monotonic())
-    assert np.diff(times[-5:]).min() < 1.5  # 3 s by default; no load lengthens every gap
+    assert np.diff(times).max() > 1.5  # 3 s by default; frequent ones make a deadlock likelier
     assert not int.from_bytes(packet.split(BUILTIN_ENDPOINTS)[1][:4], "little") & TYPE_LOOKUP
     assert "PROFILES_FILE" not in guard.output
 

@@ -8,7 +8,7 @@ from rclpy.task import Future
 from std_msgs.msg import Float64
 from std_srvs.srv import Trigger
 
-from mosaic_mr_ros.nodes.support.spinner import Spinner
+from mosaic_mr_ros.graph.spinner import Spinner
 
 
 @pytest.fixture

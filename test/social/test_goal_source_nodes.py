@@ -6,10 +6,10 @@ import pytest
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
+from mosaic_mr_ros.apps.configuration import Configuration
+from mosaic_mr_ros.apps.imitation import imitation
 from mosaic_mr_ros.core.errors import InputError
-from mosaic_mr_ros.nodes.bringup.configuration import Configuration
-from mosaic_mr_ros.nodes.bringup.imitation import imitation
-from mosaic_mr_ros.nodes.support.names import CONTROLLER, GUARD, SIMULATOR, TASK
+from mosaic_mr_ros.graph.names import CONTROLLER, GUARD, SIMULATOR, TASK
 from mosaic_mr_ros.studies.train import TrainSettings, train
 from mosaic_mr_ros.world.laws import GOAL
 

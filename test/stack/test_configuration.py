@@ -7,10 +7,10 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from mosaic_mr_ros.apps import stack
+from mosaic_mr_ros.apps.configuration import Configuration, shipped
 from mosaic_mr_ros.core.errors import InputError
-from mosaic_mr_ros.nodes.bringup import stack
-from mosaic_mr_ros.nodes.bringup.configuration import Configuration, shipped
-from mosaic_mr_ros.nodes.support.names import (
+from mosaic_mr_ros.graph.names import (
     CAN_BRIDGE,
     CONTROLLER,
     GUARD,
@@ -102,7 +102,8 @@ def test_ros2_control_listens_where_the_guard_speaks():
         (f"{LIMITS}, autostart: true", {}, "autostart is for simulation"),
         (LIMITS, {"gaurd": ""}, "unknown section /\\*\\*/mosaic_gaurd"),
         (LIMITS, {"guard": "max_speed: -1"}, "mosaic_guard: max_speed"),
-        (LIMITS, {"guard": "max_speed: 20"}, "differ in max_speed"),
+        (LIMITS, {"guard": "max_speed: 20"}, "max_speed is 10 .* the looser 20"),
+        (LIMITS, {"guard": "max_speed: 5"}, "differ in max_speed"),
         (LIMITS, {"task": "upright_position: 1"}, "mosaic_task and mosaic_guard differ"),
         (LIMITS, {"task": "goal: 60"}, "radians"),
         (LIMITS, {"simulator": "wind.force: 1, wind: {force: 2}"}, "wind.force is given twice"),

@@ -9,11 +9,11 @@ from harness import Graph
 from rich.console import Console
 from std_msgs.msg import Float64MultiArray
 
+from mosaic_mr_ros.apps.demo import terminal
+from mosaic_mr_ros.apps.demo.summary import Summary
 from mosaic_mr_ros.cli import main
-from mosaic_mr_ros.monitor.demo import terminal
-from mosaic_mr_ros.monitor.demo.summary import Summary
+from mosaic_mr_ros.graph.claim import claim_simulator
 from mosaic_mr_ros.monitor.history import History
-from mosaic_mr_ros.nodes.support.claim import claim_simulator
 from mosaic_mr_ros.nodes.support.topics import EFFORT_COMMANDS
 
 

@@ -15,8 +15,8 @@ from harness import Graph
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64, Float64MultiArray
 
-from mosaic_mr_ros.nodes.bringup import stack
-from mosaic_mr_ros.nodes.bringup.configuration import Configuration
+from mosaic_mr_ros.apps import stack
+from mosaic_mr_ros.apps.configuration import Configuration
 from mosaic_mr_ros.nodes.support.topics import EFFORT_COMMANDS
 
 LAUNCH_FILES = Path(__file__).parents[2] / "launch"
@@ -153,6 +153,7 @@ def test_a_lone_guard_stays_local_comes_back_latched_and_ends_with_its_launch(gr
     [
         ("sim", "namespace:=/", "could be a real motor's"),
         ("rig", "rqt:=false", "no default for torque_limit"),
+        ("sim", "torque_limt:=2", "looks like a limit"),
     ],
 )
 def test_a_launch_that_is_refused_starts_nothing(graph, name, argument, cause):
@@ -160,6 +161,41 @@ def test_a_launch_that_is_refused_starts_nothing(graph, name, argument, cause):
     assert process.wait(120) != 0
     assert cause in process.output
     assert "process started" not in process.output
+
+
+PARENT = """
+launch:
+- push_ros_namespace: {namespace: left}
+- set_parameter: {name: torque_limit, value: 2}
+- set_parameter: {name: wheel_radius, value: 0.1}
+- include: {file: $(find-pkg-share mosaic_mr_ros)/launch/guard.launch.py}
+- log: {message: "after: $(env ROS_AUTOMATIC_DISCOVERY_RANGE) $(var discovery unset)"}
+"""
+
+
+@needs_launch
+@pytest.mark.launches("rig")
+def test_an_include_obeys_its_parent_and_leaves_it_as_it_was(graph):
+    (graph.folder / "parent.launch.yaml").write_text(PARENT)
+    graph.namespace = "/left"
+    graph.environment["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "OFF"
+    config = f"config:={graph.folder}/rig.yaml"
+    process = graph.run(["ros2", "launch", f"{graph.folder}/parent.launch.yaml", config])
+    assert float(graph.values("mosaic_guard")["torque_limit"]) == 2
+    graph.wait(lambda: "after: " in process.output, "the parent's next action")
+    assert "after: OFF unset" in process.output
+
+
+@needs_launch
+@pytest.mark.launches("rig")
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_rqt_ends_on_a_signal_without_a_traceback(graph, number):
+    graph.environment |= {"QT_QPA_PLATFORM": "offscreen", "XDG_CONFIG_HOME": str(graph.folder)}
+    rqt = f"{get_packages_with_prefixes()['rqt_gui']}/lib/rqt_gui/rqt_gui"
+    process = graph.run([rqt, "--standalone", "mosaic_mr_ros.monitor.plugin.MonitorPlugin"])
+    graph.wait(lambda: f"mosaic_monitor_{process.pid}" in graph.node.get_node_names(), "the plugin")
+    assert process.stop(number) == 0, process.output
+    assert "Traceback" not in process.output
 
 
 @needs_launch

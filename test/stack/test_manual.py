@@ -3,10 +3,10 @@ import xml.etree.ElementTree as ElementTree
 from importlib.metadata import version
 from pathlib import Path
 
-from mosaic_mr_ros.nodes.bringup.configuration import Configuration
-from mosaic_mr_ros.nodes.bringup.reference import reference
-from mosaic_mr_ros.nodes.bringup.stack import simulation
-from mosaic_mr_ros.nodes.support.names import SIMULATOR
+from mosaic_mr_ros.apps.configuration import Configuration
+from mosaic_mr_ros.apps.reference import reference
+from mosaic_mr_ros.apps.stack import simulation
+from mosaic_mr_ros.graph.names import SIMULATOR
 
 ROOT = Path(__file__).parents[2]
 

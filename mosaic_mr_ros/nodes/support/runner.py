@@ -17,10 +17,10 @@ from rclpy.signals import SignalHandlerOptions
 from rclpy.timer import Timer
 
 from mosaic_mr_ros.core.errors import InputError
-from mosaic_mr_ros.nodes.support.discovery import use_dds_profile
-from mosaic_mr_ros.nodes.support.spinner import Spinner
+from mosaic_mr_ros.graph.discovery import use_dds_profile
+from mosaic_mr_ros.graph.lifetime import STOP_SIGNALS
+from mosaic_mr_ros.graph.spinner import Spinner
 
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 _LONGEST_TEARDOWN = 10.0  # s
 
 

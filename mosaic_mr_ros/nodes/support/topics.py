@@ -14,16 +14,15 @@ from rclpy.subscription import Subscription
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
+from mosaic_mr_ros.graph.names import EFFORT_COMMANDS, JOINT_STATES
+from mosaic_mr_ros.graph.names import GUARD_STATUS as GUARD_STATUS
+from mosaic_mr_ros.graph.names import PARTNER_TORQUE as PARTNER_TORQUE
+from mosaic_mr_ros.graph.names import REWARD as REWARD
+from mosaic_mr_ros.graph.names import TORQUE_COMMAND as TORQUE_COMMAND
+from mosaic_mr_ros.graph.spinner import time_queued
 from mosaic_mr_ros.safety.joint import JointTracker, Sample
 from mosaic_mr_ros.safety.rivals import RivalDetector
 from mosaic_mr_ros.safety.timeline import HeldSignal
-
-JOINT_STATES = "joint_states"
-REWARD = "reward"
-TORQUE_COMMAND = "torque_command"
-EFFORT_COMMANDS = "effort_controller/commands"
-PARTNER_TORQUE = "partner_torque"
-GUARD_STATUS = "guard_status"
 
 # Best effort connects to any publisher. The depth keeps other joints from crowding ours out.
 SENSOR_QOS = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -103,9 +102,3 @@ def follow_torque(
             signal.set(direction * values[0], clock(), queued)
 
     return subscribe_torque(node, EFFORT_COMMANDS, hold)
-
-
-def time_queued(info: Mapping[str, Any], longest: float = 1.0) -> float:
-    """Seconds since the middleware received a message; 0 if it does not say."""
-    queued = (time.time_ns() - info["received_timestamp"]) * 1e-9
-    return float(queued) if 0 < queued < longest else 0.0

@@ -10,7 +10,7 @@ from rclpy.parameter import Parameter
 from std_srvs.srv import Trigger
 
 from mosaic_mr_ros.core.errors import InputError
-from mosaic_mr_ros.nodes.support.names import GUARD, OBSERVER, TASK
+from mosaic_mr_ros.graph.names import GUARD, OBSERVER, TASK
 
 _READERS = (GUARD, TASK, OBSERVER)
 

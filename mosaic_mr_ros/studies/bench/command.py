@@ -14,10 +14,10 @@ PARTS = {
     "learning": ("studies.bench.learning", "lost reward and CPU time, beside SAC"),
     "scale": ("studies.bench.scale", "32 contexts, 100 Hz, a full checkpoint, fit, --help"),
     "endurance": ("studies.bench.scale", "ten million steps of one agent"),
-    "start": ("nodes.bench.live", "start to first torque, and the first compilation"),
-    "latency": ("nodes.bench.live", "the live nodes, beside bare ones"),
-    "rates": ("nodes.bench.live", "the live nodes at 100 Hz, and on 1 kHz joint states"),
-    "soak": ("nodes.bench.live", "30 minutes live, with saves and the monitor"),
+    "start": ("apps.bench.live", "start to first torque, and the first compilation"),
+    "latency": ("apps.bench.live", "the live nodes, beside bare ones"),
+    "rates": ("apps.bench.live", "the live nodes at 100 Hz, and on 1 kHz joint states"),
+    "soak": ("apps.bench.live", "30 minutes live, with saves and the monitor"),
 }
 _RANGES = {
     "seeds": (1, 100),

@@ -8,8 +8,8 @@ from typing import Any, get_args
 
 from pydantic.fields import FieldInfo
 
+from mosaic_mr_ros.apps.configuration import SCHEMAS, schema_of
 from mosaic_mr_ros.core.schema import Schema
-from mosaic_mr_ros.nodes.bringup.configuration import SCHEMAS, schema_of
 from mosaic_mr_ros.nodes.support.parameters import constraints
 from mosaic_mr_ros.safety.joint import JointSettings
 from mosaic_mr_ros.world.plugin import find_plugin, installed_plugins

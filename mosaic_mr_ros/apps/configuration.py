@@ -1,13 +1,15 @@
 """One parameter file for all nodes, checked before any of them starts."""
 
+import math
 from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from mosaic_mr_ros.apps.overrides import LIMITS, Overrides, Values, refuse_stray_limits
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.core.schema import Schema, read_yaml
-from mosaic_mr_ros.nodes.support.names import (
+from mosaic_mr_ros.graph.names import (
     CAN_BRIDGE,
     CONTROLLER,
     GUARD,
@@ -15,8 +17,6 @@ from mosaic_mr_ros.nodes.support.names import (
     SIMULATOR,
     TASK,
 )
-
-Values = dict[str, Any]
 
 # Imported when needed: a guard's computer should not wait for numba.
 SCHEMAS = {
@@ -34,7 +34,7 @@ _MAX_VALUES = 50_000  # YAML aliases can make a small file stand for billions
 def shipped(name: str) -> Path:
     """A file of config/, in a checkout or wherever pip or colcon installed it."""
     parents = Path(__file__).resolve().parents
-    for folder in (parents[3], *(prefix / "share" / "mosaic_mr_ros" for prefix in parents)):
+    for folder in (parents[2], *(prefix / "share" / "mosaic_mr_ros" for prefix in parents)):
         if (folder / "package.xml").is_file() and (folder / "config").is_dir():
             return folder / "config" / name
     raise InputError(f"{name} is not installed: install this package again")
@@ -53,7 +53,8 @@ class Configuration:
     A bare name that is no file of the current folder is looked for among the shipped ones.
     """
 
-    def __init__(self, path: str | Path) -> None:
+    def __init__(self, path: str | Path, overrides: Overrides | None = None) -> None:
+        self._overrides = overrides or Overrides({})
         self.path = Path(path).expanduser()
         if not self.path.exists() and self.path.name == str(path) and shipped(str(path)).is_file():
             self.path = shipped(str(path))
@@ -74,17 +75,34 @@ class Configuration:
             self._sections[node] = self._nested(parameters)
         self._shared = self._sections.pop(_EVERY_NODE, {})
         for key in self._shared:
-            if key != "use_sim_time" and not any(key in self._fields(node) for node in SCHEMAS):
+            if not self._is_known(key):
                 raise self.error(f"unknown key {key} under /**: no node has such a parameter")
+        inherited = self._overrides.shared().items()
+        unused = {key: value for key, value in inherited if not self._is_known(key.split(".")[0])}
+        refuse_stray_limits(unused, "parent's parameter")
 
     def has_section(self, node: str) -> bool:
         return node in self._sections
 
     def given(self, node: str) -> Values:
-        """What the file says to one node, unchecked."""
-        fields = {"use_sim_time", *self._fields(node)}
+        """What one node is told. A launch argument wins over the file, and that over a parent.
+
+        Limits differ: a parent's wins over the file's, and only an argument may loosen the file's.
+        """
+        fields = self._fields(node)
         shared = {key: value for key, value in self._shared.items() if key in fields}
-        return {**shared, **self._sections.get(node, {})}
+        file = [
+            (f"{self.path}: /**", shared),
+            (f"{self.path}: {node}", self._sections.get(node, {})),
+        ]
+        parent = [(at, self._nested(said)) for at, said in self._overrides.inherited(node, fields)]
+        typed = {key: value for key, value in self._overrides.arguments.items() if key in fields}
+        values = _merged(*(said for _, said in (*parent, *file)), typed)
+        for key in (*LIMITS, "rms_torque_limit"):
+            ranked = [*parent, ("the launch argument", typed)] if key in typed else file + parent
+            if stated := [(source, said[key]) for source, said in ranked if key in said]:
+                values[key] = _strictest_last(key, stated)
+        return values
 
     def parameters(self, node: str, **defaults: Any) -> Values:
         """A node's checked parameters, with `defaults` for what the file leaves unset."""
@@ -102,9 +120,13 @@ class Configuration:
     def error(self, cause: str) -> InputError:
         return InputError(f"{self.path}: {cause}")
 
-    def _fields(self, node: str) -> Mapping[str, Any]:
+    def _is_known(self, key: str) -> bool:
+        return any(key in self._fields(node) for node in SCHEMAS)
+
+    def _fields(self, node: str) -> set[str]:
         try:
-            return schema_of(node, {**self._shared, **self._sections.get(node, {})}).model_fields
+            schema = schema_of(node, {**self._shared, **self._sections.get(node, {})})
+            return {"use_sim_time", *schema.model_fields}
         except InputError as error:
             raise self.error(str(error)) from None
 
@@ -127,3 +149,31 @@ class Configuration:
         if both := result.keys() & groups.keys():
             raise self.error(f"{both.pop()} is given both as a value and as a group")
         return result | {key: self._nested(group, depth + 1) for key, group in groups.items()}
+
+
+def _merged(*layers: Values) -> Values:
+    """Later layers win, key by key within a group."""
+    result: Values = {}
+    for key, value in (item for layer in layers for item in layer.items()):
+        both_groups = isinstance(value, dict) and isinstance(result.get(key), dict)
+        result[key] = _merged(result[key], value) if both_groups else value
+    return result
+
+
+def _strictest_last(key: str, stated: list[tuple[str, Any]]) -> Any:
+    """The last source's value of a limit, unless it allows what an earlier one forbids."""
+
+    def span(source: str, value: Any) -> tuple[float, float]:
+        limit = getattr(schema_of(GUARD).parse({"torque_limit": 1, key: value}, source), key)
+        return (-limit, limit) if isinstance(limit, float) else limit or (-math.inf, math.inf)
+
+    winner, value = stated[-1]
+    lower, upper = span(winner, value)
+    for source, other in stated[:-1]:
+        low, high = span(source, other)
+        if lower < low or upper > high:
+            raise InputError(
+                f"{key} is {other} ({source}), but the looser {value} ({winner}) would act: "
+                "remove one"
+            )
+    return value

@@ -13,15 +13,15 @@ import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.node import Node
 
+from mosaic_mr_ros.apps import stack
+from mosaic_mr_ros.apps.configuration import Configuration, shipped
+from mosaic_mr_ros.apps.processes import Processes
 from mosaic_mr_ros.core.errors import InputError
-from mosaic_mr_ros.nodes.bringup import stack
-from mosaic_mr_ros.nodes.bringup.configuration import Configuration, shipped
-from mosaic_mr_ros.nodes.bringup.processes import Processes
+from mosaic_mr_ros.graph.discovery import keep_discovery_local, use_dds_profile
+from mosaic_mr_ros.graph.names import CONTROLLER, SIM_NAMESPACE
+from mosaic_mr_ros.graph.spinner import Spinner
 from mosaic_mr_ros.nodes.support import topics
-from mosaic_mr_ros.nodes.support.discovery import keep_discovery_local, use_dds_profile
-from mosaic_mr_ros.nodes.support.names import CONTROLLER
 from mosaic_mr_ros.nodes.support.runner import deferred_interrupts
-from mosaic_mr_ros.nodes.support.spinner import Spinner
 
 _PATIENCE = 600.0  # s, for a first compilation on a slow computer
 
@@ -58,7 +58,7 @@ class Stage:
         self.processes.start_nodes({name: self.nodes[name] for name in names}, self.namespace[1:])
 
     def start_bare(self, name: str, role: str, *remappings: str) -> None:
-        command = [sys.executable, "-m", "mosaic_mr_ros.nodes.bench.bare", role, "--ros-args"]
+        command = [sys.executable, "-m", "mosaic_mr_ros.apps.bench.bare", role, "--ros-args"]
         for rule in (f"__node:={name}", f"__ns:={self.namespace}", *remappings):
             command += ["-r", rule]
         self.processes.start(name, command)
@@ -102,7 +102,7 @@ def staged() -> Iterator[Stage]:
         context = rclpy.Context()
         context.init(args=[])
         cleanup.callback(context.try_shutdown)
-        namespace = f"{stack.SIM_NAMESPACE}_bench_{os.getpid()}"
+        namespace = f"{SIM_NAMESPACE}_bench_{os.getpid()}"
         node = rclpy.create_node("probe", namespace=namespace, context=context)
         cleanup.callback(node.destroy_node)
         processes = cleanup.enter_context(closing(MeasuredProcesses(folder)))

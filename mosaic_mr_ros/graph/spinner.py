@@ -3,6 +3,7 @@
 import inspect
 import math
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -80,3 +81,9 @@ class Spinner:
         ]
         # A second argument is the message's info.
         self._arities = [len(inspect.signature(each.callback).parameters) for each in entities[0]]
+
+
+def time_queued(info: Mapping[str, Any], longest: float = 1.0) -> float:
+    """Seconds since the middleware received a message; 0 if it does not say."""
+    queued = (time.time_ns() - info["received_timestamp"]) * 1e-9
+    return float(queued) if 0 < queued < longest else 0.0

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from mosaic_mr_ros.nodes.bringup.configuration import Configuration, shipped
-from mosaic_mr_ros.nodes.bringup.stack import Stack, simulation
-from mosaic_mr_ros.nodes.support.names import CONTROLLER
+from mosaic_mr_ros.apps.configuration import Configuration, shipped
+from mosaic_mr_ros.apps.stack import Stack, simulation
+from mosaic_mr_ros.graph.names import CONTROLLER
 from mosaic_mr_ros.social.settings import Demonstrator
 
 

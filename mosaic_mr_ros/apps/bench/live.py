@@ -9,13 +9,13 @@ import numpy as np
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
+from mosaic_mr_ros.apps.bench.stage import Stage, staged
+from mosaic_mr_ros.apps.processes import node_command
+from mosaic_mr_ros.apps.stack import write_parameters
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.core.state import Banks
-from mosaic_mr_ros.nodes.bench.stage import Stage, staged
-from mosaic_mr_ros.nodes.bringup.processes import node_command
-from mosaic_mr_ros.nodes.bringup.stack import write_parameters
+from mosaic_mr_ros.graph.names import CONTROLLER, GUARD, SIMULATOR, TASK
 from mosaic_mr_ros.nodes.support import topics
-from mosaic_mr_ros.nodes.support.names import CONTROLLER, GUARD, SIMULATOR, TASK
 from mosaic_mr_ros.studies.bench.rows import MOSAIC_MR, Options, Row
 
 # No multiple of the control rate, so that a tick meets states of every age.

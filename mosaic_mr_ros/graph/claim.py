@@ -6,7 +6,7 @@ import os
 import socket
 
 from mosaic_mr_ros.core.errors import InputError
-from mosaic_mr_ros.nodes.support.names import SIMULATOR
+from mosaic_mr_ros.graph.names import SIMULATOR
 
 TAKEN = "another simulation is running: end it, or set another ROS_DOMAIN_ID"
 

@@ -5,22 +5,27 @@ import time
 from pathlib import Path
 from typing import Any
 
-from ament_index_python.packages import get_packages_with_prefixes
+from ament_index_python.packages import get_package_share_path, get_packages_with_prefixes
 from launch import Action
 from launch.actions import DeclareLaunchArgument, ExecuteProcess
 from launch_ros.actions import Node
 
 from mosaic_mr_ros.core.errors import InputError
-from mosaic_mr_ros.nodes.bringup import stack
-from mosaic_mr_ros.nodes.bringup.configuration import Values, shipped
-from mosaic_mr_ros.nodes.bringup.description import robot_description
-from mosaic_mr_ros.nodes.bringup.display import require_display
-from mosaic_mr_ros.nodes.bringup.launching import PREFIX, Arguments, is_on, scratch, switch
+from mosaic_mr_ros.graph.lifetime import END_WITH_PARENT
 
+PACKAGE = "mosaic_mr_ros"
+PREFIX = " ".join(END_WITH_PARENT)
 _RECORDED = (
     "joint_states|reward|torque_command|effort_controller/commands|partner_torque|guard_status"
     "|td_error|responsibility/.*|mosaic_.*"
 )
+
+
+def switch(name: str, default: bool, description: str) -> DeclareLaunchArgument:
+    choices = ["true", "false", "True", "False"]
+    return DeclareLaunchArgument(
+        name, default_value=str(default).lower(), description=description, choices=choices
+    )
 
 
 def tool_arguments() -> list[DeclareLaunchArgument]:
@@ -33,19 +38,18 @@ def tool_arguments() -> list[DeclareLaunchArgument]:
     ]
 
 
-def tools(arguments: Arguments, joint: Values) -> list[Action]:
-    """rqt, RViz and rosbag2, where asked for. `joint` is the parameters of a node that reads it."""
-    namespace = f"/{arguments['namespace']}"
+def tools(arguments: dict[str, str], namespace: str, view: str) -> list[Action]:
+    """rqt, RViz and rosbag2, where asked for. `view` is robot_state_publisher's parameter file."""
+    asked = {name for name, value in arguments.items() if value.lower() != "false"}
     actions = []
-    if is_on(arguments["rqt"]):
+    if "rqt" in asked:
         _require("rqt", "rqt_gui", "rqt_gui_py")
-        require_display()
         plugin = "mosaic_mr_ros.monitor.plugin.MonitorPlugin"
         actions.append(_tool("rqt_gui", namespace, ["--force-discover", "--standalone", plugin]))
-    if is_on(arguments["rviz"]):
+    if "rviz" in asked:
         _require("rviz", "robot_state_publisher", "rviz2")
-        actions += _view(namespace, joint)
-    if arguments["record"].lower() != "false":
+        actions += _view(namespace, view)
+    if "record" in asked:
         _require("record", "ros2bag")
         actions.append(_recorder(namespace, arguments["record"]))
     return actions
@@ -67,15 +71,14 @@ def _tool(package: str, namespace: str, arguments: list[str], **options: Any) ->
         exec_name=package,
         namespace=namespace,
         arguments=arguments,
-        # rqt answers SIGTERM by ending its ROS context, and keeps its window open.
+        # Without our plugin, rqt answers SIGTERM by ending its context, and stays open.
         prefix=PREFIX.replace("TERM", "KILL"),
         **options,
     )
 
 
-def _view(namespace: str, joint: Values) -> list[Action]:
-    urdf = robot_description(shipped("pendulum.urdf"), **dict(stack.joint_of(joint)))
-    file = stack.write_parameters({"robot_description": urdf}, scratch() / "view.yaml")
+def _view(namespace: str, file: str) -> list[Action]:
+    layout = get_package_share_path(PACKAGE) / "config" / "pendulum.rviz"
     # A rig has its own description, which ros2_control reads, and its own frames.
     apart = [
         (topic, f"view/{topic.lstrip('/')}") for topic in ("robot_description", "/tf", "/tf_static")
@@ -89,12 +92,12 @@ def _view(namespace: str, joint: Values) -> list[Action]:
             parameters=[file],
             remappings=apart,
         ),
-        _tool("rviz2", namespace, ["-d", str(shipped("pendulum.rviz"))], remappings=apart),
+        _tool("rviz2", namespace, ["-d", str(layout)], remappings=apart),
     ]
 
 
 def _recorder(namespace: str, target: str) -> ExecuteProcess:
-    name = time.strftime("mosaic_%Y_%m_%d-%H_%M_%S") if is_on(target) else target
+    name = time.strftime("mosaic_%Y_%m_%d-%H_%M_%S") if target.lower() == "true" else target
     folder = Path(name).expanduser().absolute()
     if folder.exists():
         raise InputError(f"record:={target}: {folder} exists, and a bag needs a new folder")

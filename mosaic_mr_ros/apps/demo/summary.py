@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from rich import box
 from rich.table import Table
 
-from mosaic_mr_ros.monitor.demo.terminal import BANKS
+from mosaic_mr_ros.apps.demo.terminal import BANKS
+from mosaic_mr_ros.core.plotting import degrees
 from mosaic_mr_ros.monitor.history import History
-from mosaic_mr_ros.studies.plotting import degrees
 
 _STEP = 0.05  # s
 _SETTLED = 20  # steps at the end of a stretch that describe it

@@ -6,8 +6,9 @@ from urllib.parse import quote
 
 import yaml
 
-from mosaic_mr_ros.nodes.bringup.configuration import Configuration, Values, schema_of
-from mosaic_mr_ros.nodes.support.names import (
+from mosaic_mr_ros.apps.configuration import Configuration, schema_of
+from mosaic_mr_ros.apps.overrides import LIMITS, Values
+from mosaic_mr_ros.graph.names import (
     CAN_BRIDGE,
     CONTROLLER,
     GUARD,
@@ -20,11 +21,7 @@ from mosaic_mr_ros.safety.settings import ControllerSettings, GuardSettings
 
 Stack = dict[str, Values]  # parameters by executable
 
-SIM_NAMESPACE = "sim"
-# `ros2 launch` leaves its nodes running when it gets SIGTERM, and any parent does on SIGKILL.
-END_WITH_PARENT = ("setpriv", "--pdeathsig", "TERM")
 _PAPER_TORQUE_LIMIT = 15.0
-_LIMITS = ("torque_limit", "max_speed", "travel")
 _TIMEOUTS = ("state_timeout", "command_timeout")
 
 
@@ -39,7 +36,7 @@ def simulation(configuration: Configuration, folder: Path) -> Stack:
         SIMULATOR: simulator,
         TASK: configuration.parameters(TASK),
         GUARD: configuration.parameters(GUARD, **limits, **timeouts),
-        CONTROLLER: configuration.parameters(CONTROLLER, **limits),
+        CONTROLLER: configuration.parameters(CONTROLLER, partnered=False, **limits),
     }
     controller = stack[CONTROLLER]
     if controller.get("checkpoint") and not controller["autostart"]:
@@ -76,13 +73,13 @@ def rig(configuration: Configuration) -> Stack:
     state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state")
     kept = state / "mosaic_mr_ros" / f"{quote(joint_of(stack[GUARD]).joint, safe='')}.npz"
     stack[CONTROLLER] = _disarmed(
-        configuration, CONTROLLER, autoconfigure=True, checkpoint=str(kept)
+        configuration, CONTROLLER, autoconfigure=True, partnered=False, checkpoint=str(kept)
     )
     if _rewarded(stack[CONTROLLER]):
         stack[TASK] = configuration.parameters(TASK)
     stack[OBSERVER] = configuration.parameters(OBSERVER, checkpoint=stack[CONTROLLER]["checkpoint"])
     _check_one_joint(configuration, stack)
-    for key in _LIMITS:
+    for key in LIMITS:
         _check_agreement(configuration, key, CONTROLLER, stack[CONTROLLER][key], stack[GUARD][key])
     return stack
 
@@ -123,12 +120,12 @@ def _simulated_limits(configuration: Configuration) -> Values:
 
         saved = saved_settings(given["checkpoint"])
     known = {"torque_limit": _PAPER_TORQUE_LIMIT, **saved, **given}
-    return {key: known[key] for key in _LIMITS if known.get(key) is not None}
+    return {key: known[key] for key in LIMITS if known.get(key) is not None}
 
 
 def _disarmed(configuration: Configuration, node: str, **defaults: object) -> Values:
     given = configuration.given(node)
-    if missing := [key for key in _LIMITS if key not in given]:
+    if missing := [key for key in LIMITS if key not in given]:
         raise configuration.error(
             f"a rig has no default for {', '.join(missing)}. Fill them in under /**, in your own "
             "copy of config/rig.yaml, and pass it as config:=FILE"

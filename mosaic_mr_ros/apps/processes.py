@@ -5,7 +5,8 @@ import sys
 from collections.abc import Collection
 from pathlib import Path
 
-from mosaic_mr_ros.nodes.bringup.stack import END_WITH_PARENT, Stack, write_parameters
+from mosaic_mr_ros.apps.stack import Stack, write_parameters
+from mosaic_mr_ros.graph.lifetime import END_WITH_PARENT
 
 _GRACE = 10.0  # s to save and exit
 _LAST_WORDS = 1500  # characters

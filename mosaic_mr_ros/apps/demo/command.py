@@ -12,18 +12,18 @@ from pathlib import Path
 from rich.console import Console
 from rich.live import Live
 
+from mosaic_mr_ros.apps import stack
+from mosaic_mr_ros.apps.configuration import Configuration, shipped
+from mosaic_mr_ros.apps.demo import terminal
+from mosaic_mr_ros.apps.processes import Processes
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.core.extras import require
+from mosaic_mr_ros.graph.claim import TAKEN, claim_simulator
+from mosaic_mr_ros.graph.discovery import keep_discovery_local
+from mosaic_mr_ros.graph.names import CONTROLLER, GUARD, SIM_NAMESPACE, TASK
 from mosaic_mr_ros.monitor.connection import Connection
-from mosaic_mr_ros.monitor.demo import terminal
+from mosaic_mr_ros.monitor.display import require_display
 from mosaic_mr_ros.monitor.history import LONGEST_SPAN, History
-from mosaic_mr_ros.nodes.bringup import stack
-from mosaic_mr_ros.nodes.bringup.configuration import Configuration, shipped
-from mosaic_mr_ros.nodes.bringup.display import require_display
-from mosaic_mr_ros.nodes.bringup.processes import Processes
-from mosaic_mr_ros.nodes.support.claim import TAKEN, claim_simulator
-from mosaic_mr_ros.nodes.support.discovery import keep_discovery_local
-from mosaic_mr_ros.nodes.support.names import CONTROLLER, GUARD, TASK
 from mosaic_mr_ros.nodes.support.runner import noted_signals
 
 _POLL = 0.02  # s
@@ -59,7 +59,7 @@ def run(arguments: argparse.Namespace) -> int:
         arguments.out.expanduser().mkdir(parents=True, exist_ok=True)
         session = _Session(
             cleanup.enter_context(noted_signals()),
-            cleanup.enter_context(closing(Connection(stack.SIM_NAMESPACE))),
+            cleanup.enter_context(closing(Connection(SIM_NAMESPACE))),
             cleanup.enter_context(closing(Processes(folder))),
             console,
         )
@@ -84,7 +84,7 @@ class _Session:
     def start(self, nodes: stack.Stack, monitor: bool) -> None:
         """Return once the controller ticks on joint states."""
         # A second controller in the namespace would spoil what the first has learnt.
-        claim_simulator(stack.SIM_NAMESPACE).close()
+        claim_simulator(SIM_NAMESPACE).close()
         listened = time.monotonic() + _DISCOVERY
         while self._poll() and time.monotonic() < listened:
             if self._occupied():
@@ -92,16 +92,16 @@ class _Session:
         # These go first, so that the schedules do not run while they compile and find each other.
         first = {node: nodes[node] for node in (GUARD, CONTROLLER)}
         self._console.print("Starting the nodes. The first run compiles, for up to a minute.")
-        self._processes.start_nodes(first, stack.SIM_NAMESPACE)
+        self._processes.start_nodes(first, SIM_NAMESPACE)
         self._wait(lambda now: CONTROLLER in self.history.statuses(now), busy=self._occupied)
         if self.history.series["angle"].newest > -math.inf:
             raise InputError(TAKEN)  # its joint states came later than the wait above
         if self.exit_status:
             return
         others = {node: values for node, values in nodes.items() if node not in first}
-        self._processes.start_nodes(others, stack.SIM_NAMESPACE)
+        self._processes.start_nodes(others, SIM_NAMESPACE)
         if monitor:
-            options = ["monitor", "--namespace", stack.SIM_NAMESPACE]
+            options = ["monitor", "--namespace", SIM_NAMESPACE]
             self._processes.start("monitor", [sys.executable, "-m", "mosaic_mr_ros", *options])
         needed = [self.history.series[name] for name in ("angle", "control")]
         if TASK in nodes:
@@ -126,7 +126,7 @@ class _Session:
         return start, min(now, start + duration)
 
     def _occupied(self) -> bool:
-        return f"/{stack.SIM_NAMESPACE}" in self._connection.namespaces()
+        return f"/{SIM_NAMESPACE}" in self._connection.namespaces()
 
     def _wait(self, done: Callable[[float], bool], busy: Callable[[], bool] = bool) -> None:
         """Time during which `busy()` holds does not count against the patience."""
@@ -161,7 +161,7 @@ def _check(arguments: argparse.Namespace) -> None:
 
 
 def _report(console: Console, history: History, start: float, end: float, plot: Path) -> None:
-    from mosaic_mr_ros.monitor.demo.summary import Summary  # matplotlib takes a second to import
+    from mosaic_mr_ros.apps.demo.summary import Summary  # matplotlib takes a second to import
 
     summary = Summary(history, start, end)
     summary.plot(plot)

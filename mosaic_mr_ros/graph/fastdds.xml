@@ -12,16 +12,6 @@
           </property>
         </properties>
       </propertiesPolicy>
-      <!-- A new process announces itself before it listens, so it often misses the one answer of
-           a running process and has to wait for its next announcement, by default up to 3 s. -->
-      <builtin>
-        <discovery_config>
-          <leaseAnnouncement>
-            <sec>0</sec>
-            <nanosec>500000000</nanosec>
-          </leaseAnnouncement>
-        </discovery_config>
-      </builtin>
     </rtps>
   </participant>
 </profiles>

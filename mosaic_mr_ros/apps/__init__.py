@@ -1,0 +1,1 @@
+"""Programs made of several nodes: the plan of a launch, the demo and the live benchmarks."""

@@ -1,0 +1,79 @@
+"""What a launch is given besides its parameter file: arguments, and a parent's parameters."""
+
+import difflib
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import yaml
+
+from mosaic_mr_ros.core.errors import InputError
+from mosaic_mr_ros.core.schema import read_yaml
+
+Values = dict[str, Any]
+
+LIMITS = ("torque_limit", "max_speed", "travel")
+_LIMIT_WORDS = re.compile(r"torque|effort|speed|veloc|travel|limit|max", re.IGNORECASE)
+_LIMIT_VALUE = re.compile(r"[-+.\[(\d]|continuous")
+_TYPO = 0.75  # difflib's ratio, which two swapped letters in `travel` stay above
+_WILDCARDS = {"**": r"(/\w+)*", "*": r"/\w+"}
+
+
+def refuse_stray_limits(unused: Mapping[str, Any], kind: str) -> None:
+    """A parent's other names are not our business, but one that passes for a limit is."""
+    for name, value in unused.items():
+        similar = _LIMIT_WORDS.search(name) or difflib.get_close_matches(name, LIMITS, 1, _TYPO)
+        if similar and _LIMIT_VALUE.match(str(value)):
+            raise InputError(
+                f"the {kind} {name} looks like a limit, but would have no effect. A launch takes "
+                f"{', '.join(LIMITS)}; any other limit goes in the parameter file"
+            )
+
+
+class Overrides:
+    """`parent` is launch_ros's list of (name, value) pairs and parameter files, oldest first."""
+
+    def __init__(
+        self, arguments: Mapping[str, str], parent: Sequence[Any] = (), namespace: str = "/"
+    ) -> None:
+        self.arguments: Values = {
+            key: text.strip("[] ").split(",") if key == "travel" and "," in text else text
+            for key in (*LIMITS, "checkpoint")
+            if (text := arguments.get(key))
+        }
+        self._namespace = namespace.rstrip("/")
+        self._sections: list[tuple[str, str, Values]] = []  # source, heading, values
+        for entry in parent:
+            if isinstance(entry, str):
+                self._sections += [(entry, *section) for section in _sections(read_yaml(entry))]
+                continue
+            name, value = entry
+            if isinstance(value, str):
+                with suppress(yaml.YAMLError):  # as ROS reads `-p name:=value`
+                    value = yaml.safe_load(value)
+            self._sections.append(("SetParameter", "/**", {name: value}))
+
+    def inherited(self, node: str, fields: Collection[str]) -> Iterator[tuple[str, Values]]:
+        """Each source of the parent's that speaks to a node, and what it says."""
+        for source, heading, values in self._sections:
+            parts = [part for part in heading.split("/") if part]
+            pattern = "".join(_WILDCARDS.get(part, f"/{re.escape(part)}") for part in parts)
+            if heading == node or re.fullmatch(pattern, f"{self._namespace}/{node}"):
+                named = parts[-1] == node  # then a key that it lacks is a mistake
+                keys = [key for key in values if named or str(key).split(".")[0] in fields]
+                yield source, {key: values[key] for key in keys}
+
+    def shared(self) -> Values:
+        """What the parent says to nodes that it does not name."""
+        sections = (values for _, heading, values in self._sections if heading.endswith("*"))
+        return {str(key): value for values in sections for key, value in values.items()}
+
+
+def _sections(tree: Mapping[Any, Any], *path: str) -> Iterator[tuple[str, Values]]:
+    """A namespace may be a heading of its own, above its nodes."""
+    for key, branch in tree.items():
+        if isinstance(branch, dict) and key == "ros__parameters":
+            yield "/".join(path), branch
+        elif isinstance(branch, dict):
+            yield from _sections(branch, *path, str(key))

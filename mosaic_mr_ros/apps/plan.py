@@ -1,0 +1,98 @@
+"""`mosaic-mr plan`: the checked parameters of each node that a launch file is to start."""
+
+import argparse
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from mosaic_mr_ros.apps import stack
+from mosaic_mr_ros.apps.configuration import Configuration, shipped
+from mosaic_mr_ros.apps.description import robot_description
+from mosaic_mr_ros.apps.imitation import imitation
+from mosaic_mr_ros.apps.overrides import Overrides, refuse_stray_limits
+from mosaic_mr_ros.core.errors import InputError
+from mosaic_mr_ros.graph.claim import claim_simulator
+from mosaic_mr_ros.graph.names import CAN_BRIDGE, EFFORT_COMMANDS, GUARD, TASK, TORQUE_COMMAND
+from mosaic_mr_ros.monitor.display import require_display
+
+# sim, sim2, sim_left or simulation, but not simple_pendulum.
+_SIMULATED = re.compile(r"/sim(?![a-z])|/simulat")
+_SWITCHES = {GUARD: "guard", CAN_BRIDGE: "guard", TASK: "task"}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, help="holds request.json, and gets plan.json")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    folder = arguments.folder
+    request = json.loads((folder / "request.json").read_text())
+    (folder / "plan.json").write_text(json.dumps(plan(folder, **request)))
+    return 0
+
+
+def plan(
+    folder: Path,
+    scenario: str,
+    namespace: str,
+    arguments: dict[str, str],
+    undeclared: dict[str, Any],
+    parent_parameters: list[Any],
+    remappings: list[list[str]],
+) -> dict[str, Any]:
+    """Write a parameter file for each node into `folder`, or refuse the launch."""
+    simulated = scenario in ("sim", "imitation")
+    _keep_apart(simulated, namespace, remappings)
+    refuse_stray_limits(undeclared, "launch argument")
+    if arguments.get("rqt", "").lower() == "true":
+        require_display()
+    overrides = Overrides(arguments, parent_parameters, namespace)
+    configuration = Configuration(arguments["config"], overrides)
+    demonstrator: stack.Stack = {}
+    match scenario:
+        case "sim":
+            nodes = stack.simulation(configuration, folder)
+        case "imitation":
+            nodes, demonstrator = imitation(configuration, arguments["demonstrator"], folder)
+        case "rig":
+            nodes = stack.rig(configuration)
+        case _:
+            nodes = stack.driver_side(configuration)
+    if simulated:
+        claim_simulator(namespace).close()  # before a second guard can disturb the first
+    chosen = [
+        (node, place, parameters)
+        for place, members in ((namespace, nodes), (f"{namespace}/demonstrator", demonstrator))
+        for node, parameters in members.items()
+        if arguments.get(_SWITCHES.get(node, ""), "").lower() != "false"
+    ]
+    urdf = robot_description(shipped("pendulum.urdf"), **dict(stack.joint_of(nodes[GUARD])))
+    return {
+        "simulated": simulated,
+        "view": str(stack.write_parameters({"robot_description": urdf}, folder / "view.yaml")),
+        "nodes": [
+            {
+                "executable": node,
+                "namespace": place,
+                "parameters": str(stack.write_parameters(values, folder / f"{i}-{node}.yaml")),
+            }
+            for i, (node, place, values) in enumerate(chosen)
+        ],
+    }
+
+
+def _keep_apart(simulated: bool, namespace: str, remappings: list[list[str]]) -> None:
+    """A simulation arms itself, so its torque must never reach a real motor."""
+    if simulated and not _SIMULATED.search(namespace):
+        raise InputError(
+            f"the namespace {namespace} could be a real motor's: that of a simulation needs a "
+            "part such as sim, sim2 or sim_left"
+        )
+    if not simulated and _SIMULATED.search(namespace):
+        raise InputError(f"the namespace {namespace} is a simulation's: a rig needs another")
+    for source, target in remappings if simulated else ():
+        if source.endswith((TORQUE_COMMAND, EFFORT_COMMANDS, "*")):
+            raise InputError(
+                f"remapping {source} to {target} could send a simulation's torque to a real motor"
+            )

@@ -1,0 +1,1 @@
+"""What the launch files import. It runs in the system Python, which has only ROS."""

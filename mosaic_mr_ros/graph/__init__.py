@@ -1,0 +1,1 @@
+"""What every process on the ROS graph shares. It needs nothing but rclpy."""

@@ -1,0 +1,13 @@
+"""The names of the nodes, which are also those of their executables, and of the public topics."""
+
+CONTROLLER, GUARD, OBSERVER = "mosaic_controller", "mosaic_guard", "mosaic_observer"
+SIMULATOR, TASK, CAN_BRIDGE = "mosaic_simulator", "mosaic_task", "mosaic_can_bridge"
+
+JOINT_STATES = "joint_states"
+REWARD = "reward"
+TORQUE_COMMAND = "torque_command"
+EFFORT_COMMANDS = "effort_controller/commands"
+PARTNER_TORQUE = "partner_torque"
+GUARD_STATUS = "guard_status"
+
+SIM_NAMESPACE = "sim"
