@@ -14,7 +14,7 @@ from mosaic_mr_ros.core.schema import read_yaml
 Values = dict[str, Any]
 
 LIMITS = ("torque_limit", "max_speed", "travel")
-_LIMIT_WORDS = re.compile(r"torque|effort|speed|veloc|travel|limit|max", re.IGNORECASE)
+_LIMIT_WORDS = re.compile(r"torque|effort|speed|veloc|_vel|travel|limit|max_temp", re.IGNORECASE)
 _LIMIT_VALUE = re.compile(r"[-+.\[(\d]|continuous")
 _TYPO = 0.75  # difflib's ratio, which two swapped letters in `travel` stay above
 _WILDCARDS = {"**": r"(/\w+)*", "*": r"/\w+"}

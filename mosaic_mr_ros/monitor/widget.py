@@ -3,6 +3,7 @@
 Qt comes through pyqtgraph, which takes the binding that rqt has loaded.
 """
 
+import atexit
 import signal
 import time
 from collections.abc import Callable
@@ -35,6 +36,8 @@ def on_stop_signal(close: Callable[[], object]) -> None:
     """Call `close` from the event loop, so never amid a refresh, nor before the loop runs."""
     for number in STOP_SIGNALS:
         signal.signal(number, lambda *_: QtCore.QTimer.singleShot(0, close))
+        # Python drops its handlers as it exits, and `ros2 launch` repeats a Ctrl-C.
+        atexit.register(signal.signal, number, signal.SIG_IGN)
 
 
 class Monitor(QtWidgets.QWidget):

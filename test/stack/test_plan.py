@@ -126,7 +126,12 @@ def test_a_parent_reaches_only_the_nodes_and_keys_that_it_means(launch):
     nodes = launch(
         own={TASK: {"goal": 0.5}},
         parent=[("robot_description", "<a: ["), ("use_sim_time", True), ("goal", 1), file],
-        stray={"safety_limits": "true", "log_level": "10", "ros_namespace": "/lab"},
+        stray={
+            "safety_limits": "true",
+            "log_level": "10",
+            "max_retries": "3",
+            "ros_namespace": "/lab",
+        },
     )
     assert (nodes[GUARD]["torque_limit"], nodes[GUARD]["max_speed"]) == (4, 7)
     assert nodes[TASK]["goal"] == [0.5]
