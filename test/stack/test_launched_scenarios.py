@@ -166,8 +166,8 @@ def test_a_launch_that_is_refused_starts_nothing(graph, name, argument, cause):
 PARENT = """
 launch:
 - push_ros_namespace: {namespace: left}
-- set_parameter: {name: torque_limit, value: 2}
-- set_parameter: {name: wheel_radius, value: 0.1}
+- set_parameter: {name: torque_limit, value: "2"}
+- set_parameter: {name: wheel_radius, value: "0.1"}
 - include: {file: $(find-pkg-share mosaic_mr_ros)/launch/guard.launch.py}
 - log: {message: "after: $(env ROS_AUTOMATIC_DISCOVERY_RANGE) $(var discovery unset)"}
 """
