@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from mosaic_mr_ros.core.partner import PartnerEstimator
-from mosaic_mr_ros.safety.joint import Sample
-from mosaic_mr_ros.safety.partner_watch import PartnerWatch
-from mosaic_mr_ros.safety.timeline import HeldSignal
+from mosaic_mr_ros.signals.joint import Sample
+from mosaic_mr_ros.signals.partner_watch import PartnerWatch
+from mosaic_mr_ros.signals.timeline import HeldSignal
 from mosaic_mr_ros.world.laws import state_reward
 
 STEP, STEPS_IN_TICK = 0.005, 10

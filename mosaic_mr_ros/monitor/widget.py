@@ -3,6 +3,8 @@
 Qt comes through pyqtgraph, which takes the binding that rqt has loaded.
 """
 
+import atexit
+import signal
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,6 +13,7 @@ from typing import Any
 from pyqtgraph.Qt import QtCore, QtWidgets
 
 from mosaic_mr_ros.core.errors import InputError
+from mosaic_mr_ros.graph.lifetime import STOP_SIGNALS
 from mosaic_mr_ros.monitor.connection import Connection, absolute
 from mosaic_mr_ros.monitor.drawing import Drawing
 from mosaic_mr_ros.monitor.health import Health
@@ -27,6 +30,14 @@ _BUTTONS = {
     "clear": "Clear the guard's stop. Nothing moves until Activate.",
     "stop": "Zero torque now: the rod drops. No substitute for a hardware stop.",
 }
+
+
+def on_stop_signal(close: Callable[[], object]) -> None:
+    """Call `close` from the event loop, so never amid a refresh, nor before the loop runs."""
+    for number in STOP_SIGNALS:
+        signal.signal(number, lambda *_: QtCore.QTimer.singleShot(0, close))
+        # Python drops its handlers as it exits, and `ros2 launch` repeats a Ctrl-C.
+        atexit.register(signal.signal, number, signal.SIG_IGN)
 
 
 class Monitor(QtWidgets.QWidget):

@@ -11,12 +11,12 @@ from std_srvs.srv import Trigger
 from mosaic_mr_ros.drives.bridge import Bridge, open_bus
 from mosaic_mr_ros.drives.settings import BridgeSettings
 from mosaic_mr_ros.drives.watchdog import Watchdog
+from mosaic_mr_ros.graph.names import CAN_BRIDGE, EFFORT_COMMANDS, JOINT_STATES
+from mosaic_mr_ros.graph.spinner import Spinner
 from mosaic_mr_ros.nodes.support.diagnostics import ERROR, OK, WARN, Diagnostics, Report
-from mosaic_mr_ros.nodes.support.names import CAN_BRIDGE
 from mosaic_mr_ros.nodes.support.parameters import Parameters
 from mosaic_mr_ros.nodes.support.runner import run, steady_timer
-from mosaic_mr_ros.nodes.support.spinner import Spinner
-from mosaic_mr_ros.nodes.support.topics import COMMAND_QOS, EFFORT_COMMANDS, JOINT_STATES
+from mosaic_mr_ros.nodes.support.topics import COMMAND_QOS
 
 _WARM = 10.0  # °C under max_temperature
 

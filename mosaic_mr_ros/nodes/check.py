@@ -23,17 +23,25 @@ from std_msgs.msg import Float64MultiArray, String
 from std_srvs.srv import Trigger
 
 from mosaic_mr_ros.core.errors import InputError
+from mosaic_mr_ros.graph.discovery import use_dds_profile
+from mosaic_mr_ros.graph.names import (
+    CONTROLLER,
+    EFFORT_COMMANDS,
+    GUARD,
+    JOINT_STATES,
+    REWARD,
+    TORQUE_COMMAND,
+)
+from mosaic_mr_ros.graph.queueing import time_queued
+from mosaic_mr_ros.graph.spinner import Spinner
 from mosaic_mr_ros.nodes.support import topics
-from mosaic_mr_ros.nodes.support.discovery import use_dds_profile
 from mosaic_mr_ros.nodes.support.guard_link import GuardLink
-from mosaic_mr_ros.nodes.support.names import CONTROLLER, GUARD
 from mosaic_mr_ros.nodes.support.runner import deferred_interrupts
-from mosaic_mr_ros.nodes.support.spinner import Spinner
 from mosaic_mr_ros.safety import preflight, ros2_control
-from mosaic_mr_ros.safety.joint import JointSettings
 from mosaic_mr_ros.safety.nudge import FARTHEST, LARGEST_SHARE, Nudge
 from mosaic_mr_ros.safety.preflight import Finding, Link, Trace
 from mosaic_mr_ros.safety.response import effort, response
+from mosaic_mr_ros.signals.joint import JointSettings
 
 _PERIOD = 0.01  # s between commands
 _GUARD_PATIENCE = 2.0  # s for a guard to be heard, where none is needed
@@ -136,13 +144,13 @@ class _Check(Node):
         known = guard.limits.model_dump(include=set(JointSettings.model_fields)) if guard else {}
         joint = JointSettings.parse(known | self._given)
         self._link = Link(joint.joint)
-        self.create_subscription(JointState, topics.JOINT_STATES, self._hear_state, _RECORDING_QOS)
+        self.create_subscription(JointState, JOINT_STATES, self._hear_state, _RECORDING_QOS)
         self.create_subscription(
-            Float64MultiArray, topics.EFFORT_COMMANDS, self._hear_torque, _RECORDING_QOS
+            Float64MultiArray, EFFORT_COMMANDS, self._hear_torque, _RECORDING_QOS
         )
         for kind, topic in (
-            (Float64MultiArray, topics.TORQUE_COMMAND),
-            (Vector3Stamped, topics.REWARD),
+            (Float64MultiArray, TORQUE_COMMAND),
+            (Vector3Stamped, REWARD),
         ):
             self.create_subscription(kind, topic, self._counter(topic), topics.SENSOR_QOS)
         if self._spin(self._arguments.timeout, until=lambda: self._link.states):
@@ -161,17 +169,13 @@ class _Check(Node):
             yield Finding("ok", "guard", text)
             if guard.limits.joint != self._link.tracker.settings.joint:
                 yield Finding("FAIL", "guard", f"it watches the joint {guard.limits.joint!r}")
-        others = (topics.EFFORT_COMMANDS, topics.TORQUE_COMMAND, topics.REWARD)
+        others = (EFFORT_COMMANDS, TORQUE_COMMAND, REWARD)
         rates = (f"{name} {self._counts[name] / self._arguments.seconds:.0f} Hz" for name in others)
         yield Finding("ok", "other topics", ", ".join(rates))
         # The controller's publisher and this node's send only zeros, while the guard is silent.
-        publishers = self.get_publishers_info_by_topic(
-            self.resolve_topic_name(topics.EFFORT_COMMANDS)
-        )
+        publishers = self.get_publishers_info_by_topic(self.resolve_topic_name(EFFORT_COMMANDS))
         if sum(each.node_name not in (CONTROLLER, self.get_name()) for each in publishers) > 1:
-            yield Finding(
-                "FAIL", "commands", f"only the guard may publish {topics.EFFORT_COMMANDS}"
-            )
+            yield Finding("FAIL", "commands", f"only the guard may publish {EFFORT_COMMANDS}")
 
     def _ros2_control(self, joint: JointSettings) -> Iterator[Finding]:
         """What its nodes will do to a command. A rig without them gets no line."""
@@ -212,7 +216,7 @@ class _Check(Node):
     def _refusal(self, found: Sequence[Finding], trace: Trace) -> str:
         if not self._guard.state:
             return "there is no guard"
-        if self._counts[topics.TORQUE_COMMAND]:
+        if self._counts[TORQUE_COMMAND]:
             return "something else commands torque: deactivate the controller"
         if not preflight.at_rest(trace):
             return "the rod must hang still"
@@ -281,7 +285,7 @@ class _Check(Node):
         return lambda _: self._counts.update([topic])
 
     def _hear_torque(self, message: Float64MultiArray, info: Mapping[str, Any]) -> None:
-        self._counts[topics.EFFORT_COMMANDS] += 1
+        self._counts[EFFORT_COMMANDS] += 1
         if len(message.data) == 1 and math.isfinite(message.data[0]):
             insort(self._torques, (_received(info), message.data[0]))
 
@@ -294,4 +298,4 @@ class _Check(Node):
 
 def _received(info: Mapping[str, Any]) -> float:
     """When the middleware got a message: its callback may run much later."""
-    return time.monotonic() - topics.time_queued(info)
+    return time.monotonic() - time_queued(info)

@@ -17,25 +17,25 @@ from std_srvs.srv import Trigger
 
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.core.state import Banks
+from mosaic_mr_ros.graph.names import CONTROLLER, PARTNER_TORQUE, REWARD
+from mosaic_mr_ros.graph.spinner import Spinner
 from mosaic_mr_ros.nodes.support import topics
 from mosaic_mr_ros.nodes.support.checkpoint_writer import CheckpointWriter, saved_settings
 from mosaic_mr_ros.nodes.support.diagnostics import ERROR, OK, WARN, Diagnostics, Report
 from mosaic_mr_ros.nodes.support.goals import goal_source
 from mosaic_mr_ros.nodes.support.guard_link import GuardLink
 from mosaic_mr_ros.nodes.support.loop_health import LoopHealth
-from mosaic_mr_ros.nodes.support.names import CONTROLLER
 from mosaic_mr_ros.nodes.support.overrides import given_parameters
 from mosaic_mr_ros.nodes.support.parameters import Parameters
 from mosaic_mr_ros.nodes.support.runner import finished, in_background, run, steady_timer
-from mosaic_mr_ros.nodes.support.spinner import Spinner
+from mosaic_mr_ros.nodes.support.settings import ControllerSettings
 from mosaic_mr_ros.nodes.support.tick_log import TickLog
 from mosaic_mr_ros.nodes.support.zeroing import Zeroing
 from mosaic_mr_ros.safety import arming
 from mosaic_mr_ros.safety.interlock import describe_limits
 from mosaic_mr_ros.safety.modes import ARMED, Mode
-from mosaic_mr_ros.safety.pacing import Pacer
-from mosaic_mr_ros.safety.settings import ControllerSettings
 from mosaic_mr_ros.safety.supervisor import Inputs, Supervisor
+from mosaic_mr_ros.signals.pacing import Pacer
 
 SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
 _LOADING = "unconfigured: loading the agent; the first start compiles, which can take a minute"
@@ -88,10 +88,10 @@ class Controller(LifecycleNode):
             then=self._on_state,
         )
         topics.follow_torque(self, inputs.applied, self._settings.direction, self._now)
-        self.create_subscription(Vector3Stamped, topics.REWARD, self._on_reward, topics.SENSOR_QOS)
+        self.create_subscription(Vector3Stamped, REWARD, self._on_reward, topics.SENSOR_QOS)
         if self._settings.partnered or self._settings.log_directory:
             self.create_subscription(
-                JointState, topics.PARTNER_TORQUE, self._on_partner, topics.SENSOR_QOS
+                JointState, PARTNER_TORQUE, self._on_partner, topics.SENSOR_QOS
             )
         Zeroing(self, self._measure_upright)
         # Services that wait for another thread, while everything else goes on.
@@ -109,7 +109,8 @@ class Controller(LifecycleNode):
             if self._goals:
                 self._goals.attach(writer.agent)
             supervisor = Supervisor(self._settings, writer.agent, self._inputs)
-            log = TickLog(supervisor) if self._settings.log_directory else None
+            directory = self._settings.log_directory
+            log = TickLog(supervisor, directory) if directory else None
         except BaseException:
             writer.close()
             raise

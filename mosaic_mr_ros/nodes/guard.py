@@ -14,9 +14,15 @@ from std_msgs.msg import Float64MultiArray, String
 from std_srvs.srv import Trigger
 
 from mosaic_mr_ros.core.errors import InputError
+from mosaic_mr_ros.graph.names import (
+    EFFORT_COMMANDS,
+    GUARD,
+    GUARD_STATE,
+    GUARD_STATUS,
+    TORQUE_COMMAND,
+)
 from mosaic_mr_ros.nodes.support import topics
 from mosaic_mr_ros.nodes.support.diagnostics import ERROR, OK, WARN, Diagnostics, Report
-from mosaic_mr_ros.nodes.support.names import GUARD
 from mosaic_mr_ros.nodes.support.parameters import Parameters
 from mosaic_mr_ros.nodes.support.runner import run, steady_timer
 from mosaic_mr_ros.safety.gate import Gate
@@ -36,18 +42,16 @@ class Guard(Node):
         settings = Parameters(self, GuardSettings, ["upright_position"], self._rezero).settings
         self._gate = Gate(settings)
         self._reported = self._gate.cause
-        self._output = self.create_publisher(
-            Float64MultiArray, topics.EFFORT_COMMANDS, topics.COMMAND_QOS
-        )
-        self._state = self.create_publisher(String, topics.GUARD_STATE, 1)
-        self._status = self.create_publisher(DiagnosticStatus, topics.GUARD_STATUS, 1)
+        self._output = self.create_publisher(Float64MultiArray, EFFORT_COMMANDS, topics.COMMAND_QOS)
+        self._state = self.create_publisher(String, GUARD_STATE, 1)
+        self._status = self.create_publisher(DiagnosticStatus, GUARD_STATUS, 1)
         self._diagnostics = Diagnostics(self, self._report, settings.joint)
         self._states = topics.subscribe_joint(
             self, self._gate.tracker, time.monotonic, lambda *_: self._check()
         )
         self._watches = {
-            topics.TORQUE_COMMAND: topics.watch_torque(self, topics.TORQUE_COMMAND, self._command),
-            topics.EFFORT_COMMANDS: topics.watch_torque(self, topics.EFFORT_COMMANDS),
+            TORQUE_COMMAND: topics.watch_torque(self, TORQUE_COMMAND, self._command),
+            EFFORT_COMMANDS: topics.watch_torque(self, EFFORT_COMMANDS),
         }
         self.create_service(Trigger, "~/stop", self._stop)
         self._clearing = self.create_service(Trigger, "~/clear", self._clear)

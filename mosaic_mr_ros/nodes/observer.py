@@ -11,17 +11,17 @@ from std_msgs.msg import Float64MultiArray
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.core.partner import PartnerEstimator
 from mosaic_mr_ros.core.physical import Physical
+from mosaic_mr_ros.graph.names import OBSERVER, PARTNER_TORQUE
+from mosaic_mr_ros.graph.spinner import Spinner
 from mosaic_mr_ros.nodes.support import topics
 from mosaic_mr_ros.nodes.support.checkpoint_writer import load_for_joint
 from mosaic_mr_ros.nodes.support.diagnostics import OK, WARN, Diagnostics, Report
-from mosaic_mr_ros.nodes.support.names import OBSERVER
 from mosaic_mr_ros.nodes.support.parameters import Parameters
 from mosaic_mr_ros.nodes.support.runner import in_background, run, steady_timer
-from mosaic_mr_ros.nodes.support.spinner import Spinner
-from mosaic_mr_ros.safety.joint import JointTracker, Sample
-from mosaic_mr_ros.safety.partner_watch import PartnerWatch
-from mosaic_mr_ros.safety.settings import ObserverSettings
-from mosaic_mr_ros.safety.timeline import HeldSignal
+from mosaic_mr_ros.nodes.support.settings import ObserverSettings
+from mosaic_mr_ros.signals.joint import JointTracker, Sample
+from mosaic_mr_ros.signals.partner_watch import PartnerWatch
+from mosaic_mr_ros.signals.timeline import HeldSignal
 
 # A late state is still worth having here, unlike in the nodes that command torque.
 _STATE_QOS = QoSProfile(depth=200, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -42,7 +42,7 @@ class Observer(Node):
         self._version, self._problem = 0, ""
         self._shared_at = -math.inf
         self._loading = in_background(self._load)
-        self._estimates = self.create_publisher(JointState, topics.PARTNER_TORQUE, 10)
+        self._estimates = self.create_publisher(JointState, PARTNER_TORQUE, 10)
         self._shares = self.create_publisher(Float64MultiArray, "~/responsibility/forward", 10)
         topics.subscribe_joint(self, self._tracker, self._now, self._estimate, qos=_STATE_QOS)
         topics.follow_torque(self, self._commands, settings.direction, self._now)

@@ -10,16 +10,16 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import Trigger
 
-from mosaic_mr_ros.nodes.support.claim import claim_simulator
+from mosaic_mr_ros.graph.claim import claim_simulator
+from mosaic_mr_ros.graph.names import EFFORT_COMMANDS, JOINT_STATES, SIMULATOR
+from mosaic_mr_ros.graph.spinner import Spinner
 from mosaic_mr_ros.nodes.support.diagnostics import OK, WARN, Diagnostics, Report
-from mosaic_mr_ros.nodes.support.names import SIMULATOR
 from mosaic_mr_ros.nodes.support.overrides import given_parameters
 from mosaic_mr_ros.nodes.support.parameters import Parameters
 from mosaic_mr_ros.nodes.support.runner import run, steady_timer
-from mosaic_mr_ros.nodes.support.spinner import Spinner
-from mosaic_mr_ros.nodes.support.topics import COMMAND_QOS, EFFORT_COMMANDS, JOINT_STATES
+from mosaic_mr_ros.nodes.support.topics import COMMAND_QOS
 from mosaic_mr_ros.nodes.support.truth import TruthPublisher
-from mosaic_mr_ros.safety.joint import JointSettings
+from mosaic_mr_ros.signals.joint import JointSettings
 from mosaic_mr_ros.world.world import World, WorldSettings
 
 _LONGEST_CATCH_UP = 1.0  # s; a longer gap is a suspended process or a clock that was set

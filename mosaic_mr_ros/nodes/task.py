@@ -9,14 +9,14 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64
 
 from mosaic_mr_ros.core.schema import TOPIC_PATTERN, Goal
+from mosaic_mr_ros.graph.names import REWARD, TASK
+from mosaic_mr_ros.graph.spinner import Spinner
 from mosaic_mr_ros.nodes.support.diagnostics import OK, WARN, Diagnostics, Report
-from mosaic_mr_ros.nodes.support.names import TASK
 from mosaic_mr_ros.nodes.support.parameters import Parameters
 from mosaic_mr_ros.nodes.support.runner import run
-from mosaic_mr_ros.nodes.support.spinner import Spinner
-from mosaic_mr_ros.nodes.support.topics import REWARD, ros_seconds, subscribe_joint
+from mosaic_mr_ros.nodes.support.topics import ros_seconds, subscribe_joint
 from mosaic_mr_ros.nodes.support.truth import TruthPublisher
-from mosaic_mr_ros.safety.joint import JointSettings, JointTracker, Sample
+from mosaic_mr_ros.signals.joint import JointSettings, JointTracker, Sample
 from mosaic_mr_ros.world.laws import GOAL, state_reward
 from mosaic_mr_ros.world.schedule import Dwell, Schedule, scheduled
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from mosaic_mr_ros.core.errors import InputError
-from mosaic_mr_ros.safety.joint import Sample
 from mosaic_mr_ros.safety.settings import Limits
+from mosaic_mr_ros.signals.joint import Sample
 
 HANGING_ANGLE = 0.1  # rad
 _RESTING_SPEED = 0.5  # rad/s, five times a noisy sensor's deviation

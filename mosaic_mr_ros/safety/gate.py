@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 
 from mosaic_mr_ros.safety.interlock import GuardState
-from mosaic_mr_ros.safety.joint import JUMPED, JointTracker, Sample
 from mosaic_mr_ros.safety.settings import GuardSettings
+from mosaic_mr_ros.signals.joint import JUMPED, JointTracker, Sample
 
 TRAVEL_MARGIN = 0.05  # rad
 TRAVEL_LOOKAHEAD = 0.05  # s

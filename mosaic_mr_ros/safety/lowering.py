@@ -5,8 +5,8 @@ from collections import deque
 
 from mosaic_mr_ros.core.physical import Physical
 from mosaic_mr_ros.safety.arming import HANGING_ANGLE, not_hanging
-from mosaic_mr_ros.safety.joint import Sample
-from mosaic_mr_ros.safety.settings import ControllerSettings
+from mosaic_mr_ros.safety.settings import SupervisorSettings
+from mosaic_mr_ros.signals.joint import Sample
 
 _SETTLED_SPEED = 0.15  # rad/s
 _WATCHED = 0.25  # s of angles that show whether the rod moves, however noisy its velocity
@@ -24,7 +24,7 @@ class Lowering:
     The push grows only until the rod slides, so it does no more work than friction takes.
     """
 
-    def __init__(self, settings: ControllerSettings, models: list[Physical]) -> None:
+    def __init__(self, settings: SupervisorSettings, models: list[Physical]) -> None:
         self.gains_energy = False  # which damping cannot cause, unless its sign is wrong
         self._settings = settings
         # Critical damping, but no more than a sampled, delayed loop stays stable with.

@@ -8,8 +8,8 @@ import numpy as np
 
 from mosaic_mr_ros.recordings.recording import Floats, encoder_step
 from mosaic_mr_ros.safety.arming import HANGING_ANGLE
-from mosaic_mr_ros.safety.joint import JointSettings, JointTracker, Sample
-from mosaic_mr_ros.safety.velocity_check import UNITS
+from mosaic_mr_ros.signals.joint import JointSettings, JointTracker, Sample
+from mosaic_mr_ros.signals.velocity_check import UNITS
 
 FEWEST_STATES = 10
 _FULL_RATE, _LOWEST_RATE = 19.0, 15.0  # Hz: the controller's tick less jitter, and less dropouts

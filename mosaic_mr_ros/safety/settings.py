@@ -1,4 +1,4 @@
-"""The parameters of the guard, the controller and the observer."""
+"""The parameters of the guard and the supervisor."""
 
 import math
 from typing import Any
@@ -6,8 +6,7 @@ from typing import Any
 from pydantic import Field, field_validator
 
 from mosaic_mr_ros.core.settings import AgentSettings
-from mosaic_mr_ros.safety.joint import JointSettings
-from mosaic_mr_ros.social.settings import GoalSettings
+from mosaic_mr_ros.signals.joint import JointSettings
 
 
 class Limits(JointSettings):
@@ -61,17 +60,8 @@ class GuardSettings(DriveSettings):
     rms_window: float = Field(20.0, gt=0, description="Time constant of the RMS torque, s.")
 
 
-class ControllerSettings(GoalSettings, DriveSettings, AgentSettings):
-    checkpoint: str = Field(
-        "", description="File to resume from and save to. Settings left unset come from it."
-    )
-    save_period: float = Field(30.0, ge=0.1, description="Time between saves, s.")
-    allow_simulation_checkpoint: bool = Field(
-        False, description="Use a checkpoint that was learnt in simulation on a rig."
-    )
-    autoconfigure: bool = Field(False, description="Configure at start, then wait to be armed.")
+class SupervisorSettings(DriveSettings, AgentSettings):
     learning: bool = Field(True, description="False freezes the agent. Can be set while running.")
-    log_directory: str = Field("", description="Folder for a per-tick CSV log. Unset: no log.")
     ramp_time: float = Field(
         0.5, ge=0, le=60, description="Time over which torque is let in after activation, s."
     )
@@ -84,9 +74,3 @@ class ControllerSettings(GoalSettings, DriveSettings, AgentSettings):
 
     def for_agent(self) -> dict[str, Any]:
         return self.model_dump(include=set(AgentSettings.model_fields))
-
-
-class ObserverSettings(JointSettings):
-    checkpoint: str = Field(
-        min_length=1, description="File with forward modules learnt solo. It is only read."
-    )

@@ -7,7 +7,7 @@ import numpy as np
 
 from mosaic_mr_ros.core.physical import Physical
 from mosaic_mr_ros.core.state import Array
-from mosaic_mr_ros.safety.joint import Sample
+from mosaic_mr_ros.signals.joint import Sample
 
 STALLED = "stalled: the rod does not answer torque; it is held, or the motor is off"
 REVERSED = "wrong sign: the torque moves the rod the opposite way. Mend the wiring or the driver"

@@ -6,13 +6,13 @@ from mosaic_mr_ros.core.agent import Agent
 from mosaic_mr_ros.core.state import Array
 from mosaic_mr_ros.safety import freeze
 from mosaic_mr_ros.safety.arming import not_hanging
-from mosaic_mr_ros.safety.joint import JUMPED, JointTracker, Sample
 from mosaic_mr_ros.safety.lowering import Lowering
 from mosaic_mr_ros.safety.modes import ARMED, TRANSITIONS, Event, Mode
 from mosaic_mr_ros.safety.rewind import Rewind
-from mosaic_mr_ros.safety.settings import ControllerSettings
+from mosaic_mr_ros.safety.settings import SupervisorSettings
 from mosaic_mr_ros.safety.stall import REVERSED, STALLED, StallWatch
-from mosaic_mr_ros.safety.timeline import HeldSignal, RewardPairing
+from mosaic_mr_ros.signals.joint import JUMPED, JointTracker, Sample
+from mosaic_mr_ros.signals.timeline import HeldSignal, RewardPairing
 
 _NO_REWARD = "no reward yet, so no goal: commanding zero"
 
@@ -33,7 +33,7 @@ class GoalSource(Protocol):
 class Inputs:
     """What has arrived between ticks, in the agent's frame."""
 
-    def __init__(self, settings: ControllerSettings) -> None:
+    def __init__(self, settings: SupervisorSettings) -> None:
         self.tracker = JointTracker(settings, settings.state_timeout, settings.travel)
         self.rewards = RewardPairing()
         self.applied = HeldSignal()
@@ -44,7 +44,7 @@ class Inputs:
 class Supervisor:
     """Call `tick`, send its torque, then call `learn`. Its modes are in `modes.py`."""
 
-    def __init__(self, settings: ControllerSettings, agent: Agent, inputs: Inputs) -> None:
+    def __init__(self, settings: SupervisorSettings, agent: Agent, inputs: Inputs) -> None:
         self.settings, self.agent, self.inputs = settings, agent, inputs
         self.mode = Mode.IDLE
         self.cause = ""  # why the agent is not driving

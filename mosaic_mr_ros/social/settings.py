@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from mosaic_mr_ros.core.schema import TOPIC_PATTERN, Schema
-from mosaic_mr_ros.safety.joint import JointSettings
+from mosaic_mr_ros.signals.joint import JointSettings
 
 
 class Demonstrator(JointSettings):

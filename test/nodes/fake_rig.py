@@ -9,7 +9,8 @@ from rclpy.time import Time
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
-from mosaic_mr_ros.nodes.support.topics import EFFORT_COMMANDS, SENSOR_QOS
+from mosaic_mr_ros.graph.names import EFFORT_COMMANDS
+from mosaic_mr_ros.nodes.support.topics import SENSOR_QOS
 from mosaic_mr_ros.world.laws import GOAL
 from mosaic_mr_ros.world.world import World
 

@@ -13,7 +13,7 @@ from shared_rod import STEP, STEPS_IN_TICK, SharedRod
 from std_msgs.msg import Float64MultiArray
 
 from mosaic_mr_ros import Agent
-from mosaic_mr_ros.nodes.support.topics import EFFORT_COMMANDS
+from mosaic_mr_ros.graph.names import EFFORT_COMMANDS
 from mosaic_mr_ros.world.laws import GOAL
 from mosaic_mr_ros.world.world import World
 

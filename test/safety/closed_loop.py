@@ -4,7 +4,7 @@ import math
 
 from mosaic_mr_ros import Agent
 from mosaic_mr_ros.safety.gate import Gate
-from mosaic_mr_ros.safety.settings import ControllerSettings, GuardSettings
+from mosaic_mr_ros.safety.settings import GuardSettings, SupervisorSettings
 from mosaic_mr_ros.safety.supervisor import Inputs, Supervisor
 from mosaic_mr_ros.world.laws import GOAL
 from mosaic_mr_ros.world.world import World
@@ -23,7 +23,7 @@ class Loop:
     def __init__(
         self, limits=PAPER, goal=GOAL, seed=0, agent=None, sensor=None, every=1, own=(), **world
     ):
-        settings = ControllerSettings(**limits, **dict(own), seed=seed)
+        settings = SupervisorSettings(**limits, **dict(own), seed=seed)
         self.world, self.goal = World(**{"plugins": ["grab"], "seed": seed, **world}), goal
         self.gate = Gate(GuardSettings(**limits))
         agent = agent or Agent(**settings.for_agent())

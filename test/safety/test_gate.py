@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.safety.gate import Gate
-from mosaic_mr_ros.safety.publishers import PublisherWatch
 from mosaic_mr_ros.safety.settings import GuardSettings
+from mosaic_mr_ros.signals.publishers import PublisherWatch
 
 
 class Bench:

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mosaic_mr_ros.safety.joint import JointSettings, JointTracker
+from mosaic_mr_ros.signals.joint import JointSettings, JointTracker
 
 
 def feed(tracker, now, position, velocity, stamp=None):

@@ -5,9 +5,9 @@ import pytest
 from shared_rod import SharedRod
 
 from mosaic_mr_ros.core.partner import PartnerEstimator
-from mosaic_mr_ros.safety.joint import Sample
-from mosaic_mr_ros.safety.partner_watch import PartnerWatch
-from mosaic_mr_ros.safety.timeline import HeldSignal
+from mosaic_mr_ros.signals.joint import Sample
+from mosaic_mr_ros.signals.partner_watch import PartnerWatch
+from mosaic_mr_ros.signals.timeline import HeldSignal
 from mosaic_mr_ros.studies.train import TrainSettings, train
 from mosaic_mr_ros.world.laws import GOAL
 from mosaic_mr_ros.world.world import World

@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mosaic_mr_ros.safety import preflight
-from mosaic_mr_ros.safety.joint import JointSettings
 from mosaic_mr_ros.safety.nudge import Nudge
 from mosaic_mr_ros.safety.preflight import Link
 from mosaic_mr_ros.safety.response import effort, response
+from mosaic_mr_ros.signals.joint import JointSettings
 from mosaic_mr_ros.world.world import World
 
 SMALL = {"inertia": 0.14, "gravity": 2.8, "damping": 0.1, "coulomb": 0.093}

@@ -7,11 +7,11 @@ from closed_loop import PAPER, SMALL, Loop
 
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.safety import arming
-from mosaic_mr_ros.safety.joint import Sample
-from mosaic_mr_ros.safety.pacing import Pacer
 from mosaic_mr_ros.safety.settings import Limits
 from mosaic_mr_ros.safety.supervisor import STALLED
-from mosaic_mr_ros.safety.timeline import HeldSignal, RewardPairing
+from mosaic_mr_ros.signals.joint import Sample
+from mosaic_mr_ros.signals.pacing import Pacer
+from mosaic_mr_ros.signals.timeline import HeldSignal, RewardPairing
 from mosaic_mr_ros.world.laws import GOAL
 
 RIGS = {

@@ -12,7 +12,7 @@ from mosaic_mr_ros.core.agent import Agent
 from mosaic_mr_ros.core.checkpoint import Checkpoint, WriterLock
 from mosaic_mr_ros.core.errors import CheckpointError
 from mosaic_mr_ros.core.settings import AgentSettings
-from mosaic_mr_ros.safety.settings import ControllerSettings
+from mosaic_mr_ros.nodes.support.settings import ControllerSettings
 
 BACKUPS = 5
 

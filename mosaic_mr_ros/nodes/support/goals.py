@@ -9,8 +9,9 @@ from std_msgs.msg import Float64MultiArray
 from mosaic_mr_ros.core.agent import Agent
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.core.state import Array, Banks
+from mosaic_mr_ros.graph.names import JOINT_STATES
 from mosaic_mr_ros.nodes.support import topics
-from mosaic_mr_ros.safety.joint import Sample
+from mosaic_mr_ros.signals.joint import Sample
 from mosaic_mr_ros.social.imitation import Imitator
 from mosaic_mr_ros.social.settings import Demonstrator, GoalSettings
 from mosaic_mr_ros.social.steering import Steering
@@ -41,9 +42,9 @@ class Demonstrated:
     """The goal that a demonstrator's motion shows. It publishes what it infers."""
 
     def __init__(self, node: Node, settings: Demonstrator) -> None:
-        if node.resolve_topic_name(settings.topic) == node.resolve_topic_name(
-            topics.JOINT_STATES
-        ) and (settings.joint == node.get_parameter("joint").value):
+        if node.resolve_topic_name(settings.topic) == node.resolve_topic_name(JOINT_STATES) and (
+            settings.joint == node.get_parameter("joint").value
+        ):
             raise InputError("demonstrator.topic and demonstrator.joint name the controlled joint")
         self._settings, self._now = settings, topics.ros_seconds(node)
         self._imitator: Imitator | None = None

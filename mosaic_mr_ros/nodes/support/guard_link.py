@@ -8,6 +8,7 @@ from rclpy.duration import Duration
 from rclpy.node import Node
 from std_msgs.msg import Float64MultiArray, String
 
+from mosaic_mr_ros.graph.names import EFFORT_COMMANDS, GUARD_STATE, TORQUE_COMMAND
 from mosaic_mr_ros.nodes.support import topics
 from mosaic_mr_ros.nodes.support.runner import steady_timer
 from mosaic_mr_ros.safety.interlock import BEAT, GuardState, Interlock
@@ -22,9 +23,9 @@ class GuardLink(Interlock):
         self._message, self._zero = Float64MultiArray(data=[0.0]), Float64MultiArray(data=[0.0])
         self.commands, self._bypass = (
             node.create_publisher(Float64MultiArray, topic, topics.COMMAND_QOS)
-            for topic in (topics.TORQUE_COMMAND, topics.EFFORT_COMMANDS)
+            for topic in (TORQUE_COMMAND, EFFORT_COMMANDS)
         )
-        node.create_subscription(String, topics.GUARD_STATE, self._hear, 1)
+        node.create_subscription(String, GUARD_STATE, self._hear, 1)
         steady_timer(node, BEAT, self._beat)
 
     def send(self, torque: float) -> None:

@@ -1,8 +1,7 @@
 """What the user passed to a node, and whether its limits are those that the user meant."""
 
 import sys
-from collections.abc import Iterator, Mapping, Sequence
-from fnmatch import fnmatchcase
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -13,9 +12,9 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from mosaic_mr_ros.core.errors import InputError
+from mosaic_mr_ros.graph.parameter_files import OWNED_BY_ROS, addresses, sections
 
 LIMITS = ("torque_limit", "rms_torque_limit", "max_speed", "travel")
-_OWNED_BY_ROS = ("use_sim_time", "start_type_description_service", "qos_overrides")
 
 
 def given_parameters(node: Node, arguments: Sequence[str] | None = None) -> dict[str, Any]:
@@ -65,7 +64,7 @@ def _resolve(node: Node, arguments: Sequence[str]) -> dict[str, Any]:
     try:
         values: dict[str, Any] = {}
         for name, parameter in reader.get_parameters_by_prefix("").items():
-            if name.split(".")[0] not in _OWNED_BY_ROS:
+            if name.split(".")[0] not in ("use_sim_time", *OWNED_BY_ROS):
                 assign(values, name, parameter)
         return values
     finally:
@@ -73,19 +72,13 @@ def _resolve(node: Node, arguments: Sequence[str]) -> dict[str, Any]:
 
 
 def _limits_in_files(node: Node, arguments: Sequence[str]) -> Iterator[tuple[str, str, Any]]:
-    def sections(tree: Any, pattern: str) -> Iterator[Mapping[str, Any]]:
-        for heading, branch in tree.items() if isinstance(tree, dict) else ():
-            if heading != "ros__parameters":
-                yield from sections(branch, f"{pattern}/{str(heading).strip('/')}")
-            elif fnmatchcase(node.get_fully_qualified_name(), pattern.replace("/**", "*")):
-                yield branch or {}
-
     for option, path in pairwise(arguments):
         if option == "--params-file":
             # As text, like ROS, which has read this file already and allows no aliases.
             tree = yaml.load(Path(path).read_bytes(), yaml.BaseLoader)
-            for section in sections(tree, ""):
-                yield from ((path, key, section[key]) for key in LIMITS if key in section)
+            for heading, values in sections(tree):
+                if addresses(heading, node.get_fully_qualified_name()):
+                    yield from ((path, key, values[key]) for key in LIMITS if key in values)
 
 
 def _is_stricter(written: Any, acting: Any) -> bool:

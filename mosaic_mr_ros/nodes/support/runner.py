@@ -19,9 +19,9 @@ from rclpy.signals import SignalHandlerOptions
 from rclpy.timer import Timer
 
 from mosaic_mr_ros.core.errors import InputError
-from mosaic_mr_ros.nodes.support.discovery import use_dds_profile
+from mosaic_mr_ros.graph.discovery import use_dds_profile
+from mosaic_mr_ros.graph.lifetime import STOP_SIGNALS
 
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 _LONGEST_TEARDOWN = 10.0  # s
 _LONGEST_WAIT = 0.1  # s between looks at the signals
 _BACKGROUND = "background"

@@ -17,10 +17,10 @@ _BATCH = 20
 class TickLog:
     """Rows are written by a thread, so that a slow or full disk never delays a tick."""
 
-    def __init__(self, supervisor: Supervisor) -> None:
+    def __init__(self, supervisor: Supervisor, directory: str) -> None:
         self.problem = ""
         self._supervisor = supervisor
-        folder = Path(supervisor.settings.log_directory).expanduser()
+        folder = Path(directory).expanduser()
         folder.mkdir(parents=True, exist_ok=True)
         self._path = folder / f"{datetime.now():%Y%m%d-%H%M%S-%f}.csv"
         settings = yaml.safe_dump(supervisor.settings.model_dump(mode="json"), sort_keys=False)

@@ -14,17 +14,11 @@ from rclpy.subscription import Subscription
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
-from mosaic_mr_ros.safety.joint import JointTracker, Sample
-from mosaic_mr_ros.safety.publishers import PublisherWatch
-from mosaic_mr_ros.safety.timeline import HeldSignal
-
-JOINT_STATES = "joint_states"
-REWARD = "reward"
-TORQUE_COMMAND = "torque_command"
-EFFORT_COMMANDS = "effort_controller/commands"
-PARTNER_TORQUE = "partner_torque"
-GUARD_STATUS = "guard_status"
-GUARD_STATE = "guard_state"
+from mosaic_mr_ros.graph.names import EFFORT_COMMANDS, JOINT_STATES
+from mosaic_mr_ros.graph.queueing import time_queued
+from mosaic_mr_ros.signals.joint import JointTracker, Sample
+from mosaic_mr_ros.signals.publishers import PublisherWatch
+from mosaic_mr_ros.signals.timeline import HeldSignal
 
 # Best effort connects to any publisher. The depth keeps other joints from crowding ours out.
 SENSOR_QOS = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -104,9 +98,3 @@ def follow_torque(
             signal.set(direction * message.data[0], clock(), time_queued(info))
 
     node.create_subscription(Float64MultiArray, EFFORT_COMMANDS, hold, SENSOR_QOS)
-
-
-def time_queued(info: Mapping[str, Any], longest: float = 1.0) -> float:
-    """Seconds since the middleware received a message; 0 if it does not say."""
-    queued = (time.time_ns() - info["received_timestamp"]) * 1e-9
-    return float(queued) if 0 < queued < longest else 0.0

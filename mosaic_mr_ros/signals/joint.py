@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from pydantic import Field
 
 from mosaic_mr_ros.core.schema import Schema
-from mosaic_mr_ros.safety.velocity_check import VelocityCheck
+from mosaic_mr_ros.signals.velocity_check import VelocityCheck
 
 JUMPED = "the position or the clock jumped: an encoder fault, or the driver restarted"
 

@@ -9,6 +9,7 @@ from rclpy.node import Node
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
+from mosaic_mr_ros.graph.names import EFFORT_COMMANDS, JOINT_STATES, TORQUE_COMMAND
 from mosaic_mr_ros.nodes.support import topics
 from mosaic_mr_ros.nodes.support.diagnostics import OK, Diagnostics
 from mosaic_mr_ros.nodes.support.loop_health import LoopHealth
@@ -24,10 +25,10 @@ class Ticker(Node):
         self._now, self._health = topics.ros_seconds(self), LoopHealth(_PERIOD)
         self._torque = Float64MultiArray(data=[0.0])
         self._commands = self.create_publisher(
-            Float64MultiArray, topics.TORQUE_COMMAND, topics.COMMAND_QOS
+            Float64MultiArray, TORQUE_COMMAND, topics.COMMAND_QOS
         )
         if listens:
-            self.create_subscription(JointState, topics.JOINT_STATES, self._hear, topics.SENSOR_QOS)
+            self.create_subscription(JointState, JOINT_STATES, self._hear, topics.SENSOR_QOS)
         Diagnostics(self, lambda: (OK, "active", self._health.values()))
         self._timer = self.create_timer(_PERIOD, self._tick)
 
@@ -46,8 +47,8 @@ class Relay(Node):
     def __init__(self) -> None:
         super().__init__("relay")
         kind, qos = Float64MultiArray, topics.COMMAND_QOS
-        output = self.create_publisher(kind, topics.EFFORT_COMMANDS, qos)
-        self.create_subscription(kind, topics.TORQUE_COMMAND, output.publish, qos)
+        output = self.create_publisher(kind, EFFORT_COMMANDS, qos)
+        self.create_subscription(kind, TORQUE_COMMAND, output.publish, qos)
 
 
 if __name__ == "__main__":

@@ -9,13 +9,21 @@ import numpy as np
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
+from mosaic_mr_ros.apps.bench.stage import Stage, staged
+from mosaic_mr_ros.apps.processes import node_command
+from mosaic_mr_ros.apps.stack import write_parameters
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.core.state import Banks
-from mosaic_mr_ros.nodes.bench.stage import Stage, staged
-from mosaic_mr_ros.nodes.bringup.processes import node_command
-from mosaic_mr_ros.nodes.bringup.stack import write_parameters
+from mosaic_mr_ros.graph.names import (
+    CONTROLLER,
+    EFFORT_COMMANDS,
+    GUARD,
+    JOINT_STATES,
+    SIMULATOR,
+    TASK,
+    TORQUE_COMMAND,
+)
 from mosaic_mr_ros.nodes.support import topics
-from mosaic_mr_ros.nodes.support.names import CONTROLLER, GUARD, SIMULATOR, TASK
 from mosaic_mr_ros.studies.bench.rows import MOSAIC_MR, Options, Row
 
 # No multiple of the control rate, so that a tick meets states of every age.
@@ -34,7 +42,7 @@ def start(_: Options) -> list[Row]:
         cache = f"NUMBA_CACHE_DIR={stage.folder / 'cache'}"
         command = ["env", cache, *node_command(CONTROLLER, file, stage.namespace[1:])]
         torques: list[float] = []
-        stage.listen(Float64MultiArray, topics.TORQUE_COMMAND, lambda m: torques.extend(m.data))
+        stage.listen(Float64MultiArray, TORQUE_COMMAND, lambda m: torques.extend(m.data))
         for _start in range(1 + _WARM_STARTS):
             torques.clear()
             began = time.monotonic()
@@ -90,7 +98,7 @@ def soak(options: Options) -> list[Row]:
         arguments = ["monitor", "--namespace", stage.namespace]
         stage.processes.start(_MONITOR, [*hidden, *MOSAIC_MR, *arguments])
         # What this one misses too, the computer has caused.
-        stage.start_bare(_WITNESS, "ticker", f"{topics.TORQUE_COMMAND}:=unheard")
+        stage.start_bare(_WITNESS, "ticker", f"{TORQUE_COMMAND}:=unheard")
         _start_all(stage)
         stage.wait(lambda: _WITNESS in stage.values)
         earlier = stage.reported(_WITNESS, "overruns")
@@ -144,8 +152,8 @@ def _latencies(bare_role: str | None, seconds: float) -> list[float]:
     with staged() as stage:
         stage.nodes[SIMULATOR]["rate"] = _STATE_RATE
         stage.nodes[CONTROLLER]["log_directory"] = str(stage.folder / "log")
-        stage.listen(JointState, topics.JOINT_STATES, on_state)
-        stage.listen(Float64MultiArray, topics.EFFORT_COMMANDS, on_torque)
+        stage.listen(JointState, JOINT_STATES, on_state)
+        stage.listen(Float64MultiArray, EFFORT_COMMANDS, on_torque)
         if bare_role:
             stage.start(SIMULATOR, TASK)
             stage.start_bare(GUARD, "relay")

@@ -6,8 +6,8 @@ from collections import deque
 
 from mosaic_mr_ros.core.partner import PartnerEstimator
 from mosaic_mr_ros.core.settings import AgentSettings
-from mosaic_mr_ros.safety.joint import Sample
-from mosaic_mr_ros.safety.timeline import HeldSignal
+from mosaic_mr_ros.signals.joint import Sample
+from mosaic_mr_ros.signals.timeline import HeldSignal
 
 _GAP = 1.5  # usual steps
 _DOUBT = 0.02  # share of the torque limit by which a gap may falsify an estimate

@@ -3,7 +3,7 @@
 import math
 from collections import deque
 
-from mosaic_mr_ros.safety.joint import Sample
+from mosaic_mr_ros.signals.joint import Sample
 
 _HISTORY = 2.0  # s of samples that a late reward can still judge
 _MAX_SAMPLES = 20_000

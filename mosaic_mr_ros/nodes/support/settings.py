@@ -1,0 +1,25 @@
+"""The parameters of the controller and the observer."""
+
+from pydantic import Field
+
+from mosaic_mr_ros.safety.settings import SupervisorSettings
+from mosaic_mr_ros.signals.joint import JointSettings
+from mosaic_mr_ros.social.settings import GoalSettings
+
+
+class ControllerSettings(GoalSettings, SupervisorSettings):
+    checkpoint: str = Field(
+        "", description="File to resume from and save to. Settings left unset come from it."
+    )
+    save_period: float = Field(30.0, ge=0.1, description="Time between saves, s.")
+    allow_simulation_checkpoint: bool = Field(
+        False, description="Use a checkpoint that was learnt in simulation on a rig."
+    )
+    autoconfigure: bool = Field(False, description="Configure at start, then wait to be armed.")
+    log_directory: str = Field("", description="Folder for a per-tick CSV log. Unset: no log.")
+
+
+class ObserverSettings(JointSettings):
+    checkpoint: str = Field(
+        min_length=1, description="File with forward modules learnt solo. It is only read."
+    )

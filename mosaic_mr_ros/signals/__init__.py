@@ -1,0 +1,1 @@
+"""Joint tracking and timing, as plain classes that know no ROS."""
