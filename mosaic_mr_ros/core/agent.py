@@ -8,20 +8,29 @@ from typing import Any
 
 import numpy as np
 
-from mosaic_mr_ros.core.checkpoint import Checkpoint, named_arrays
+from mosaic_mr_ros.core import default, stall
+from mosaic_mr_ros.core.banks.life import adopt
+from mosaic_mr_ros.core.banks.responsibility import free_slot
+from mosaic_mr_ros.core.checkpoint import fields
+from mosaic_mr_ros.core.checkpoint.archive import Checkpoint
+from mosaic_mr_ros.core.checkpoint.transfer import transfer
 from mosaic_mr_ros.core.errors import CheckpointError, InputError
-from mosaic_mr_ros.core.family import family_of
-from mosaic_mr_ros.core.handle import hold
+from mosaic_mr_ros.core.jit import hold, source_digest
+from mosaic_mr_ros.core.mechanism import Mechanism
+from mosaic_mr_ros.core.models import harmonic
 from mosaic_mr_ros.core.physical import Physical
-from mosaic_mr_ros.core.responsibility import forget_evidence, normalise
+from mosaic_mr_ros.core.published import cmrl, paper
 from mosaic_mr_ros.core.schema import read_yaml
 from mosaic_mr_ros.core.settings import AgentSettings
 from mosaic_mr_ros.core.state import Array, Banks
 
 _log = logging.getLogger("mosaic_mr_ros")
 
-# Nothing that was learnt depends on these, so a checkpoint may be opened with others.
-_FREE_SETTINGS = ("seed", "partnered")
+# Each has `allocate`, and the kernels `tick`, `learn` and `reset`.
+_FAMILIES = {"default": default, "paper": paper, "cmrl": cmrl}
+_RELEASE = source_digest(Path(__file__))  # a resume section is for the very code that wrote it
+_TORQUE = fields.RESUME + "torque"
+_CAPS = tuple(f"max_{bank}_modules" for bank in Banks._fields)
 
 
 class Agent:
@@ -31,10 +40,9 @@ class Agent:
         self.settings = AgentSettings.parse(settings)
         self.origin: str | None = None
         self.joint: str | None = None
-        self.family = family_of(self.settings.method)
-        self.state = self.family.allocate(self.settings)
-        self._handle = hold(self.state)
-        self._insight = self.family.insight(self.state)
+        self._family = _FAMILIES[self.settings.family]
+        self.state = self._family.allocate(self.settings)
+        self.handle = hold(self.state)
         self._period = self.settings.period
         self._torque = 0.0
         self._has_prior = False
@@ -67,23 +75,22 @@ class Agent:
         """
         if reward_prior is not None or self._has_prior:
             self._set_reward_prior(reward_prior, alone=reward is None)
-        self._torque = self.family.tick_held(
-            self._handle,
-            (
-                float(angle),
-                float(velocity),
-                math.nan if reward is None else float(reward),
-                self._period if dt is None else float(dt),
-                self._torque if applied_torque is None else float(applied_torque),
-                0.0 if external_torque is None else float(external_torque),
-                float(angle if reward_angle is None else reward_angle),
-            ),
+        # A `Sample` as a plain tuple, which crosses into a kernel much faster.
+        sample = (
+            float(angle),
+            float(velocity),
+            math.nan if reward is None else float(reward),
+            self._period if dt is None else float(dt),
+            self._torque if applied_torque is None else float(applied_torque),
+            0.0 if external_torque is None else float(external_torque),
+            float(angle if reward_angle is None else reward_angle),
         )
+        self._torque = self._family.tick(self.handle, sample)
         return self._torque
 
     def learn(self) -> None:
         """A bounded slice of learning, for after the torque is sent. Leave it out to freeze."""
-        if self.family.learn_held(self._handle):
+        if self._family.learn(self.handle):
             _log.warning(
                 "A bank is full (%s): the agent carries on with the modules that it has.",
                 ", ".join(self.full_banks),
@@ -92,7 +99,7 @@ class Agent:
     def reset(self) -> None:
         """The trajectory broke: forget the last sample and the recent evidence."""
         self._torque = 0.0
-        self.family.reset(self.state)
+        self._family.reset(self.handle)
 
     def warm_up(self) -> None:
         """Compile or load every kernel now, so that no tick has to."""
@@ -100,13 +107,9 @@ class Agent:
         spare.act(math.pi, 0.0, 0.0)
         spare.learn()
         spare.reset()
-        forget_evidence(spare.state.reward)
-        normalise(spare.state.reward)
-        spare.discard_young()
-        _ = spare.delay
 
     def _set_reward_prior(self, prior: Sequence[float] | Array | None, alone: bool) -> None:
-        modules = self.state.reward
+        modules = self.state.reward.modules
         if prior is None:
             modules["log_prior"] = 0.0
         else:
@@ -116,74 +119,104 @@ class Agent:
             if alone:
                 # No RL module serves a blend of goals: theirs would fight over the rod.
                 shares = np.arange(len(shares)) == np.where(modules["active"], shares, -1).argmax()
+                modules["evidence"], modules["responsibility"] = 0.0, shares & modules["active"]
             modules["log_prior"] = np.log(shares + 1e-300)
-            if alone:
-                forget_evidence(modules)
-                normalise(modules)
         self._has_prior = prior is not None
+
+    @property
+    def mechanism(self) -> Mechanism:
+        return self.settings.mechanism(self.joint)
+
+    @property
+    def modules(self) -> Banks:
+        """Each bank's records, one for each slot. They are the agent's own, and not copies."""
+        state = self.state
+        return Banks(state.reward.modules, state.forward.modules, state.control.modules)
 
     @property
     def responsibilities(self) -> Banks:
         """Copies of λ for `.reward`, `.forward` and `.control`, each as long as its bank's cap."""
-        return Banks(*(bank["responsibility"].copy() for bank in self._banks))
+        return Banks(*(bank["responsibility"].copy() for bank in self.modules))
 
     @property
     def td_errors(self) -> Array:
-        return self.state.control["td_error"].copy()
+        return self.state.control.modules["td_error"].copy()
 
     @property
     def module_counts(self) -> Banks:
-        return Banks(*(int(np.count_nonzero(bank["active"])) for bank in self._banks))
-
-    @property
-    def _banks(self) -> Banks:
-        return Banks(self.state.reward, self.state.forward, self.state.control)
+        return Banks(*(int(np.count_nonzero(bank["active"])) for bank in self.modules))
 
     @property
     def full_banks(self) -> tuple[str, ...]:
         """The banks that needed a module and had no room for it."""
-        return self._insight.full_banks()
+        if self._family is not default:
+            return ()
+        parts = self.state.reward.learner, self.state.forward.learner, self.state.planner.progress
+        return tuple(bank for bank, part in zip(Banks._fields, parts, strict=True) if part.full)
 
     @property
     def stalled(self) -> bool:
         """The rod does not answer torque: the agent gives none for a second and learns nothing."""
-        return self.family.stalled(self.state)
+        return bool(self.state.stall["pause"])
+
+    def discard_young(self) -> None:
+        """Drop the forward modules on trial: the rod was held, or the motor dead."""
+        if self._family is default:
+            stall.discard_young(self.state)
 
     @property
     def delay(self) -> float:
         """The loop's delay as learnt, s."""
-        return self._insight.delay()
+        if self._family is not default:
+            return 0.0
+        return float(harmonic.delay(self.state.limits, self.state.forward.learner.mixture))
 
     @property
     def forward_models(self) -> list[Physical]:
         """The active forward modules, in the order of their slots; none for local models."""
-        return self._insight.forward_models(young=True)
+        return self._physical(self.modules.forward["active"])
 
     @property
     def trusted_models(self) -> list[Physical]:
-        """`forward_models` without those on probation."""
-        return self._insight.forward_models(young=False)
+        """`forward_models` without those on trial."""
+        return self._physical(self.modules.forward["active"] & ~self.modules.forward["on_trial"])
 
-    def discard_young(self) -> None:
-        """Drop the forward modules on probation: the rod was held, or the motor dead."""
-        self._insight.discard_young()
+    def _physical(self, chosen: Array) -> list[Physical]:
+        weights = self.modules.forward["weights"][chosen] if self._family is default else ()
+        return [harmonic.to_physical(self.state.limits, each) for each in weights]
 
     def add_forward_model(self, model: Physical) -> None:
         """Start a forward module from a model known to about 5%, which it then refines."""
-        self._insight.add_forward_model(model)
+        if self._family is not default:
+            raise InputError(
+                "only method default takes physical models: the others have local ones"
+            )
+        weights, bank = harmonic.from_physical(self.state.limits, model), self.state.forward
+        if (slot := free_slot(bank.modules)) < 0:
+            raise InputError(
+                f"the forward bank is full: max_forward_modules is {len(bank.modules)}"
+            )
+        adopt(bank, slot, weights)
+        self.state.planner.progress.idle = False
 
     def snapshot(self) -> Checkpoint:
-        """A copy of the whole state, which another thread may write."""
-        arrays = {name: array.copy() for name, array in named_arrays(self.state)}
-        arrays["torque"] = np.array(self._torque)
-        return Checkpoint(self.settings.model_dump(mode="json"), self.origin, self.joint, arrays)
+        """A copy of all that a checkpoint holds, which another thread may write."""
+        arrays = fields.capture(self.state, self.settings.family) | {
+            _TORQUE: np.array(self._torque)
+        }
+        settings = self.settings.model_dump(mode="json")
+        return Checkpoint(settings, self.origin, self.joint, self._bases, _RELEASE, arrays)
+
+    @property
+    def _bases(self) -> dict[str, str]:
+        return {bank: basis.name for bank, basis in fields.bases_of(self.settings.family).items()}
 
     def save(self, path: str | Path) -> None:
         self.snapshot().write(path)
 
     @classmethod
     def load(cls, path: str | Path, **settings: Any) -> "Agent":
-        """The agent as it was saved. `settings` must fit what it has learnt."""
+        """The agent as it was saved. `settings` are as for `with_settings`."""
         checkpoint = Checkpoint.read(path)
         try:
             saved = cls._from_checkpoint(checkpoint)
@@ -197,40 +230,49 @@ class Agent:
     @classmethod
     def _from_checkpoint(cls, checkpoint: Checkpoint) -> "Agent":
         agent = cls(**checkpoint.settings)
-        agent._restore(checkpoint.arrays)
-        agent.origin, agent.joint = checkpoint.origin, checkpoint.joint
+        agent._restore(checkpoint)
         return agent
 
-    def _restore(self, arrays: dict[str, Array]) -> None:
-        torque = np.zeros(())
-        for name, view in (*named_arrays(self.state), ("torque", torque)):
-            if name.startswith("limits."):
-                continue
-            array = arrays.get(name)
-            if array is None or array.shape != view.shape or array.dtype != view.dtype:
-                raise InputError(f"{name} is missing or has the wrong shape")
-            if not np.isfinite(array).all():
-                raise InputError(f"{name} is not finite")
-            view[...] = array
-        self._torque = float(torque)
-        self._has_prior = True
+    def _restore(self, checkpoint: Checkpoint) -> None:
+        if checkpoint.bases != self._bases:
+            raise InputError(
+                f"its bases are {checkpoint.bases}, and this release has {self._bases}"
+            )
+        resume = checkpoint.release in (_RELEASE, None)
+        fields.restore(self.state, self.settings.family, checkpoint.arrays, resume)
+        self.origin, self.joint, self._has_prior = checkpoint.origin, checkpoint.joint, True
+        if resume:
+            self._torque = float(checkpoint.arrays.get(_TORQUE, 0.0))
+        else:
+            self.reset()
 
     def with_settings(self, **settings: Any) -> "Agent":
-        """A copy with some settings changed. They must fit what it has learnt."""
+        """A copy with some settings changed.
+
+        Under other limits, costs or caps, method `default` keeps its models and plans again.
+        """
         agent = Agent(**{**self.settings.model_dump(), **settings})
         agent.origin, agent.joint = self.origin, self.joint
         had, wants = (
             {**each.model_dump(), "torque_cost": each.cost}
             for each in (self.settings, agent.settings)
         )
-        misfits = [key for key in had if key not in _FREE_SETTINGS and had[key] != wants[key]]
-        if not misfits:
-            agent._restore(self.snapshot().arrays)
-        elif had["method"] == wants["method"] == "default" and not self.module_counts.reward:
-            # Forward modules alone, as `fit` writes them, hold under any limits.
+        plans = self._family is agent._family is default
+        # Nothing that was learnt depends on these, and the published methods have no caps.
+        free = ("seed", "partnered", *(() if plans else _CAPS))
+        changed = [key for key in had if key not in free and had[key] != wants[key]]
+        if not changed:
+            agent._restore(self.snapshot())
+        elif plans and "period" not in changed:
+            transfer(self.state, agent.state)
+            agent._has_prior = True
+            default.plan_fully(agent.state, agent.handle)
+        elif plans and not self.module_counts.reward:
+            # Forward modules alone, as `fit` writes them, hold at any period.
             for model in self.forward_models:
                 agent.add_forward_model(model)
         else:
+            misfits = ["period"] if plans else changed
             causes = ", ".join(f"{key} {had[key]}, not {wants[key]}" for key in misfits)
             raise CheckpointError(f"it does not fit these settings: it was learnt with {causes}")
         return agent

@@ -1,4 +1,4 @@
-"""The decorator of every compiled function."""
+"""The decorators of compiled functions, their cache, and the handle by which they take a state."""
 
 import hashlib
 import os
@@ -10,49 +10,99 @@ from pathlib import Path
 from typing import Any, cast
 
 import numba
+from numba.core import types
+from numba.experimental import structref
 
 _PACKAGE = Path(__file__).parents[1]
-_IMPORT = re.compile(r"^from mosaic_mr_ros\.([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
+_IMPORT = re.compile(
+    r"^ *(?:from|import) mosaic_mr_ros\b([\w.]*)(?: import (\([^)]*\)|.*))?", re.MULTILINE
+)
 
 
 def kernel[FunctionT: Callable[..., Any]](function: FunctionT) -> FunctionT:
-    """Compile on first call, and cache on disk."""
-    return _compile(function)
+    """Compiled on its first call, from Python or from compiled code, and cached on disk."""
+    return cast(FunctionT, _compile(function, _nrt=True, forceinline=False))
+
+
+def inner[FunctionT: Callable[..., Any]](function: FunctionT) -> FunctionT:
+    """Compiled for compiled callers, and plain Python otherwise. It may not allocate arrays.
+
+    Wrappers for Python and reference counts take longer to compile than the mathematics.
+    """
+    return _for_compiled_callers(function, forceinline=False)
 
 
 def hot[FunctionT: Callable[..., Any]](function: FunctionT) -> FunctionT:
-    """A kernel of an inner loop, which LLVM must inline."""
-    return _compile(function, forceinline=True)
+    """An `inner` function of a tight loop, which LLVM must inline."""
+    return _for_compiled_callers(function, forceinline=True)
 
 
 def inlined[FunctionT: Callable[..., Any]](function: FunctionT) -> FunctionT:
-    """A kernel pasted into its callers before typing. It may take a kernel, or a whole state."""
-    return _compile(function, inline="always")
+    """An `inner` function pasted into its callers: it may take functions, or return records."""
+    vars(function).update(py_func=function, targetoptions={"inline": "always"})
+    return inner(function)
 
 
-def _compile[FunctionT: Callable[..., Any]](function: FunctionT, **options: Any) -> FunctionT:
+def _for_compiled_callers[FunctionT: Callable[..., Any]](
+    function: FunctionT, forceinline: bool
+) -> FunctionT:
+    compiled = _compile(function, _nrt=False, no_cpython_wrapper=True, forceinline=forceinline)
+    # numba takes the function for what `_numba_type_` says, and holds that only weakly.
+    vars(function).update(compiled=compiled, _numba_type_=types.Dispatcher(compiled))
+    return function
+
+
+def _compile(function: Callable[..., Any], **options: Any) -> Any:
     # numba misses a change to a callee in another file, so the folder's name covers the imports.
     home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mosaic_mr_ros"
     config: Any = numba.config
     chosen = config.CACHE_DIR
     source = Path(str(sys.modules[function.__module__].__file__))
-    config.CACHE_DIR = str(Path(chosen or home) / _digest(source))
+    config.CACHE_DIR = str(Path(chosen or home) / source_digest(source))
     try:
         # No fastmath: it removes checks for NaN, and cached code would round differently from new.
-        decorate = numba.njit(cache=True, nogil=True, error_model="numpy", **options)
-        return cast(FunctionT, decorate(function))
+        options.update(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+        return numba.njit(**options)(function)
     finally:
         config.CACHE_DIR = chosen
 
 
 @cache
-def _digest(source: Path) -> str:
-    """A hash of a file and of every module of this package that it imports at the top level."""
-    text = source.read_text(encoding="utf-8")
-    digest = hashlib.sha256(text.encode())
+def source_digest(source: Path) -> str:
+    """A hash of a file and of every module of this package that its imports lead to."""
+    digest, found = hashlib.sha256(), [source]
+    for path in found:
+        text, imported = _read(path)
+        digest.update(text.encode())
+        found += [each for each in imported if each not in found]
+    return digest.hexdigest()[:16]
+
+
+@cache
+def _read(source: Path) -> tuple[str, list[Path]]:
+    """A file's text, and the files of this package that it imports."""
+    text, files = source.read_text(encoding="utf-8"), []
     for module, names in _IMPORT.findall(text):
         base = _PACKAGE.joinpath(*module.split("."))
         for path in (base, *(base / name for name in re.findall(r"\w+", names))):
-            if path.with_suffix(".py").is_file():
-                digest.update(_digest(path.with_suffix(".py")).encode())
-    return digest.hexdigest()[:16]
+            files += [path.with_suffix(".py"), path / "__init__.py"]
+    return text, [file for file in files if file.is_file()]
+
+
+@structref.register
+class _HandleType(types.StructRef):
+    pass
+
+
+class Handle(structref.StructRefProxy):
+    """A state as one pointer. Unpacking its arrays on every call would take longer than a tick."""
+
+    state: Any
+
+
+structref.define_proxy(Handle, _HandleType, ["state"])
+
+
+@kernel
+def hold(state: Any) -> Handle:
+    return Handle(state)

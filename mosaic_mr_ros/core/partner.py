@@ -6,14 +6,19 @@ from typing import NamedTuple
 import numpy as np
 
 from mosaic_mr_ros.core.agent import Agent
-from mosaic_mr_ros.core.default.features import FIRST_LAG, GAIN
-from mosaic_mr_ros.core.default.layout import MOTION
-from mosaic_mr_ros.core.default.motion import extend, forget, restart
+from mosaic_mr_ros.core.banks.responsibility import (
+    BELIEF,
+    heavy_tailed,
+    normalise,
+    update_responsibilities,
+)
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.core.jit import kernel
-from mosaic_mr_ros.core.responsibility import heavy_tailed, normalise, update_responsibilities
-from mosaic_mr_ros.core.samples import Sample, state_is_credible
-from mosaic_mr_ros.core.state import BELIEF, FEATURES, VECTOR, Array, Record, layout
+from mosaic_mr_ros.core.models.harmonic import FIRST_LAG, GAIN
+from mosaic_mr_ros.core.models.regression import FEATURES, VECTOR
+from mosaic_mr_ros.core.models.window import MOTION, extend, forget, restart
+from mosaic_mr_ros.core.sample import Sample, state_is_credible
+from mosaic_mr_ros.core.state import Array, Record, layout
 
 # A partner's torque is usually small and usually changes slowly; both as shares of the limit.
 _TYPICAL = 0.035
@@ -115,12 +120,12 @@ class PartnerEstimator:
     def __init__(self, agent: Agent) -> None:
         if agent.settings.method != "default":
             raise InputError(f"the observer needs method default, not {agent.settings.method}")
-        state = agent.state
-        modules = np.zeros((_WINDOWS, len(state.forward)), _INVERSE)
-        modules["active"] = state.forward["active"] & ~state.own.forward.standing["young"]
-        modules["weights"] = state.forward["weights"]
+        state, forward = agent.state, agent.modules.forward
+        modules = np.zeros((_WINDOWS, len(forward)), _INVERSE)
+        modules["active"] = forward["active"] & ~forward["on_trial"]
+        modules["weights"] = forward["weights"]
         tracks = np.zeros(_WINDOWS, _TRACK)
-        tracks["noise"] = state.own.forward.learner["noise"]
+        tracks["noise"] = state.forward.learner["noise"]
         self.observer = Observer(state.limits, modules, np.zeros(_WINDOWS, MOTION), tracks)
         self.ready = bool(modules["active"].any())
         self.reset()

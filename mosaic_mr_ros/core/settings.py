@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import Field, field_validator
 
+from mosaic_mr_ros.core.mechanism import Joint, Mechanism
 from mosaic_mr_ros.core.schema import Schema
 
 MethodName = Literal[
@@ -58,3 +59,14 @@ class AgentSettings(Schema):
         if self.torque_cost is None:
             return _COST_AT_UNIT_LIMIT / self.torque_limit**2
         return self.torque_cost
+
+    @property
+    def family(self) -> str:
+        """`default`, `cmrl` or `paper`: the methods of a family share their state and code."""
+        name = self.method.partition("-")[0]
+        return name if name in ("default", "cmrl") else "paper"
+
+    def mechanism(self, name: str | None = None) -> Mechanism:
+        """The one driven joint that these settings describe."""
+        limits = self.torque_limit, self.cost, self.max_speed, self.travel
+        return Mechanism((Joint(name, "revolute", True, *limits),), self.period)

@@ -9,8 +9,8 @@ from tempfile import TemporaryDirectory
 import yaml
 
 from mosaic_mr_ros.core.agent import Agent
-from mosaic_mr_ros.core.default.features import MAX_DELAY
 from mosaic_mr_ros.core.errors import InputError
+from mosaic_mr_ros.core.models.harmonic import MAX_DELAY
 from mosaic_mr_ros.core.physical import Physical
 from mosaic_mr_ros.recordings import report
 from mosaic_mr_ros.recordings.fit import Fit

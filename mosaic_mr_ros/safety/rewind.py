@@ -5,7 +5,7 @@ from collections import deque
 import numpy as np
 
 from mosaic_mr_ros.core.agent import Agent
-from mosaic_mr_ros.core.checkpoint import named_arrays
+from mosaic_mr_ros.core.state import named_arrays
 
 _INTERVAL = 0.5  # s of learning between copies
 _COPIES = 3  # so the oldest is from 1 to 1.5 s back

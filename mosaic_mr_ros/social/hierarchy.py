@@ -29,7 +29,7 @@ class UpperLevel:
         """`contexts` is the length of a state; unset, that of the forward responsibilities."""
         self._agent = agent
         self._slots = list(known_goals(agent))
-        shape = (contexts or len(agent.state.forward), len(self._slots))
+        shape = (contexts or len(agent.modules.forward), len(self._slots))
         self.worth = np.zeros(shape)  # [context, goal], goals from the lowest angle up
         self._weight, self._trace = np.zeros(shape), np.zeros(shape)
         self._scatter = 0.0  # sum of the payoffs' squared deviations from their means
@@ -57,7 +57,7 @@ class UpperLevel:
 
     def copy(self, context: Array, goal: Array) -> None:
         """Count one tick of a demonstrator's forward and reward responsibilities."""
-        chosen = _checked("goal", goal, len(self._agent.state.reward))[self._slots]
+        chosen = _checked("goal", goal, len(self._agent.modules.reward))[self._slots]
         self._average(_checked("context", context, len(self.worth))[:, None], chosen)
 
     def _average(self, weight: Array, sample: Array) -> float:

@@ -6,15 +6,14 @@ from collections import deque
 import numpy as np
 
 from mosaic_mr_ros.core.agent import Agent
-from mosaic_mr_ros.core.default.features import predicted_reward, size
-from mosaic_mr_ros.core.default.stepping import pose, transition
-from mosaic_mr_ros.core.handle import Handle, hold
-from mosaic_mr_ros.core.jit import kernel
-from mosaic_mr_ros.core.lookahead import greedy
-from mosaic_mr_ros.core.ngnet import value
-from mosaic_mr_ros.core.responsibility import heavy_tailed, update_responsibilities
-from mosaic_mr_ros.core.samples import state_is_credible
-from mosaic_mr_ros.core.state import BELIEF, Array, Banks, State
+from mosaic_mr_ros.core.banks.bank import magnitude
+from mosaic_mr_ros.core.banks.responsibility import BELIEF, heavy_tailed, update_responsibilities
+from mosaic_mr_ros.core.control.lattice import value
+from mosaic_mr_ros.core.control.lookahead import greedy, pose, transition
+from mosaic_mr_ros.core.jit import Handle, inner, kernel
+from mosaic_mr_ros.core.models.harmonic import predicted_reward
+from mosaic_mr_ros.core.sample import state_is_credible
+from mosaic_mr_ros.core.state import Array, Banks, State
 from mosaic_mr_ros.social.repertoire import known_goals
 
 Point = tuple[float, float]  # angle, velocity
@@ -30,24 +29,26 @@ _FLOOR = 8.0  # nats
 _CLEAR = 0.9  # responsibility from which a goal is acted on
 
 
-@kernel
+@inner
 def torque_error(state: State, i: int, j: int, before: Point, after: Point, dt: float) -> float:
     """ẋᴬ − fⱼ(xᴬ, cₖ(xᴬ)) for the RL module k of pair (i, j), as a share of the limit."""
-    reward, forward = state.reward[i].weights, state.forward[j].weights
-    problem = pose(state.limits, state.lattice, dt, size(state.own.reward.learner, reward))
+    reward, forward = state.reward.modules[i].weights, state.forward.modules[j].weights
+    problem = pose(state.limits, state.planner.lattice, dt, magnitude(state.reward.learner, reward))
     move = transition(problem, reward, forward, before[0], before[1], 0.0)
     needed = (after[1] - move.velocity) / move.velocity_slope
-    return needed - greedy(problem, state.values, state.own.server[i, j], move, 0.0, 2)
+    return needed - greedy(
+        problem, state.planner.values, state.control.assigned[i, j], move, 0.0, 2
+    )
 
 
-@kernel
+@inner
 def watched_td_error(state: State, i: int, k: int, before: Point, after: Point, dt: float) -> float:
     """δᴬ of reward module i and RL module k along the observed step, in sizes of the reward."""
-    limits, lattice, reward = state.limits, state.lattice, state.reward[i].weights
-    problem = pose(limits, lattice, dt, size(state.own.reward.learner, reward))
+    limits, lattice, reward = state.limits, state.planner.lattice, state.reward.modules[i].weights
+    problem = pose(limits, lattice, dt, magnitude(state.reward.learner, reward))
     earned = predicted_reward(limits, reward, (before[0] + after[0]) / 2, 0.0)
-    later = problem.discount * value(lattice, state.values, k, after[0], after[1])
-    gained = later - value(lattice, state.values, k, before[0], before[1])
+    later = problem.discount * value(lattice, state.planner.values, k, after[0], after[1])
+    gained = later - value(lattice, state.planner.values, k, before[0], before[1])
     return (earned + gained / dt) / problem.reward_size
 
 
@@ -60,8 +61,8 @@ def _weigh(handle: Handle, triplets: Array, before: Point, after: Point, dt: flo
             return
     purposeful = False
     for index in range(len(triplets)):
-        i, j = divmod(index, len(state.forward))
-        triplet, k = triplets[index], state.own.server[i, j]
+        i, j = divmod(index, len(state.forward.modules))
+        triplet, k = triplets[index], state.control.assigned[i, j]
         triplet.active = k >= 0
         if triplet.active:
             # A stronger demonstrator does better than the values promise: only a shortfall counts.
@@ -85,9 +86,9 @@ class Imitator:
     def __init__(self, agent: Agent) -> None:
         known_goals(agent)
         self.goal: Array | None = None
-        self._state, self._handle = agent.state, hold(agent.state)
+        self._state, self._handle = agent.state, agent.handle
         self._centre = sum(agent.settings.travel or (0.0, 0.0)) / 2
-        self._triplets = np.zeros(agent.state.own.server.size, BELIEF)
+        self._triplets = np.zeros(agent.state.control.assigned.size, BELIEF)
         self._angles: deque[tuple[float, float]] = deque(maxlen=4)  # (time, unwrapped angle)
         self._time = 0.0
         _weigh(self._handle, self._triplets, (math.nan, 0.0), (0.0, 0.0), 1.0)  # compiles
@@ -121,13 +122,14 @@ class Imitator:
     @property
     def responsibilities(self) -> Banks:
         """λᴬ of the three banks; all zero until a known goal explains a step."""
-        pairs, server = self._pairs, self._state.own.server
-        control = np.bincount(server[server >= 0], pairs[server >= 0], len(self._state.control))
+        pairs, assigned = self._pairs, self._state.control.assigned
+        modules = len(self._state.control.modules)
+        control = np.bincount(assigned[assigned >= 0], pairs[assigned >= 0], modules)
         return Banks(pairs.sum(axis=1), pairs.sum(axis=0), control)
 
     @property
     def _pairs(self) -> Array:
-        return self._triplets["responsibility"].reshape(self._state.own.server.shape)
+        return self._triplets["responsibility"].reshape(self._state.control.assigned.shape)
 
     def _state_at(self, index: int) -> Point:
         """One of the kept angles, with the slope of the parabola through it and its neighbours."""

@@ -5,22 +5,23 @@ import math
 import numpy as np
 
 from mosaic_mr_ros.core.agent import Agent
-from mosaic_mr_ros.core.default.features import predicted_reward
 from mosaic_mr_ros.core.errors import InputError
+from mosaic_mr_ros.core.models.harmonic import resting_rewards
 from mosaic_mr_ros.core.state import Array
+
+_ANGLES = 721  # at which a peak is sought: every half degree of a circle
 
 
 def known_goals(agent: Agent) -> dict[int, float]:
     """The angle at which each reward module peaks, by slot, from the lowest angle up."""
     if agent.settings.method != "default":
         raise InputError(f"reading intent needs method default, not {agent.settings.method}")
-    state = agent.state
-    angles = np.linspace(*(agent.settings.travel or (-math.pi, math.pi)), 721)
-    peaks = {}
-    for slot in np.flatnonzero(state.reward["active"]).tolist():
-        weights = state.reward["weights"][slot].copy()
-        rewards = [predicted_reward(state.limits, weights, angle, 0.0) for angle in angles]
-        peaks[slot] = float(angles[np.argmax(rewards)])
+    limits, modules = agent.state.limits, agent.modules.reward
+    angles = np.linspace(*(agent.settings.travel or (-math.pi, math.pi)), _ANGLES)
+    peaks = {
+        slot: float(angles[resting_rewards(limits, modules[slot].weights, angles).argmax()])
+        for slot in np.flatnonzero(modules["active"]).tolist()
+    }
     if len(peaks) < 2:
         raise InputError(
             f"choosing a goal needs two or more, and this agent has learnt {len(peaks)}: "
@@ -31,6 +32,6 @@ def known_goals(agent: Agent) -> dict[int, float]:
 
 def prior_for(agent: Agent, slot: int) -> Array:
     """The `reward_prior` that sends an agent to one reward module's goal."""
-    shares = np.zeros(len(agent.state.reward))
+    shares = np.zeros(len(agent.modules.reward))
     shares[slot] = 1.0
     return shares

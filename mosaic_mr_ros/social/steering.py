@@ -6,12 +6,11 @@ import numpy as np
 
 from mosaic_mr_ros.core.agent import Agent
 from mosaic_mr_ros.core.angles import wrap
-from mosaic_mr_ros.core.default.features import GAIN
-from mosaic_mr_ros.core.handle import Handle, hold
-from mosaic_mr_ros.core.jit import kernel
-from mosaic_mr_ros.core.regression import absorb, predict, uncertainty
-from mosaic_mr_ros.core.samples import state_is_credible, torque_is_credible
-from mosaic_mr_ros.core.state import FEATURES, REGRESSION, Array, Record, layout, record
+from mosaic_mr_ros.core.jit import Handle, kernel
+from mosaic_mr_ros.core.models.harmonic import GAIN
+from mosaic_mr_ros.core.models.regression import FEATURES, REGRESSION, absorb, predict, uncertainty
+from mosaic_mr_ros.core.sample import state_is_credible, torque_is_credible
+from mosaic_mr_ros.core.state import Array, Record, layout, record
 from mosaic_mr_ros.social.repertoire import known_goals, prior_for
 
 _THRESHOLD = 0.05  # of the torque limit
@@ -66,12 +65,12 @@ def _misfit(limits: Record, forward: Array, window: float, excess: float) -> tup
 @kernel
 def _feel(handle: Handle, reading: Record, peaks: Array, felt: tuple[float, ...]) -> None:
     angle, velocity, push, dt = felt
-    limits, forward = handle.state.limits, handle.state.forward
+    limits, forward = handle.state.limits, handle.state.forward.modules
     if not (state_is_credible(limits, angle, velocity) and torque_is_credible(limits, push)):
         reading.pushed = reading.doubted = reading.given = 0.0
         return
     # The spring is judged on the last tick, of which the agent holds its forward modules' errors.
-    window = handle.state.own.forward.learner.duration
+    window = handle.state.forward.learner.duration
     features, misfits = np.zeros((len(peaks), FEATURES)), np.empty(len(peaks))
     loads = np.empty(len(peaks), np.int64)
     for goal in range(len(peaks)):
@@ -144,7 +143,7 @@ class Steering:
         the wrong load; the agent must then be given that result.
         """
         goals = known_goals(agent)
-        self._agent, self._handle, self._slots = agent, hold(agent.state), list(goals)
+        self._agent, self._handle, self._slots = agent, agent.handle, list(goals)
         self._peaks = np.array(list(goals.values()))
         self._reading = record(
             _READING,
@@ -164,7 +163,7 @@ class Steering:
     @property
     def context(self) -> Array:
         """Cᴬ: shares of the forward modules, for the load under which the push makes most sense."""
-        shares = np.zeros(len(self._agent.state.forward))
+        shares = np.zeros(len(self._agent.modules.forward))
         shares[max(self._reading["load"], 0)] = 1.0
         return shares
 

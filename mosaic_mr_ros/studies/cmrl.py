@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from mosaic_mr_ros.core.agent import Agent
-from mosaic_mr_ros.core.cmrl.layout import TRIAL
+from mosaic_mr_ros.core.published.cmrl import TRIAL
 from mosaic_mr_ros.core.state import Array, Banks
 from mosaic_mr_ros.studies.optimum import solve
 from mosaic_mr_ros.studies.plotting import degrees
 from mosaic_mr_ros.studies.report import Report, band
 from mosaic_mr_ros.studies.runner import Result, Study
-from mosaic_mr_ros.studies.trials import Context, agent_policy, hanging_starts, roll_out
 from mosaic_mr_ros.world.pendulum import Pendulum
+from mosaic_mr_ros.world.rollout import Context, agent_policy, hanging_starts, roll_out
 
 METHODS = ("cmrl", "cmrl-weighted")
 
@@ -34,7 +34,9 @@ def learn(agent: Agent, trials: int, random: np.random.Generator) -> list[float]
         context = Context(Pendulum(), GOAL * random.choice((-1, 1)))
         agent.reset()
         policy = agent_policy(agent, context.goal)
-        returns.append(roll_out(policy, context, agent, (start, 0.0), random, TRIAL).earned)
+        returns.append(
+            roll_out(policy, context, agent.mechanism, (start, 0.0), random, TRIAL).earned
+        )
     return returns
 
 
@@ -46,15 +48,16 @@ def follow(agent: Agent, seed: int, best: bool = False) -> dict[str, Any]:
     rows: list[tuple[Any, ...]] = []
     agent.reset()
     for goal in goals.tolist():
-        act = solve(Pendulum(), goal, agent.settings) if best else agent_policy(agent, goal, False)
+        context = Context(Pendulum(), goal)
+        act = solve(context, agent.mechanism) if best else agent_policy(agent, goal, False)
 
         def policy(angle: float, velocity: float, act: Any = act) -> float:
             torque = act(angle, velocity)
             rows.append((math.remainder(angle, math.tau), *agent.responsibilities))
             return float(torque)
 
-        trial = roll_out(policy, Context(Pendulum(), goal), agent, state, random, TRIAL)
-        state, earned = (trial.angles[-1], trial.velocities[-1]), earned + trial.earned
+        trial = roll_out(policy, context, agent.mechanism, state, random, TRIAL)
+        state, earned = trial.end, earned + trial.earned
     rows += rows[-1:] * (ticks * len(goals) - len(rows))  # a run that passed the speed limit
     angles, *shares = map(np.array, zip(*rows, strict=True))
     lean = angles.reshape(len(goals), ticks) * np.sign(goals)[:, None]
@@ -76,7 +79,7 @@ def experiment(method: str, trials: int, seed: int) -> dict[str, Any]:
     returns = learn(agent, trials, np.random.default_rng(seed))
     # The control: the same models and values, with TD errors that count for nothing.
     deaf = copy.copy(agent)
-    deaf.state.own.step["td_deviation"] = 1e9
+    deaf.state.planner.progress["td_deviation"] = 1e9
     unselected = {f"unselected_{name}": item for name, item in follow(deaf, seed).items()}
     return {"returns": returns, **follow(agent, seed), **unselected}
 

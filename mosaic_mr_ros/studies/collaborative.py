@@ -2,14 +2,8 @@
 
 import numpy as np
 
-from mosaic_mr_ros.studies import protocol
+from mosaic_mr_ros.studies import curves, protocol
 from mosaic_mr_ros.studies.comparison import Published, compare
-from mosaic_mr_ros.studies.curves import (
-    draw_responsibilities,
-    draw_returns,
-    draw_side_by_side,
-    draw_td_errors,
-)
 from mosaic_mr_ros.studies.protocol import Protocol, run_seed
 from mosaic_mr_ros.studies.report import Report
 from mosaic_mr_ros.studies.runner import Study
@@ -37,18 +31,16 @@ def run(study: Study) -> None:
             name = {"paper": "figure8ab", "mmrl": "figure9ab"}.get(method, method)
             caption = f"Return, the partner's effort and the RL modules of {method}."
             with report.figure(name, caption, 3, size=(8, 6.5), sharex=True) as axes:
-                draw_returns(axes[0], method, result, pool)
+                curves.draw_returns(axes[0], method, result, pool)
                 effort = result["effort"][0].sum(axis=1).cumsum()
                 axes[1].plot(np.arange(1, len(effort) + 1), effort, color="0.2")
                 for flip in np.arange(fatigue, effort[-1], fatigue):
                     axes[1].axvline(effort.searchsorted(flip) + 1, color="0.8", zorder=0)
                 axes[1].set(ylabel="partner's ∫|T| dt, Nm s", title="grey lines: the goal flips")
-                draw_responsibilities(axes[2], result)
+                curves.draw_responsibilities(axes[2], result)
                 for each in axes:
                     each.label_outer()
-    for method, name in (("paper", "figure8c"), ("mmrl", "figure9c")):
-        if method in results:
-            draw_td_errors(report, name, f"TD errors of {method}.", results[method])
-    draw_side_by_side(report, "figure10", ("cdrl-16", "cdrl-4"), results, pool)
-    draw_side_by_side(report, "flat", ("flat",), results, pool)
+    curves.draw_td_errors(report, {"paper": "figure8c", "mmrl": "figure9c"}, results)
+    curves.draw_side_by_side(report, "figure10", ("cdrl-16", "cdrl-4"), results, pool)
+    curves.draw_side_by_side(report, "flat", ("flat",), results, pool)
     report.write()

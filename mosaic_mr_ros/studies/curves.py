@@ -47,7 +47,14 @@ def draw_responsibilities(axes: Any, result: Result) -> None:
     axes.set(xlabel="block", ylabel="RL module", yticks=range(len(image)))
 
 
-def draw_td_errors(report: Report, name: str, caption: str, result: Result) -> None:
+def draw_td_errors(report: Report, names: dict[str, str], results: dict[str, Result]) -> None:
+    """A figure of the given name for each of these methods that was run."""
+    for method, name in names.items():
+        if method in results:
+            _draw_td_errors(report, name, f"TD errors of {method}.", results[method])
+
+
+def _draw_td_errors(report: Report, name: str, caption: str, result: Result) -> None:
     """The first seed: each module's squared TD error in each case."""
     errors = per_trial(result["squared_td_error"][0], result["trials"][0])
     leaders = module_use(result)[0].argmax(axis=1)

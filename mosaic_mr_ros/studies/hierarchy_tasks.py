@@ -20,15 +20,15 @@ from mosaic_mr_ros.social.imitation import Imitator
 from mosaic_mr_ros.social.repertoire import known_goals, prior_for
 from mosaic_mr_ros.social.steering import Steering
 from mosaic_mr_ros.studies.train import TrainSettings, train
-from mosaic_mr_ros.studies.trials import (
-    DURATION,
+from mosaic_mr_ros.world.laws import GOAL, WIND
+from mosaic_mr_ros.world.pendulum import Pendulum, in_wind
+from mosaic_mr_ros.world.rollout import (
     Context,
     Trial,
     hanging_starts,
     roll_out,
+    roll_out_in,
 )
-from mosaic_mr_ros.world.laws import GOAL, WIND, state_reward
-from mosaic_mr_ros.world.pendulum import Pendulum, in_wind
 from mosaic_mr_ros.world.world import World
 
 WINDS = (0.0, WIND)
@@ -55,7 +55,7 @@ def _trial(agent: Agent, context: Context, prior: Callable[[], Array | None], ke
     return roll_out(
         lambda angle, velocity: agent.act(angle, velocity, reward_prior=prior()),
         context,
-        agent,
+        agent.mechanism,
         (hanging_starts(random, 1)[0], 0.0),
         random,
     )
@@ -72,7 +72,7 @@ def _rule(random: np.random.Generator, trials: int) -> list[tuple[Context, int]]
 
 
 def _views(agent: Agent) -> dict[str, Callable[[], Array]]:
-    nothing = np.eye(len(agent.state.forward))[0]
+    nothing = np.eye(len(agent.modules.forward))[0]
     return {"hierarchy": lambda: agent.responsibilities.forward, "blind": lambda: nothing}
 
 
@@ -103,7 +103,7 @@ def imitation(trials: int, seed: int) -> dict[str, Any]:
     schedule = _rule(np.random.default_rng(seed), 2 * trials)
     views, told, imitator = _views(agent), _told(teacher), Imitator(agent)
     uppers = {name: UpperLevel(agent) for name in views}
-    slots = np.flatnonzero(agent.state.forward["active"])
+    slots = np.flatnonzero(agent.modules.forward["active"])
     gravity = np.array([model.gravity for model in agent.forward_models])
     named = []
     for context, key in schedule[:trials]:
@@ -149,30 +149,28 @@ def _cooperate(
         Steering(agent, _PUSH, refine=True),
         _told(agent),
     )
-    sizes = len(agent.state.forward) ** 2 * len(agent.state.reward)
+    sizes = len(agent.modules.forward) ** 2 * len(agent.modules.reward)
     upper, unknown = UpperLevel(agent, sizes, seed), steering.goal
     world = World(plugins=["wind", "partner"], rate=40, seed=seed)
-    period, cost = agent.settings.period, agent.settings.cost
-    torque, returns = 0.0, []
+    period, torque, returns = agent.settings.period, 0.0, []
+
+    def policy(angle: float, velocity: float) -> float:
+        nonlocal torque
+        estimate = observer.update(angle, velocity, torque, period)
+        push = steering.feel(angle, velocity, estimate, period)
+        if method in ("told", "mimic"):
+            prior = told[paying] if method == "told" else steering.goal
+        else:
+            goal = unknown if method == "blind" else steering.goal
+            prior = upper.choose(situation(agent.responsibilities.forward, steering.context, goal))
+        torque = agent.act(angle, velocity, external_torque=push, reward_prior=prior)
+        return torque
+
     for wind, wanted, paying in schedule:
         world.set("wind", force=wind)
         world.set("partner", goal=wanted)
-        earned = 0.0
-        for _ in range(round(DURATION / period)):
-            angle, velocity = world.angle, world.velocity
-            estimate = observer.update(angle, velocity, torque, period)
-            push = steering.feel(angle, velocity, estimate, period)
-            if method in ("told", "mimic"):
-                prior = told[paying] if method == "told" else steering.goal
-            else:
-                goal = unknown if method == "blind" else steering.goal
-                context = agent.responsibilities.forward
-                prior = upper.choose(situation(context, steering.context, goal))
-            torque = agent.act(angle, velocity, external_torque=push, reward_prior=prior)
-            earned += (state_reward(angle, paying) - cost / 2 * torque**2) * period
-            world.advance(torque, period)
-        upper.pay(earned)
-        returns.append(earned)
+        returns.append(roll_out_in(world, policy, agent.mechanism, paying.__float__, None).earned)
+        upper.pay(returns[-1])
     return returns
 
 

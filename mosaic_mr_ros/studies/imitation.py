@@ -2,7 +2,6 @@
 
 import itertools
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -17,9 +16,9 @@ from mosaic_mr_ros.studies.plotting import degrees
 from mosaic_mr_ros.studies.report import Report
 from mosaic_mr_ros.studies.runner import Result, Study
 from mosaic_mr_ros.studies.train import TrainSettings, train
-from mosaic_mr_ros.studies.trials import Context, roll_out
 from mosaic_mr_ros.world.laws import GOAL, state_reward
 from mosaic_mr_ros.world.pendulum import Pendulum
+from mosaic_mr_ros.world.rollout import Context, Policy, roll_out
 
 METHODS = ("imitator", "tracker")
 
@@ -32,8 +31,6 @@ TRANSITION = 1.5  # s after each change of goal
 _DWELL = (3.0, 7.0)  # s
 _GAINS = list(itertools.product((2.0, 3.0, 5.0, 8.0, 12.0), (0.7, 1.0, 1.5)))  # rad/s, damping
 
-Policy = Callable[[float, float], float]
-
 
 def _trained(limits: dict[str, float], seed: int, **task: Any) -> Agent:
     return train(TrainSettings(agent=AgentSettings.parse({**limits, "seed": seed}), **task))
@@ -44,7 +41,9 @@ def _from_upright(policy: Policy, agent: Agent, ticks: int, seed: int) -> Array:
     random = np.random.default_rng(seed)
     agent.reset()
     start = (random.uniform(-0.1, 0.1), 0.0)
-    trial = roll_out(policy, Context(Pendulum(), 0.0), agent, start, random, ticks * PERIOD)
+    trial = roll_out(
+        policy, Context(Pendulum(), 0.0), agent.mechanism, start, random, ticks * PERIOD
+    )
     return np.pad(trial.angles, (0, ticks), "edge")[:ticks]
 
 
@@ -67,14 +66,14 @@ def imitate(agent: Agent, seen: Array, seed: int) -> Result:
     """The imitator's angles, and its reading of the demonstrator at each tick."""
     imitator, upcoming, readings = Imitator(agent), iter(seen), []
     right = list(known_goals(agent))[-1]
-    calm = np.flatnonzero(agent.state.forward["active"])[
+    calm = np.flatnonzero(agent.modules.forward["active"])[
         np.argmin([model.gravity for model in agent.forward_models])
     ]
 
     def policy(angle: float, velocity: float) -> float:
         imitator.watch(next(upcoming), PERIOD)
         reward, forward, control = imitator.responsibilities
-        serving = control[np.setdiff1d(agent.state.own.server[right], -1)].sum()
+        serving = control[np.setdiff1d(agent.state.control.assigned[right], -1)].sum()
         readings.append((reward[right], forward[calm], serving))
         return agent.act(angle, velocity, reward_prior=imitator.goal)
 

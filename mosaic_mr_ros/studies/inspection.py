@@ -9,11 +9,11 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from mosaic_mr_ros.core.agent import Agent
-from mosaic_mr_ros.core.default.features import predicted_reward
+from mosaic_mr_ros.core.control import lattice
 from mosaic_mr_ros.core.errors import InputError
-from mosaic_mr_ros.core.local.models import TORQUE
-from mosaic_mr_ros.core.ngnet import centre
-from mosaic_mr_ros.core.state import Array, State
+from mosaic_mr_ros.core.models.harmonic import resting_rewards
+from mosaic_mr_ros.core.models.local import TORQUE
+from mosaic_mr_ros.core.state import Array
 
 _ACROSS = 4  # modules in a row of the picture
 
@@ -30,22 +30,22 @@ def describe(agent: Agent) -> Iterator[str]:
     yield f"{counts.reward} reward, {counts.forward} forward and {counts.control} RL modules"
     if settings.method == "default":
         yield from _models(agent)
-    for index in _active(state.control):
-        usage = state.usage[:, :, index]
+    for index in _active(state.control.modules):
+        usage = state.control.usage[:, :, index]
         reward, forward = np.unravel_index(usage.argmax(), usage.shape)
         yield f"RL {index}: mostly reward {reward} with forward {forward}, {usage.sum():.0f} s"
 
 
 def _models(agent: Agent) -> Iterator[str]:
     state, angles = agent.state, np.radians(np.arange(-179, 181))
-    for index in _active(state.reward):
-        weights = state.reward["weights"][index]
-        rewards = np.array([predicted_reward(state.limits, weights, a, 0.0) for a in angles])
+    for index in _active(state.reward.modules):
+        weights = state.reward.modules["weights"][index]
+        rewards = resting_rewards(state.limits, weights, angles)
         yield (
             f"reward {index}: goal {math.degrees(angles[rewards.argmax()]):+.0f}°, "
             f"from {rewards.min():.2f} to {rewards.max():.2f}"
         )
-    for index, model in zip(_active(state.forward), agent.forward_models, strict=True):
+    for index, model in zip(_active(state.forward.modules), agent.forward_models, strict=True):
         yield (
             f"forward {index}: inertia {model.inertia:.3f} kg m², gravity {model.gravity:.2f} Nm, "
             f"damping {model.damping:.3f} Nm s/rad, Coulomb friction {model.coulomb:.3f} Nm, "
@@ -61,31 +61,24 @@ def _policy(agent: Agent, module: int, speeds: Array) -> Array:
     """The greedy torque at each centre, Nm."""
     state, limit = agent.state, agent.settings.torque_limit
     if agent.settings.method == "default":
-        return limit * state.own.policy[module]
+        return limit * state.planner.policy[module]
     # Equation 2.12, with the forward modules' mean gain.
-    gain = state.forward["weights"][_active(state.forward), TORQUE].mean()
-    slope = np.gradient(state.values[module], speeds, axis=1)
+    gain = state.forward.modules["weights"][_active(state.forward.modules), TORQUE].mean()
+    slope = np.gradient(state.planner.values[module], speeds, axis=1)
     return np.clip(gain * slope / max(agent.settings.cost, 1e-9), -limit, limit)
-
-
-def _axes_of(state: State) -> tuple[Array, Array]:
-    lattice = state.lattice
-    angles = [centre(lattice, row, 0)[0] for row in range(lattice["rows"])]
-    speeds = [centre(lattice, 0, column)[1] for column in range(lattice["columns"])]
-    return np.array(angles), np.array(speeds)
 
 
 def draw(agent: Agent) -> Figure:
     """Each RL module's value above its policy."""
-    state, modules = agent.state, _active(agent.state.control)
-    angles, speeds = _axes_of(state)
-    if state.lattice["periodic"]:
+    state, modules = agent.state, _active(agent.modules.control)
+    angles, speeds = lattice.axes(state.planner.lattice)
+    if state.planner.lattice["periodic"]:
         angles = (angles + math.pi) % math.tau - math.pi
     order, limit = angles.argsort(), agent.settings.torque_limit
     across, down = min(len(modules), _ACROSS), 2 * math.ceil(len(modules) / _ACROSS)
     figure = Figure((3.6 * across + 0.4, 2.5 * down), layout="constrained")
     for place, module in enumerate(modules):
-        values = state.values[module]
+        values = state.planner.values[module]
         # The penalty at the limits would otherwise take the whole colour scale.
         floor = np.percentile(values[:, abs(speeds) < 0.7 * speeds.max()], 2)
         panels = (

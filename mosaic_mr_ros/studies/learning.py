@@ -10,23 +10,20 @@ import numpy as np
 from mosaic_mr_ros.core.agent import Agent
 from mosaic_mr_ros.core.angles import wrap
 from mosaic_mr_ros.core.state import Array
+from mosaic_mr_ros.studies.optimum import optimal_returns, optimal_trial
 from mosaic_mr_ros.studies.plotting import degrees
 from mosaic_mr_ros.studies.report import CASE_COLOURS, Report, band
 from mosaic_mr_ros.studies.runner import Study
-from mosaic_mr_ros.studies.trials import (
-    CASES,
-    PAPER_LIMITS,
+from mosaic_mr_ros.world.pendulum import Pendulum
+from mosaic_mr_ros.world.rollout import (
     Context,
     Trial,
     agent_policy,
     hanging_starts,
-    optimal_returns,
-    optimal_trial,
     roll_out,
     run_trial,
-    shuffled,
 )
-from mosaic_mr_ros.world.pendulum import Pendulum
+from mosaic_mr_ros.world.task import CASES, PAPER_LIMITS, shuffled
 
 METHODS = ("default",)
 
@@ -47,18 +44,18 @@ def examine(
         [run_trial(agent, context, start, random, learn=False).earned for start in starts]
         for context in contexts
     ]
-    best = [optimal_returns(context, agent, starts) for context in contexts]
+    best = [optimal_returns(context, agent.mechanism, starts) for context in contexts]
     return np.mean(earned, axis=1), np.mean(best, axis=1)
 
 
 def _regret(agent: Agent, context: Context, trial: Trial) -> float:
-    return optimal_trial(context, agent, trial.angles[0]).earned - trial.earned
+    return optimal_trial(context, agent.mechanism, trial.angles[0]).earned - trial.earned
 
 
 def _carry_on(agent: Agent, context: Context, before: Trial, random: np.random.Generator) -> Trial:
     """Ten more seconds in another context, with no reset."""
-    start = before.angles[-1], before.velocities[-1]
-    return roll_out(agent_policy(agent, context.goal), context, agent, start, random)
+    start = before.end
+    return roll_out(agent_policy(agent, context.goal), context, agent.mechanism, start, random)
 
 
 def benchmark(absence: int, seed: int) -> dict[str, Any]:
@@ -101,7 +98,7 @@ def _slowest_switch(agent: Agent, random: np.random.Generator) -> float:
             shares.append(agent.responsibilities.control[servers[new]])  # noqa: B023
             return torque
 
-        roll_out(policy, new, agent, (settled.angles[-1], settled.velocities[-1]), random)
+        roll_out(policy, new, agent.mechanism, settled.end, random)
         late = max([late, *(np.flatnonzero(np.array(shares) < 0.9) + 1)])
     return late * agent.settings.period
 
@@ -123,7 +120,7 @@ def unbroken(seed: int) -> dict[str, Any]:
     trials = practise(agent, order[:1], random)
     for context in order[1:]:
         trials.append(_carry_on(agent, context, trials[-1], random))
-    best = [wrap(optimal_trial(context, agent, math.pi).angles[-1]) for context in order]
+    best = [wrap(optimal_trial(context, agent.mechanism, math.pi).angles[-1]) for context in order]
     misses = [
         abs(wrap(trial.angles[-1] - angle)) for trial, angle in zip(trials, best, strict=True)
     ]

@@ -12,11 +12,10 @@ from mosaic_mr_ros.core.state import Array
 from mosaic_mr_ros.studies.optimum import solve
 from mosaic_mr_ros.studies.report import Report
 from mosaic_mr_ros.studies.runner import Study
-from mosaic_mr_ros.studies.sensed import Tick, world_trial
 from mosaic_mr_ros.studies.train import TrainSettings, train
-from mosaic_mr_ros.studies.trials import CASES, Context, hanging_starts
 from mosaic_mr_ros.world.laws import GOAL, PARTNER_LIMIT, WIND, state_reward
-from mosaic_mr_ros.world.plugin import Reading
+from mosaic_mr_ros.world.rollout import Context, hanging_starts, roll_out_in
+from mosaic_mr_ros.world.task import CASES
 from mosaic_mr_ros.world.world import World
 
 METHODS = ("default",)
@@ -30,35 +29,35 @@ _PUSHES: dict[str, dict[str, Any]] = {
     "push-step-3Nm": {"torque": 3.0, "shape": "step"},
     "push-smooth-3Nm": {"torque": 3.0, "shape": "half_sine"},
 }
-_OUTSIDE = Tick._fields.index("outside")
 
 
 class Team:
-    """A partnered agent and its observer, as one policy that keeps its estimates."""
+    """A partnered agent and its observer."""
 
     def __init__(self, solo: Agent) -> None:
         self.agent, self.estimator = solo.with_settings(partnered=True), PartnerEstimator(solo)
         self.learning = True
-        self._torque = 0.0
-        self._estimates: list[float] = []
-
-    def __call__(self, reading: Reading, goal: float) -> float:
-        _, angle, velocity, _ = reading
-        estimate = self.estimator.update(angle, velocity, self._torque, self.agent.settings.period)
-        self._estimates.append(estimate)
-        reward = state_reward(angle, goal)
-        self._torque = self.agent.act(angle, velocity, reward, external_torque=estimate)
-        if self.learning:
-            self.agent.learn()
-        return self._torque
 
     def trial(self, world: World, start: float, goal: float = 0.0) -> tuple[float, Array]:
         """The return, and rows of (true, estimated) outside torque over each tick."""
-        self.agent.reset()
+        agent, torque, estimates = self.agent, 0.0, []
+
+        def paying() -> float:
+            return world.truth.get("partner_goal", goal)
+
+        def policy(angle: float, velocity: float) -> float:
+            nonlocal torque
+            estimates.append(self.estimator.update(angle, velocity, torque, agent.settings.period))
+            reward = state_reward(angle, paying())
+            torque = agent.act(angle, velocity, reward, external_torque=estimates[-1])
+            if self.learning:
+                agent.learn()
+            return torque
+
+        agent.reset()
         self.estimator.reset()
-        self._torque, self._estimates = 0.0, []
-        earned, ticks = world_trial(world, self, self.agent, start, goal)
-        return earned, np.column_stack([ticks[:-1, _OUTSIDE], self._estimates[1:]])
+        trial = roll_out_in(world, policy, agent.mechanism, paying, start)
+        return trial.earned, np.column_stack([trial.outside[:-1], estimates[1:]])
 
 
 def _rmse(torques: Array) -> float:
@@ -105,15 +104,11 @@ def _examine(team: Team, context: Context, starts: Array, seed: int) -> tuple[fl
         plugins=["partner"],
         partner={"goal": context.goal},
     )
-    best = solve(*context, team.agent.settings, PARTNER_LIMIT)
-
-    def optimal(reading: Reading, _: float) -> float:
-        return best(reading.angle, reading.velocity)
-
-    return (
-        float(np.mean([team.trial(world, start)[0] for start in starts])),
-        float(np.mean([world_trial(world, optimal, team.agent, start)[0] for start in starts])),
-    )
+    mechanism = team.agent.mechanism
+    best = solve(context._replace(partner_limit=PARTNER_LIMIT), mechanism)
+    earned = [team.trial(world, start)[0] for start in starts]
+    most = [roll_out_in(world, best, mechanism, lambda: context.goal, s).earned for s in starts]
+    return float(np.mean(earned)), float(np.mean(most))
 
 
 def run(study: Study) -> None:

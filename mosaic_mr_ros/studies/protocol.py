@@ -9,10 +9,11 @@ import numpy as np
 
 from mosaic_mr_ros.core.agent import Agent
 from mosaic_mr_ros.core.partner import PartnerEstimator
-from mosaic_mr_ros.studies.blocks import make_scene, run_block
+from mosaic_mr_ros.core.settings import AgentSettings
+from mosaic_mr_ros.studies.blocks import run_block
 from mosaic_mr_ros.studies.optimum import solve
-from mosaic_mr_ros.studies.trials import CASES, PAPER_LIMITS, roll_out
-from mosaic_mr_ros.world.laws import partner_torque
+from mosaic_mr_ros.world.rollout import Context, roll_out
+from mosaic_mr_ros.world.task import CASES, PAPER_LIMITS
 
 METHODS = ("paper", "flat", "mmrl", "cdrl-4", "cdrl-16", "default")
 # `paper` with one of our changes undone, as evidence for it; run only when named.
@@ -40,27 +41,25 @@ def run_seed(method: str, protocol: Protocol, seed: int) -> dict[str, Any]:
     random = np.random.default_rng(seed)
     agent = Agent(method="paper" if method in VARIANTS else method, seed=seed, **PAPER_LIMITS)
     for name, value in VARIANTS.get(method, {}).items():
-        agent.state.own.tuning[name] = value
-    first = CASES[protocol.blocks[0]]
-    scene = make_scene(first.goal, protocol.partner_limit, protocol.fatigue)
+        agent.state.planner.tuning[name] = value
     _learn_models(agent, bool(protocol.partner_limit), random)
     observer = None
     if protocol.partner_limit:
         agent = agent.with_settings(partnered=True)
         observer = PartnerEstimator(agent).observer if method == "default" else None
 
-    run_block(agent, first.pendulum, scene, 0, random, observer)  # compiles
+    last = run_block(agent, CASES[protocol.blocks[0]], 0, random, observer)[1]  # compiles
     started = time.thread_time()
 
     shape = (len(protocol.blocks), len(CASES))
     sums = {name: np.zeros(shape) for name in ("trials", "earned", "effort")}
     for name in ("responsibility", "squared_td_error"):
-        sums[name] = np.zeros((*shape, len(agent.state.control)))
+        sums[name] = np.zeros((*shape, len(agent.modules.control)))
     opening = np.zeros(len(protocol.blocks))
     for index, case in enumerate(protocol.blocks):
-        if not protocol.partner_limit:
-            scene["goal"] = CASES[case].goal
-        block = run_block(agent, CASES[case].pendulum, scene, protocol.trials, random, observer)
+        goal = last.goal if protocol.partner_limit else CASES[case].goal
+        context = Context(CASES[case].pendulum, goal, protocol.partner_limit, protocol.fatigue)
+        block, last = run_block(agent, context, protocol.trials, random, observer, last.effort)
         cases = CASE_NAMES.index(case) // 2 * 2 + (block.goal > 0)
         for name, total in sums.items():
             np.add.at(total[index], cases, 1 if name == "trials" else getattr(block, name))
@@ -74,22 +73,15 @@ def _learn_models(agent: Agent, partnered: bool, random: np.random.Generator) ->
     trials = _SOLO_TRIALS * partnered if is_default else _MOST_RANDOM_TRIALS
     for context in itertools.islice(itertools.cycle(CASES.values()), trials):
         if is_default or not agent.module_counts.control:
-            run_block(agent, context.pendulum, make_scene(context.goal), 1, random)
+            run_block(agent, context, 1, random)
 
 
 def best_return(case: str, partner_limit: float) -> dict[str, float]:
     """The optimum's mean return over evenly spread hanging starts."""
-    context, agent = CASES[case], Agent(method="flat", **PAPER_LIMITS)
-    best = solve(context.pendulum, context.goal, agent.settings, partner_limit)
-    refunds = []
-
-    def together(angle: float, velocity: float) -> float:
-        own = best(angle, velocity)
-        total = own + partner_torque(angle, velocity, context.goal, partner_limit)
-        refunds.append(agent.settings.cost / 2 * (total**2 - own**2) * agent.settings.period)
-        return total  # of which the agent pays only for its own part
-
-    random = np.random.default_rng(0)
+    context = CASES[case]._replace(partner_limit=partner_limit)
+    mechanism, random = AgentSettings.parse(PAPER_LIMITS).mechanism(), np.random.default_rng(0)
     starts = math.pi + math.pi / 2 * ((np.arange(_OPTIMUM_STARTS) + 0.5) / _OPTIMUM_STARTS - 0.5)
-    earned = sum(roll_out(together, context, agent, (s, 0.0), random).earned for s in starts)
-    return {"return": (earned + sum(refunds)) / len(starts)}
+    trials = [
+        roll_out(solve(context, mechanism), context, mechanism, (s, 0.0), random) for s in starts
+    ]
+    return {"return": sum(trial.earned for trial in trials) / len(trials)}

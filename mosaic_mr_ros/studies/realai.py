@@ -9,8 +9,8 @@ from mosaic_mr_ros.core.agent import Agent
 from mosaic_mr_ros.core.state import Array
 from mosaic_mr_ros.studies.report import Report, band
 from mosaic_mr_ros.studies.runner import Study
-from mosaic_mr_ros.studies.trials import DURATION, agent_policy
-from mosaic_mr_ros.world.pendulum import Pendulum, step
+from mosaic_mr_ros.world.pendulum import Pendulum
+from mosaic_mr_ros.world.rollout import DURATION, Context, agent_policy, roll_out
 
 METHODS = ("default",)
 
@@ -29,7 +29,7 @@ def score(angles: Array, velocities: Array, torques: Array) -> float:
     arrival = away[-1] + 1 if len(away) else 0
     if arrival == len(angles):
         return 0.0
-    penalties = (
+    penalties = (  # with the benchmark's weights and scales
         0.2 * arrival * _DT / DURATION,
         0.1 * np.abs(torques).max() / 2,
         0.1 * np.abs(torques[:-1] * np.diff(angles)).sum() / 100,
@@ -42,17 +42,18 @@ def score(angles: Array, velocities: Array, torques: Array) -> float:
 
 
 def from_scratch(seed: int) -> dict[str, Any]:
-    agent = Agent(**LIMITS, seed=seed)
-    policy, hold = agent_policy(agent, goal=0.0), round(agent.settings.period / _DT)
-    runs = np.empty((_TRIALS, 3, round(DURATION / _DT)))
-    for trial in runs:
+    agent, runs = Agent(**LIMITS, seed=seed), []
+    act, hold = agent_policy(agent, goal=0.0), round(agent.settings.period / _DT)
+    sampled, held = agent.mechanism._replace(period=_DT), list[float]()
+
+    def policy(angle: float, velocity: float) -> float:
+        held[:] = held or [act(angle, velocity)] * hold
+        return held.pop()
+
+    for _ in range(_TRIALS):
         agent.reset()
-        angle, velocity, torque = math.pi, 0.0, 0.0
-        for index in range(trial.shape[1]):
-            if index % hold == 0:
-                torque = policy(angle, velocity)
-            trial[:, index] = angle, velocity, torque
-            angle, velocity = step(PENDULUM, angle, velocity, torque, _DT, 0.0)
+        trial = roll_out(policy, Context(PENDULUM, 0.0), sampled, (math.pi, 0.0), None)
+        runs.append((trial.angles[:-1], trial.velocities[:-1], trial.torques))
     return {"scores": [score(*trial) for trial in runs], "third": runs[2]}
 
 

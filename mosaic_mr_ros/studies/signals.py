@@ -5,17 +5,11 @@ from typing import Any
 import numpy as np
 
 from mosaic_mr_ros.core.agent import Agent
+from mosaic_mr_ros.studies.optimum import optimal_returns
 from mosaic_mr_ros.studies.report import CASE_COLOURS, Report
 from mosaic_mr_ros.studies.runner import Study
-from mosaic_mr_ros.studies.sensed import sensing_policy, world_trial
-from mosaic_mr_ros.studies.trials import (
-    CASES,
-    PAPER_LIMITS,
-    Context,
-    hanging_starts,
-    optimal_returns,
-    shuffled,
-)
+from mosaic_mr_ros.world.rollout import Context, agent_policy, hanging_starts, roll_out_in
+from mosaic_mr_ros.world.task import CASES, PAPER_LIMITS, shuffled
 from mosaic_mr_ros.world.world import World
 
 METHODS = ("default",)
@@ -43,13 +37,17 @@ def through_sensors(state_delay: float, command_delay: float, seed: int) -> dict
             encoder={"step": 0.003},
             velocity_noise={"sd": 0.1},
         )
-        return world_trial(world, sensing_policy(agent, learn), agent, start, context.goal)[0]
+        agent.reset()
+        policy = agent_policy(agent, context.goal, learn)
+        return roll_out_in(world, policy, agent.mechanism, lambda: context.goal, start).earned
 
     for context in shuffled(list(CASES.values()), 4, random):
         trial(context, hanging_starts(random, 1)[0], learn=True)
     starts = hanging_starts(random, 8)
     earned = np.mean([[trial(c, start, False) for start in starts] for c in CASES.values()], axis=1)
-    best = np.mean([optimal_returns(context, agent, starts) for context in CASES.values()], axis=1)
+    best = np.mean(
+        [optimal_returns(context, agent.mechanism, starts) for context in CASES.values()], axis=1
+    )
     return {
         "return": earned,
         "regret": best - earned,

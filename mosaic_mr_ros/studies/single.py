@@ -1,13 +1,7 @@
 """Section 3.1 of Sugimoto et al. (2012): one agent, with wind and goal changing by the block."""
 
-from mosaic_mr_ros.studies import protocol
+from mosaic_mr_ros.studies import curves, protocol
 from mosaic_mr_ros.studies.comparison import Published, compare, p_value
-from mosaic_mr_ros.studies.curves import (
-    draw_responsibilities,
-    draw_returns,
-    draw_side_by_side,
-    draw_td_errors,
-)
 from mosaic_mr_ros.studies.protocol import CASE_NAMES, Protocol, run_seed
 from mosaic_mr_ros.studies.report import Report, mean_and_spread
 from mosaic_mr_ros.studies.runner import Result, Study
@@ -41,15 +35,13 @@ def run(study: Study) -> None:
             name = {"paper": "figure3", "mmrl": "figure5bc"}.get(method, method)
             with report.figure(name, f"Return and RL modules of {method}.", 2, size=(8, 5)) as axes:
                 axes[1].sharex(axes[0])
-                draw_returns(axes[0], method, result)
-                draw_responsibilities(axes[1], result)
+                curves.draw_returns(axes[0], method, result)
+                curves.draw_responsibilities(axes[1], result)
                 for start in (len(part_a), len(part_a + part_b)):
                     axes[0].axvline(start + 0.5, color="0.8", zorder=0)
-    for method, name in (("paper", "figure4"), ("mmrl", "figure5d")):
-        if method in results:
-            draw_td_errors(report, name, f"TD errors of {method}.", results[method])
-    draw_side_by_side(report, "figure5a", ("flat",), results)
-    draw_side_by_side(report, "figure6", ("cdrl-16", "cdrl-4"), results)
+    curves.draw_td_errors(report, {"paper": "figure4", "mmrl": "figure5d"}, results)
+    curves.draw_side_by_side(report, "figure5a", ("flat",), results)
+    curves.draw_side_by_side(report, "figure6", ("cdrl-16", "cdrl-4"), results)
     report.write()
 
 

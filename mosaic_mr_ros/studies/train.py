@@ -11,9 +11,9 @@ from mosaic_mr_ros.core.agent import Agent
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.core.schema import Schema, read_yaml
 from mosaic_mr_ros.core.settings import AgentSettings
-from mosaic_mr_ros.studies.trials import Context, hanging_starts, run_trial
 from mosaic_mr_ros.world.laws import GOAL, WIND
 from mosaic_mr_ros.world.pendulum import Pendulum, in_wind
+from mosaic_mr_ros.world.rollout import Context, hanging_starts, run_trial
 from mosaic_mr_ros.world.world import WorldSettings
 
 

@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 
 from mosaic_mr_ros import Agent
 from mosaic_mr_ros.core.errors import InputError
-from mosaic_mr_ros.core.local.models import SLOPE, TORQUE
+from mosaic_mr_ros.core.models.local import SLOPE, TORQUE
 from mosaic_mr_ros.studies import cmrl
 from mosaic_mr_ros.studies.runner import Study
-from mosaic_mr_ros.studies.trials import Context, agent_policy, roll_out
 from mosaic_mr_ros.world.pendulum import Pendulum
+from mosaic_mr_ros.world.rollout import Context, agent_policy, roll_out
 
 
 @pytest.fixture(scope="module")
@@ -34,11 +34,13 @@ def agent(learnt):
 
 def drive(agent, policy, start=(math.pi - 0.3, 0.0), duration=6.0):
     random = np.random.default_rng(1)
-    return roll_out(policy, Context(Pendulum(), 0.0), agent, start, random, duration)
+    return roll_out(policy, Context(Pendulum(), 0.0), agent.mechanism, start, random, duration)
 
 
 def models(agent):
-    return np.concatenate([agent.state.reward["weights"], agent.state.forward["weights"]])
+    return np.concatenate(
+        [agent.state.reward.modules["weights"], agent.state.forward.modules["weights"]]
+    )
 
 
 def test_the_study_follows_the_goal_only_with_selection_by_td_error(tmp_path):
@@ -53,7 +55,7 @@ def test_the_study_follows_the_goal_only_with_selection_by_td_error(tmp_path):
 
 
 def test_the_models_are_the_local_forms_of_plant_and_reward(learnt):
-    forward, reward = learnt.state.forward["weights"], learnt.state.reward
+    forward, reward = learnt.state.forward.modules["weights"], learnt.modules.reward
     assert tuple(map(len, learnt.responsibilities)) == (6, 2, 3)
     assert forward[:, SLOPE] == pytest.approx([9.81, -9.81], rel=0.15)
     assert forward[:, TORQUE] == pytest.approx(1, rel=0.1)
@@ -67,7 +69,7 @@ def test_it_learns_in_one_unbroken_run():
     leans = []
     for side in (1, -1) * 25:
         trial = drive(agent, agent_policy(agent, side * cmrl.GOAL), state, 5.0)
-        state = (trial.angles[-1], trial.velocities[-1])
+        state = trial.end
         leans.append(side * math.degrees(math.remainder(state[0], math.tau)))
     assert leans[-4:] == pytest.approx([11.5] * 4, abs=5)
 
@@ -75,15 +77,15 @@ def test_it_learns_in_one_unbroken_run():
 def test_controllers_change_only_after_a_trial_and_in_slices(agent):
     for _ in range(100):
         agent.learn()
-    values = agent.state.values.copy()
+    values = agent.state.planner.values.copy()
     drive(agent, agent_policy(agent, cmrl.GOAL), duration=4.0)
-    assert np.array_equal(agent.state.values, values)
+    assert np.array_equal(agent.state.planner.values, values)
     agent.reset()
     changed = []
     for _ in range(30):
         agent.learn()
-        changed.append((agent.state.values != values).any(axis=2).sum())
-        values = agent.state.values.copy()
+        changed.append((agent.state.planner.values != values).any(axis=2).sum())
+        values = agent.state.planner.values.copy()
     assert 0 < max(changed) <= 50
     assert changed[-1] == 0
 
@@ -99,7 +101,7 @@ def test_a_checkpoint_resumes_exactly(agent, tmp_path):
 def test_frozen_and_unrewarded_it_keeps_its_models_and_its_last_goal(agent):
     before = models(agent)
     held = drive(agent, agent_policy(agent, -cmrl.GOAL, learn=False))
-    last = drive(agent, agent.act, (held.angles[-1], held.velocities[-1])).angles[-1]
+    last = drive(agent, agent.act, held.end).angles[-1]
     assert math.degrees(math.remainder(last, math.tau)) == pytest.approx(-11.5, abs=3)
     assert np.array_equal(models(agent), before)
 
@@ -112,13 +114,13 @@ def test_before_any_reward_it_gives_no_torque():
 
 
 def test_a_held_rod_is_let_go_and_teaches_the_forward_models_nothing(agent):
-    before, torques = agent.state.forward["weights"].copy(), []
+    before, torques = agent.state.forward.modules["weights"].copy(), []
     for _ in range(20):
         torques.append(agent.act(1.0, 0.0, math.cos(1.0 - cmrl.GOAL)))
         agent.learn()
     assert torques[0] != 0
     assert (torques[-1], agent.stalled) == (0, True)
-    assert np.array_equal(agent.state.forward["weights"], before)
+    assert np.array_equal(agent.state.forward.modules["weights"], before)
 
 
 @pytest.mark.parametrize("bad", [math.nan, math.inf, -1e12])

@@ -9,8 +9,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from mosaic_mr_ros import Agent
-from mosaic_mr_ros.core.checkpoint import named_arrays
-from mosaic_mr_ros.studies.trials import CASES, PAPER_LIMITS, roll_out, run_trial
+from mosaic_mr_ros.core.state import named_arrays
+from mosaic_mr_ros.world.rollout import roll_out, run_trial
+from mosaic_mr_ros.world.task import CASES, PAPER_LIMITS
 
 QUICK = settings(
     max_examples=60, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
@@ -54,7 +55,7 @@ def test_wild_values_while_it_learns_cost_nothing(key, wild):
 
     for start in (2.6, 3.5, 3.0):
         agent.reset()
-        roll_out(policy, context, agent, (start, 0.0), random)
+        roll_out(policy, context, agent.mechanism, (start, 0.0), random)
     assert agent.module_counts == (1, 1, 1)
     assert agent.forward_models[0][:2] == pytest.approx((1.0, 9.81), rel=0.03)
     assert run_trial(agent, context, math.pi, random).earned > 7.7

@@ -1,4 +1,5 @@
 import copy
+import dataclasses
 import json
 import os
 import resource
@@ -7,6 +8,7 @@ import subprocess
 import sys
 import time
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,10 +16,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from mosaic_mr_ros import Agent
-from mosaic_mr_ros.core.checkpoint import FORMAT, Checkpoint, WriterLock
+from mosaic_mr_ros.core.checkpoint.archive import FORMAT, Checkpoint, WriterLock
 from mosaic_mr_ros.core.errors import CheckpointError
 from mosaic_mr_ros.core.physical import Physical
-from mosaic_mr_ros.studies.trials import CASES, PAPER_LIMITS, agent_policy, roll_out
+from mosaic_mr_ros.world.rollout import agent_policy, roll_out
+from mosaic_mr_ros.world.task import CASES, PAPER_LIMITS
 
 
 @pytest.fixture
@@ -35,14 +38,14 @@ def test_a_run_goes_on_exactly_from_the_middle_of_learning(tmp_path):
 
     def go(agent, start, duration):
         policy = agent_policy(agent, context.goal)
-        return roll_out(policy, context, agent, start, np.random.default_rng(0), duration)
+        return roll_out(policy, context, agent.mechanism, start, np.random.default_rng(0), duration)
 
     begun = go(agent, (3.0, 0.0), 0.6)
     agent.origin, agent.joint = "rig", "élan"
     agent.save(path)
     twins = Agent.load(path), copy.deepcopy(agent)
     assert (twins[0].origin, twins[0].joint, twins[0].settings) == ("rig", "élan", agent.settings)
-    start = begun.angles[-1], begun.velocities[-1]
+    start = begun.end
     expected = go(agent, start, 5).torques
     assert all(np.array_equal(go(twin, start, 5).torques, expected) for twin in twins)
 
@@ -76,8 +79,9 @@ def test_a_newer_format_is_refused(trained, tmp_path):
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
-        (lambda arrays: arrays.pop("usage"), "usage is missing"),
-        (lambda arrays: arrays["values"].fill(np.nan), "values is not finite"),
+        (lambda arrays: arrays.pop("control.usage"), "usage is missing"),
+        (lambda arrays: arrays["control.values"].fill(np.nan), "values is not finite"),
+        (lambda arrays: arrays["control.assigned"].fill(32), "slot that does not exist"),
     ],
 )
 def test_wrong_contents_are_refused(trained, tmp_path, spoil, cause):
@@ -86,6 +90,35 @@ def test_wrong_contents_are_refused(trained, tmp_path, spoil, cause):
     checkpoint.write(tmp_path / "a.npz")
     with pytest.raises(CheckpointError, match=cause):
         Agent.load(tmp_path / "a.npz")
+
+
+def test_an_unknown_basis_is_refused(trained, tmp_path):
+    dataclasses.replace(trained.snapshot(), bases={"reward": "spline"}).write(tmp_path / "a.npz")
+    with pytest.raises(CheckpointError, match="spline"):
+        Agent.load(tmp_path / "a.npz")
+
+
+def test_another_release_skips_the_resume_section_and_keeps_the_goal(trained, tmp_path):
+    checkpoint = dataclasses.replace(trained.snapshot(), release="another")
+    checkpoint.arrays["resume.intake.angle"] = np.full(3, np.nan)
+    checkpoint.write(tmp_path / "a.npz")
+    runs = [
+        roll_out(agent.act, CASES["wind-right"], agent.mechanism, (3.0, 0.0), None).torques
+        for agent in (trained, Agent.load(tmp_path / "a.npz"))
+    ]
+    assert runs[0].any() and np.array_equal(*runs)
+
+
+def test_the_manual_names_every_field_and_no_scratch_is_saved(trained):
+    page = (Path(__file__).parents[2] / "docs/python.md").read_text()
+    for agent in (
+        trained,
+        Agent(torque_limit=5, method="paper"),
+        Agent(torque_limit=5, method="cmrl"),
+    ):
+        for name in agent.snapshot().arrays:
+            assert name.startswith("resume.") or f"`{name.split('.')[1]}`" in page, name
+            assert "transitions" not in name
 
 
 def test_a_pickle_is_never_loaded(saved):
@@ -97,7 +130,7 @@ def test_a_pickle_is_never_loaded(saved):
 
 def test_settings_must_fit(saved):
     assert Agent.load(saved, partnered=True, torque_cost=0.005, seed=3).settings.partnered
-    with pytest.raises(CheckpointError, match=r"torque_limit 15\.0, not 2\.0.*period 0\.05"):
+    with pytest.raises(CheckpointError, match=r"period 0\.05, not 0\.01"):
         Agent.load(saved, torque_limit=2, period=0.01)
 
 

@@ -11,16 +11,9 @@ from mosaic_mr_ros.core.angles import wrap
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.core.physical import Physical
 from mosaic_mr_ros.studies.learning import examine, practise
-from mosaic_mr_ros.studies.trials import (
-    CASES,
-    PAPER_LIMITS,
-    Context,
-    agent_policy,
-    roll_out,
-    run_trial,
-    shuffled,
-)
 from mosaic_mr_ros.world.pendulum import Pendulum, step
+from mosaic_mr_ros.world.rollout import Context, agent_policy, roll_out, run_trial
+from mosaic_mr_ros.world.task import CASES, PAPER_LIMITS, shuffled
 
 CONTEXTS = list(CASES.values())
 STARTS = math.pi + np.array([-0.6, 0.1, 0.5])
@@ -33,7 +26,12 @@ def random():
 
 def learnt(agent):
     state = agent.state
-    return [state.reward["weights"], state.forward["weights"], state.values, state.usage]
+    return [
+        state.reward.modules["weights"],
+        state.forward.modules["weights"],
+        state.planner.values,
+        state.control.usage,
+    ]
 
 
 def test_it_recovers_the_physics(trained):
@@ -64,7 +62,7 @@ def test_the_td_error_selects(trained, random):
     chosen = trained.responsibilities.control.argmax()
     assert trained.responsibilities.control[chosen] > 0.99
     assert abs(trained.td_errors[chosen]) < 0.01
-    trained.state.values[chosen] += 20
+    trained.state.planner.values[chosen] += 20
     run_trial(trained, CONTEXTS[0], 3.0, random, learn=False)
     assert trained.responsibilities.control[chosen] < 0.01
 
@@ -76,7 +74,7 @@ def test_it_gives_no_torque_before_a_reward_and_keeps_the_goal_after(trained, ra
         fresh.learn()
     settled = run_trial(trained, CASES["calm-right"], 3.0, random)
     start = settled.angles[-1], 2.0
-    later = roll_out(trained.act, CASES["calm-right"], trained, start, random)
+    later = roll_out(trained.act, CASES["calm-right"], trained.mechanism, start, random)
     assert wrap(later.angles[-1]) == pytest.approx(math.radians(46), abs=0.03)
 
 
@@ -86,7 +84,9 @@ def test_a_reward_prior_alone_sets_the_goal(trained, random, other):
     for prior in np.maximum(np.eye(8)[:2], other):
         trained.reset()
         policy = lambda *state: trained.act(*state, None, reward_prior=prior)  # noqa: B023, E731
-        ends.append(wrap(roll_out(policy, CONTEXTS[0], trained, (3.0, 0.0), random).angles[-1]))
+        ends.append(
+            wrap(roll_out(policy, CONTEXTS[0], trained.mechanism, (3.0, 0.0), random).angles[-1])
+        )
     assert sorted(ends) == pytest.approx([-0.804, 0.804], abs=0.03)
     with pytest.raises(InputError, match="reward_prior needs 8"):
         trained.act(0.0, 0.0, None, reward_prior=[1.0])
@@ -104,9 +104,9 @@ def test_a_late_reward_is_paired_with_its_own_angle(random):
 
     for start in STARTS:
         agent.reset()
-        roll_out(policy, CONTEXTS[0], agent, (start, 0.0), random)
+        roll_out(policy, CONTEXTS[0], agent.mechanism, (start, 0.0), random)
     assert agent.module_counts.reward == 1
-    assert agent.state.reward["weights"][0, :2] == pytest.approx(
+    assert agent.state.reward.modules["weights"][0, :2] == pytest.approx(
         [math.sin(1), math.cos(1)], abs=0.01
     )
 
@@ -221,14 +221,16 @@ def test_first_exploration_grows_from_small_and_spares_a_light_rod(random):
 @pytest.mark.parametrize("learning", [True, False])
 def test_a_five_second_grab_stalls_and_teaches_nothing(trained, random, learning):
     policy = agent_policy(trained, CONTEXTS[0].goal, learning)
-    held = roll_out(policy, CONTEXTS[0], trained, (3.0, 0.0), random, duration=0.3).angles[-1]
+    held = roll_out(
+        policy, CONTEXTS[0], trained.mechanism, (3.0, 0.0), random, duration=0.3
+    ).angles[-1]
     models, stalled = trained.forward_models, []
     for _ in range(100):
         torque = policy(held, 0.0)
         stalled.append(trained.stalled)
         assert torque == 0 or not all(stalled[-2:])
     assert any(stalled[:20])
-    released = roll_out(policy, CONTEXTS[0], trained, (held, 0.0), random)
+    released = roll_out(policy, CONTEXTS[0], trained.mechanism, (held, 0.0), random)
     assert wrap(released.angles[-1]) == pytest.approx(-0.804, abs=0.03)
     assert np.array(trained.forward_models) == pytest.approx(np.array(models), abs=0.02)
 

@@ -16,9 +16,10 @@ def example(language):
     return re.search(f"```{language}\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)[1]
 
 
-def test_each_equation_has_its_function():
-    entries = re.findall(r"`([\w/]+\.py):(\w+)`", (ROOT / "docs/equations.md").read_text())
-    assert len(entries) > 40
+@pytest.mark.parametrize(("page", "least"), [("equations.md", 40), ("architecture.md", 15)])
+def test_each_named_function_exists(page, least):
+    entries = re.findall(r"`([\w/]+\.py):(\w+)`", (ROOT / "docs" / page).read_text())
+    assert len(entries) > least
     for file, name in entries:
         source = (ROOT / "mosaic_mr_ros" / file).read_text()
         assert re.search(rf"(def|class) {name}\b", source), f"{file}:{name}"

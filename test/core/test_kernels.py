@@ -1,6 +1,8 @@
 """The shared kernels against their textbook forms."""
 
 import math
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -8,12 +10,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mosaic_mr_ros.core import jit
-from mosaic_mr_ros.core.ngnet import centre, make_lattice, position, value
-from mosaic_mr_ros.core.randomness import normal
-from mosaic_mr_ros.core.regression import absorb, separation, set_prior
-from mosaic_mr_ros.core.responsibility import update_responsibilities
-from mosaic_mr_ros.core.state import CONTROL, FEATURES, MODEL, RANDOM, record
-from mosaic_mr_ros.core.usage import count_usage, set_usage_prior
+from mosaic_mr_ros.core.banks.bank import MODEL
+from mosaic_mr_ros.core.banks.responsibility import update_responsibilities
+from mosaic_mr_ros.core.banks.selection import count_usage, make_control_bank, set_usage_prior
+from mosaic_mr_ros.core.control.exploration import EXPLORER, normal
+from mosaic_mr_ros.core.control.lattice import centre, make_lattice, position, value
+from mosaic_mr_ros.core.models.regression import FEATURES, absorb, separation, set_prior
+from mosaic_mr_ros.core.state import Banks, record
 
 QUICK = settings(max_examples=50, derandomize=True, deadline=None)
 
@@ -21,7 +24,7 @@ QUICK = settings(max_examples=50, derandomize=True, deadline=None)
 def fitted(random):
     features, targets = random.normal(size=(30, FEATURES)), random.normal(size=30)
     model = record(MODEL)
-    set_prior(model, np.full(FEATURES, 2.0))
+    set_prior(model, np.full(FEATURES, 2.0), 1.0)
     for row, target in zip(features, targets, strict=True):
         absorb(model, row, target, 0.5)
     return model, features, targets
@@ -58,13 +61,17 @@ def test_responsibilities_follow_bayes_rule(modules):
 
 
 def test_the_usage_prior_is_each_module_s_share_of_the_pair():
-    reward, forward, control = np.zeros(2, MODEL), np.zeros(2, MODEL), np.zeros(3, CONTROL)
+    reward, forward, bank = (
+        np.zeros(2, MODEL),
+        np.zeros(2, MODEL),
+        make_control_bank(Banks(2, 2, 3)),
+    )
+    control, usage, _ = bank
     reward["responsibility"], forward["responsibility"] = (1, 0), (0, 1)
     control["active"], control["responsibility"] = True, (0.75, 0.25, 0)
-    usage = np.zeros((2, 2, 3))
-    count_usage(usage, reward, forward, control, 4.0)
+    count_usage(bank, reward, forward, 4.0)
     assert usage[0, 1].tolist() == [3, 1, 0] and usage.sum() == 4
-    set_usage_prior(usage, reward, forward, control, 0.001)
+    set_usage_prior(bank, reward, forward)
     assert np.exp(control["log_prior"]) == pytest.approx([0.751, 0.251, 0.001])
 
 
@@ -85,17 +92,44 @@ def test_position_inverts_centre():
 
 
 def test_normal_numbers_are_standard():
-    random = record(RANDOM, state=7)
+    random = record(EXPLORER, random=7)
     draws = np.array([normal(random) for _ in range(20_000)])
     assert (draws.mean(), draws.std()) == pytest.approx((0, 1), abs=3 / math.sqrt(len(draws)))
 
 
-def test_the_kernel_cache_notices_a_change_in_an_imported_file(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("line", "file"),
+    [
+        ("from mosaic_mr_ros.part.callee import f", "callee.py"),
+        ("from mosaic_mr_ros.part import callee", "callee.py"),
+        ("from mosaic_mr_ros.part import callee as other", "callee.py"),
+        ("from mosaic_mr_ros.part import (\n    a,\n    callee,\n)", "callee.py"),
+        ("import mosaic_mr_ros.part.callee", "callee.py"),
+        ("if True:\n    from mosaic_mr_ros.part.callee import f", "callee.py"),
+        ("from mosaic_mr_ros.part import f", "__init__.py"),
+        ("from mosaic_mr_ros import part", "__init__.py"),
+    ],
+)
+def test_the_kernel_cache_notices_a_change_behind_any_import(tmp_path, monkeypatch, line, file):
     monkeypatch.setattr(jit, "_PACKAGE", tmp_path)
-    (tmp_path / "caller.py").write_text("from mosaic_mr_ros.callee import f\n")
+    (tmp_path / "part").mkdir()
+    (tmp_path / "top.py").write_text("from mosaic_mr_ros import caller\n")
+    (tmp_path / "caller.py").write_text(f"{line}\nfrom mosaic_mr_ros import top\n")
     digests = set()
     for body in ("A = 1", "A = 2"):
-        (tmp_path / "callee.py").write_text(body)
-        jit._digest.cache_clear()
-        digests.add(jit._digest(tmp_path / "caller.py"))
+        (tmp_path / "part" / file).write_text(body)
+        jit._read.cache_clear()
+        jit.source_digest.cache_clear()
+        digests.add(jit.source_digest(tmp_path / "top.py"))
     assert len(digests) == 2
+
+
+def test_a_second_start_compiles_nothing(trained):
+    script = (
+        "from numba.core.event import install_recorder\n"
+        "from mosaic_mr_ros import Agent\n"
+        "with install_recorder('numba:compile') as compiled:\n"
+        "    Agent(torque_limit=2, max_reward_modules=3, travel=(-1, 4)).warm_up()\n"
+        "assert not compiled.buffer, compiled.buffer"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)

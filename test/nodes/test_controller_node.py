@@ -88,7 +88,7 @@ def test_paused_and_rewound_simulated_time_leave_no_torque_and_no_mark(graph, tr
 @pytest.mark.parametrize(
     ("parameters", "cause"),
     [
-        ({"torque_limit": 5}, "torque_limit 15.0, not 5.0"),
+        ({"period": 0.02}, "period 0.05, not 0.02"),
         ({"autostart": False, "autoconfigure": True}, "allow_simulation_checkpoint"),
     ],
 )

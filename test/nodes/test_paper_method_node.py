@@ -6,15 +6,15 @@ from fake_rig import PATIENT, PATIENT_GUARD, FakeRig
 from std_msgs.msg import Float64MultiArray
 
 from mosaic_mr_ros import Agent
-from mosaic_mr_ros.studies.blocks import make_scene, run_block
-from mosaic_mr_ros.studies.trials import CASES, PAPER_LIMITS
+from mosaic_mr_ros.studies.blocks import run_block
+from mosaic_mr_ros.world.task import CASES, PAPER_LIMITS
 
 
 def test_it_swings_up_from_a_checkpoint(graph, tmp_path):
     agent, random = Agent(method="paper", **PAPER_LIMITS), np.random.default_rng(0)
     for trials in [1] * 6 + [100] * 5:
         for context in CASES.values():
-            run_block(agent, context.pendulum, make_scene(context.goal), trials, random)
+            run_block(agent, context, trials, random)
     agent.save(tmp_path / "paper.npz")
 
     rig = FakeRig(graph)

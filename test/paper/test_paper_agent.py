@@ -11,17 +11,11 @@ from hypothesis import strategies as st
 
 from mosaic_mr_ros import Agent
 from mosaic_mr_ros.core.errors import InputError
-from mosaic_mr_ros.core.local.models import SLOPE
-from mosaic_mr_ros.studies.blocks import make_scene, run_block
-from mosaic_mr_ros.studies.trials import (
-    CASES,
-    PAPER_LIMITS,
-    Context,
-    agent_policy,
-    roll_out,
-    run_trial,
-)
+from mosaic_mr_ros.core.models.local import SLOPE
+from mosaic_mr_ros.studies.blocks import run_block
 from mosaic_mr_ros.world.pendulum import Pendulum
+from mosaic_mr_ros.world.rollout import Context, agent_policy, roll_out, run_trial
+from mosaic_mr_ros.world.task import CASES, PAPER_LIMITS
 
 CALM = CASES["calm-left"]
 RANDOM_TRIALS = 24
@@ -35,16 +29,21 @@ def live(agent, trials, contexts=None):
 
 def learnt(agent):
     state = agent.state
-    parts = (state.values, state.usage, state.reward["weights"], state.forward["weights"])
-    counts = [state.own.reward.progress["count"], state.own.forward.progress["count"]]
+    parts = (
+        state.planner.values,
+        state.control.usage,
+        state.reward.modules["weights"],
+        state.forward.modules["weights"],
+    )
+    counts = [state.reward.learner.gathered, state.forward.learner.gathered]
     return np.concatenate([*(part.ravel() for part in parts), counts])
 
 
 def assert_models_are_right(agent):
-    peaks = np.sort(agent.state.own.reward.regions["centre"][::2])
+    peaks = np.sort(agent.modules.reward["centre"][::2])
     assert np.degrees(peaks) == pytest.approx([-60, 60], abs=2)
     # The slope of a line through the sine is a little under 1.
-    slopes = np.sort(agent.state.forward["weights"][:, SLOPE])
+    slopes = np.sort(agent.state.forward.modules["weights"][:, SLOPE])
     assert slopes == pytest.approx(0.84 * np.array([-14.81, -9.81, 9.81, 14.81]), rel=0.06)
 
 
@@ -53,7 +52,7 @@ def trained():
     agent, random = Agent(method="paper", **PAPER_LIMITS), np.random.default_rng(0)
     live(agent, RANDOM_TRIALS)
     for context in [*CASES.values()] * 4:
-        run_block(agent, context.pendulum, make_scene(context.goal), 100, random)
+        run_block(agent, context, 100, random)
     return agent
 
 
@@ -70,8 +69,8 @@ def test_em_needs_no_resets_and_survives_glitches():
     agent, random, state = Agent(method="paper", **PAPER_LIMITS), np.random.default_rng(1), (3.0, 0)
     for context in [*CASES.values()] * 6:
         policy = agent_policy(agent, context.goal)
-        trial = roll_out(policy, context, agent, state, random, duration=11.3)
-        state = trial.angles[-1], trial.velocities[-1]
+        trial = roll_out(policy, context, agent.mechanism, state, random, duration=11.3)
+        state = trial.end
         agent.act(*state, 900.0)
         agent.learn()
     assert_models_are_right(agent)
@@ -105,7 +104,7 @@ def test_leaving_out_learn_freezes_it(agent):
 def test_the_td_error_overrules_the_usage_prior(agent):
     live(agent, 1, [CALM])
     leader = agent.responsibilities.control.argmax()
-    agent.state.values[leader] -= 0.5
+    agent.state.planner.values[leader] -= 0.5
     run_trial(agent, CALM, 3.0, np.random.default_rng(0), learn=False)
     assert agent.responsibilities.control[leader] < 0.01
 
@@ -122,7 +121,7 @@ def test_a_checkpoint_resumes_exactly(age, tmp_path):
 def test_the_compiled_loop_is_the_public_agent(agent):
     twin, random = copy.deepcopy(agent), np.random.default_rng(4)
     start = math.pi + random.uniform(-math.pi / 4, math.pi / 4)
-    block = run_block(twin, CALM.pendulum, make_scene(CALM.goal), 1, np.random.default_rng(4))
+    block = run_block(twin, CALM, 1, np.random.default_rng(4))[0]
     assert run_trial(agent, CALM, start, random).earned == pytest.approx(block.earned[0])
 
 
@@ -144,7 +143,7 @@ def test_a_held_rod_is_left_alone_and_teaches_no_model(agent, fresh):
         if agent.stalled:
             break
     assert agent.stalled and torque == 0
-    assert not fresh or agent.state.own.forward.progress["count"] <= 1
+    assert not fresh or agent.state.forward.learner.gathered <= 1
 
 
 BAD = st.sampled_from([math.nan, math.inf, -math.inf, 1e300, -1e9, 1e-300])

@@ -5,9 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mosaic_mr_ros.core.local.bellman import Forecast, greedy_torque, td_error
-from mosaic_mr_ros.core.ngnet import Surface, locate_tangent, make_lattice, surface, value
-from mosaic_mr_ros.core.state import LIMITS, record
+from mosaic_mr_ros.core.control.lattice import Surface, locate_tangent, make_lattice, surface, value
+from mosaic_mr_ros.core.mechanism import LIMITS
+from mosaic_mr_ros.core.published.local import Forecast
+from mosaic_mr_ros.core.published.paper_values import greedy_torque, td_error
+from mosaic_mr_ros.core.state import record
 
 quick = settings(derandomize=True, deadline=None, max_examples=50)
 

@@ -13,8 +13,9 @@ from mosaic_mr_ros.core.agent import Agent
 from mosaic_mr_ros.studies.bench import players
 from mosaic_mr_ros.studies.bench.episodes import TRIALS, Curve, play
 from mosaic_mr_ros.studies.bench.rows import Row
-from mosaic_mr_ros.studies.trials import CASES, PAPER_LIMITS, roll_out
 from mosaic_mr_ros.world.environment import PendulumEnvironment
+from mosaic_mr_ros.world.rollout import roll_out
+from mosaic_mr_ros.world.task import CASES, PAPER_LIMITS
 
 
 @pytest.mark.parametrize(
@@ -52,7 +53,9 @@ def test_the_environment_scores_a_trial_as_the_studies_do():
     context = CASES["wind-left"]
     start = {"wind": 5.0, "goal": context.goal, "angle": 2.5}
     ours = play(PendulumEnvironment(), lambda _: lambda seen: damp(*seen[:2]), start, seed=0)
-    theirs = roll_out(damp, context, Agent(**PAPER_LIMITS), (2.5, 0.0), np.random.default_rng(0))
+    theirs = roll_out(
+        damp, context, Agent(**PAPER_LIMITS).mechanism, (2.5, 0.0), np.random.default_rng(0)
+    )
     assert ours["return"] == pytest.approx(theirs.earned, abs=0.01)
 
 

@@ -10,8 +10,9 @@ import pytest
 from mosaic_mr_ros import Agent
 from mosaic_mr_ros.cli import main
 from mosaic_mr_ros.core.schema import read_yaml
+from mosaic_mr_ros.studies.optimum import optimal_returns
 from mosaic_mr_ros.studies.realai import LIMITS, PENDULUM, score
-from mosaic_mr_ros.studies.trials import CASES, PAPER_LIMITS, optimal_returns
+from mosaic_mr_ros.world.task import CASES, PAPER_LIMITS
 
 
 @pytest.mark.parametrize(
@@ -31,7 +32,7 @@ def test_study_meets_its_targets(name, targets, tmp_path):
 
 def test_the_optimum_is_symmetric_and_wind_costs_what_it_should():
     starts, agent = math.pi + np.linspace(-1, 1, 21) * math.pi / 4, Agent(**PAPER_LIMITS)
-    means = [optimal_returns(context, agent, starts).mean() for context in CASES.values()]
+    means = [optimal_returns(context, agent.mechanism, starts).mean() for context in CASES.values()]
     assert means == pytest.approx([7.875, 7.875, 6.689, 6.689], abs=0.01)
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from mosaic_mr_ros.core.agent import Agent
-from mosaic_mr_ros.core.checkpoint import Checkpoint, WriterLock
+from mosaic_mr_ros.core.checkpoint.archive import Checkpoint, WriterLock
 from mosaic_mr_ros.core.errors import CheckpointError
 from mosaic_mr_ros.core.settings import AgentSettings
 from mosaic_mr_ros.safety.settings import ControllerSettings

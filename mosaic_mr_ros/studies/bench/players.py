@@ -7,14 +7,15 @@ from mosaic_mr_ros.core.agent import Agent
 from mosaic_mr_ros.core.settings import AgentSettings
 from mosaic_mr_ros.studies.bench.episodes import Curve, Player, Policy, evaluate, play
 from mosaic_mr_ros.studies.optimum import solve
-from mosaic_mr_ros.studies.trials import PAPER_LIMITS
 from mosaic_mr_ros.world.environment import Observation, PendulumEnvironment
 from mosaic_mr_ros.world.pendulum import Pendulum, in_wind
+from mosaic_mr_ros.world.rollout import Context
+from mosaic_mr_ros.world.task import PAPER_LIMITS
 
 
 def optimal(start: dict[str, float]) -> Policy:
     plant = in_wind(Pendulum(), start["wind"])
-    best = solve(plant, start["goal"], AgentSettings.parse(PAPER_LIMITS))
+    best = solve(Context(plant, start["goal"]), AgentSettings.parse(PAPER_LIMITS).mechanism())
     return lambda observation: best(observation[0], observation[1])
 
 

@@ -14,9 +14,9 @@ from mosaic_mr_ros.studies.bench import players
 from mosaic_mr_ros.studies.bench.episodes import TRIALS, play
 from mosaic_mr_ros.studies.bench.rows import MOSAIC_MR, Options, Row
 from mosaic_mr_ros.studies.bench.step import Timer, Timing, time_learning
-from mosaic_mr_ros.studies.trials import PAPER_LIMITS
 from mosaic_mr_ros.world.environment import PendulumEnvironment
 from mosaic_mr_ros.world.pendulum import Pendulum, step
+from mosaic_mr_ros.world.task import PAPER_LIMITS
 
 _ROUNDS = 8  # trials in each context
 _RECORDING_RATE = 200  # Hz

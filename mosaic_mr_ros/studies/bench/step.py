@@ -11,8 +11,8 @@ from mosaic_mr_ros.core.state import Array
 from mosaic_mr_ros.studies.bench import players
 from mosaic_mr_ros.studies.bench.episodes import TRIALS, Player, evaluate, play
 from mosaic_mr_ros.studies.bench.rows import Options, Row
-from mosaic_mr_ros.studies.trials import PAPER_LIMITS
 from mosaic_mr_ros.world.environment import Observation, PendulumEnvironment
+from mosaic_mr_ros.world.task import PAPER_LIMITS
 
 
 class Timer:

@@ -1,0 +1,124 @@
+"""The arrays of format 2, which docs/python.md describes, and where each lives in a `State`.
+
+The documented names never change. The rest of the state goes into the resume section.
+"""
+
+import numpy as np
+
+from mosaic_mr_ros.core.banks.selection import NONE
+from mosaic_mr_ros.core.control.lattice import axes
+from mosaic_mr_ros.core.errors import InputError
+from mosaic_mr_ros.core.models import harmonic, local
+from mosaic_mr_ros.core.models.regression import Basis
+from mosaic_mr_ros.core.state import Array, State, named_arrays
+
+RESUME = "resume."
+_WORK = ("resume.planner.transitions", "resume.planner.outcomes", "resume.planner.backups")
+
+
+def _each_bank(part: str, *fields: str) -> dict[str, str]:
+    return {
+        f"{b}.{field}": f"{b}.{part}.{field}" for b in ("reward", "forward") for field in fields
+    }
+
+
+def _control(part: str, *fields: str) -> dict[str, str]:
+    return {f"control.{field}": f"{part}.{field}" for field in fields}
+
+
+_COMMON = {
+    **_each_bank("modules", "active", "covariance", "samples"),
+    "reward.mean": "reward.modules.weights",
+    "forward.mean": "forward.modules.weights",
+    "reward.responsibility": "reward.modules.responsibility",
+    "reward.evidence": "reward.modules.evidence",
+    "reward.seen": "intake.has_goal",
+    "control.active": "control.modules.active",
+    "control.usage": "control.usage",
+    "control.values": "planner.values",
+    "control.span": "planner.lattice.span",
+}
+_PUBLISHED = {
+    **_COMMON,
+    **_each_bank("modules", "centre"),
+    "governor.mean": "governor.weights",
+    "governor.covariance": "governor.covariance",
+}
+LEARNT = {
+    "default": {
+        **_COMMON,
+        **_each_bank("modules", "on_trial"),
+        **_each_bank("learner", "noise", "misfit_gain", "jitter"),
+        **_control("control.modules", "reward", "forward", "residual"),
+        "control.assigned": "control.assigned",
+        "control.policy": "planner.policy",
+        "control.step": "planner.progress.step",
+    },
+    "paper": {
+        **_PUBLISHED,
+        **_each_bank("modules", "variance"),
+        **_each_bank("learner", "gathered", "passes"),
+        **{
+            f"{bank}.examples.{field}": f"{bank}.examples.{field}"
+            for bank in ("reward", "forward")
+            for field in ("angle", "velocity", "torque", "target", "first")
+        },
+        **_control("planner.progress", "reward_size", "lowest", "highest"),
+        "control.experience": "planner.experience",
+    },
+    "cmrl": {
+        **_PUBLISHED,
+        "reward.links": "reward.learner.links",
+        "control.updates": "planner.progress.updates",
+    },
+}
+
+
+def bases_of(family: str) -> dict[str, Basis]:
+    if family == "default":
+        return {"reward": harmonic.REWARD_BASIS, "forward": harmonic.FORWARD_BASIS}
+    governor = local.GOVERNOR_BASIS
+    return {"reward": local.REWARD_BASIS, "forward": local.FORWARD_BASIS, "governor": governor}
+
+
+def _views(state: State, family: str) -> dict[str, Array]:
+    """Writable views of a state under the names of the file. The limits are in the header."""
+    parts = dict(named_arrays(state._replace(limits=None)))
+    views = {name: parts.pop(path) for name, path in LEARNT[family].items()}
+    for bank, (_, terms) in bases_of(family).items():
+        views[f"{bank}.mean"] = views[f"{bank}.mean"][..., : len(terms)]
+        views[f"{bank}.covariance"] = views[f"{bank}.covariance"][..., : len(terms), : len(terms)]
+    return views | {RESUME + path: view for path, view in parts.items()}
+
+
+def capture(state: State, family: str) -> dict[str, Array]:
+    """Copies of all that a checkpoint holds."""
+    views, planner = _views(state, family), state.planner
+    # These are for other programs that read the file.
+    views["control.angles"], views["control.speeds"] = axes(planner.lattice)
+    if family == "default":
+        weights, job = state.forward.modules["weights"], planner.progress.job
+        views["forward.delay"] = np.array([harmonic.delay(state.limits, each) for each in weights])
+        if job == NONE or planner.plans[job].settled:  # no plan is half made
+            views = {name: view for name, view in views.items() if not name.startswith(_WORK)}
+    return {name: view.copy() for name, view in views.items()}
+
+
+def restore(state: State, family: str, arrays: dict[str, Array], resume: bool) -> None:
+    """Fill a new state, with the resume section or without."""
+    for name, view in _views(state, family).items():
+        array = arrays.get(name)
+        if name.startswith(RESUME) and (array is None or not resume):
+            continue
+        if array is None or array.shape != view.shape or array.dtype != view.dtype:
+            raise InputError(f"{name} is missing or has the wrong shape")
+        if not np.isfinite(array).all():
+            raise InputError(f"{name} is not finite")
+        view[...] = array
+    # Kernels check no index.
+    modules, usage, assigned = state.control
+    for slots, cap in zip(
+        (modules["reward"], modules["forward"], assigned), usage.shape, strict=True
+    ):
+        if not NONE <= slots.min() <= slots.max() < cap:
+            raise InputError("an RL module refers to a slot that does not exist")

@@ -1,0 +1,87 @@
+"""Format 1, which was the first release's memory field by field, as format 2."""
+
+import re
+from typing import Any
+
+from mosaic_mr_ros.core.state import Array
+
+_BANK = "(reward|forward)"
+_GAIN = 7  # the torque's place among the forward weights of `default`
+# The name of each basis, and how many of format 1's twelve weights it used.
+_HARMONIC = {"reward": ("harmonic-reward", 8), "forward": ("harmonic-forward", 12)}
+_LOCAL = {
+    "reward": ("local-quadratic", 3),
+    "forward": ("local-linear", 4),
+    "governor": ("governor", 4),
+}
+# The fields of these records were stored as arrays of one.
+_LONE = re.compile(
+    r"\b(lattice|random|learner|progress|motion|conduct|caution|planner|step|schedule)\."
+)
+_LEARNT = {
+    rf"{_BANK}\.weights": r"\1.mean",
+    rf"{_BANK}\.(active|covariance|samples|variance|responsibility|evidence)": r"\1.\2",
+    rf"own\.{_BANK}\.\w+\.(on_trial|noise|misfit_gain|jitter|gathered|passes)": r"\1.\2",
+    rf"own\.{_BANK}[._]regions\.centre": r"\1.centre",
+    rf"own\.{_BANK}\.(examples\.\w+)": r"\1.\2",
+    r"own\.\w+\.has_goal": "reward.seen",
+    r"own\.links": "reward.links",
+    r"own\.(conduct|caution)\.weights": "governor.mean",
+    r"own\.(conduct|caution)\.covariance": "governor.covariance",
+    r"(?:control\.|lattice\.|own\.)?(active|usage|values|span|policy|assigned)": r"control.\1",
+    r"own\.plans\.(reward|forward|residual)": r"control.\1",
+    r"own\.\w+\.(step|experience|reward_size|lowest|highest|updates)": r"control.\1",
+}
+# What lets a run go on exactly. Unlike the names above, these follow the present `State`.
+_RESUME = {
+    r"(reward|forward|control)\.(\w+)": r"\1.modules.\2",
+    rf"own\.{_BANK}\.standing\.(\w+)": r"\1.modules.\2",
+    rf"own\.{_BANK}\.(?:learner|progress)\.(.+)": r"\1.learner.\2",
+    rf"own\.(?:planned_)?{_BANK}(?:\.spare|\.drafts)?\.(\w+)": r"\1.drafts.\2",
+    rf"own\.{_BANK}\.held\.(\w+)": r"\1.examples.\2",
+    r"own\.motion\.(\w+)": r"intake.\1",
+    r"own\.(?:conduct|step)\.(learning|known|angle|velocity)": r"intake.\1",
+    r"own\.(?:conduct|caution)\.(amplitude|trusted|blind|sign|hold|noise)": r"explorer.\1",
+    r"random\.state": "explorer.random",
+    r"own\.(?:planner|schedule)\.(\w+)": r"planner.progress.\1",
+    r"own\.\w+\.(uncounted|until_review)": r"planner.progress.\1",
+    r"own\.((?:plans|trace|transitions|outcomes|backups).*)": r"planner.\1",
+    "torque": "torque",
+}
+_RENAMED = {
+    "count": "gathered",
+    "founding": "initial",
+    "held": "waiting",
+    "jolts": "torque_steps",
+    "looseness": "misfit_gain",
+    "owner": "leader",
+    "reach": "amplitude",
+    "server": "assigned",
+    "size": "magnitude",
+    "slack": "misfit",
+    "young": "on_trial",
+}
+
+
+def from_format_1(
+    header: dict[str, Any], old: dict[str, Array]
+) -> tuple[dict[str, Any], dict[str, Array]]:
+    bases = _HARMONIC if header["settings"]["method"] == "default" else _LOCAL
+    arrays = {}
+    for name, array in old.items():
+        head, dot, field = name.rpartition(".")
+        name = head + dot + _RENAMED.get(field, field)
+        if _LONE.search(name):
+            array = array[0, ...]
+        if field == "trusted":
+            array = array[_GAIN, ...].astype(bool)
+        for section, rules in (("", _LEARNT), ("resume.", _RESUME)):
+            for pattern, template in rules.items():
+                if match := re.fullmatch(pattern, name):
+                    arrays[section + match.expand(template)] = array
+    for bank, (_, terms) in bases.items():
+        arrays[f"{bank}.mean"] = arrays[f"{bank}.mean"][..., :terms]
+        arrays[f"{bank}.covariance"] = arrays[f"{bank}.covariance"][..., :terms, :terms]
+    names = {bank: name for bank, (name, _) in bases.items()}
+    mechanism = [{"name": header["joint"]}]
+    return {**header, "mechanism": mechanism, "bases": names, "release": None}, arrays

@@ -1,0 +1,41 @@
+"""Carries what a `default` agent has learnt over to other limits, costs and caps."""
+
+import numpy as np
+
+from mosaic_mr_ros.core.checkpoint.fields import bases_of
+from mosaic_mr_ros.core.errors import CheckpointError
+from mosaic_mr_ros.core.state import Array, Banks, State
+
+
+def transfer(old: State, new: State) -> None:
+    """Give a new state the modules of an old one. Their values are left to be planned again."""
+    slots = Banks(*(_move_modules(old, new, name) for name in Banks._fields))
+    for name, basis in bases_of("default").items():
+        bank, scale = getattr(new, name), basis.units(new.limits) / basis.units(old.limits)
+        bank.modules["weights"] *= scale
+        bank.modules["covariance"] *= np.outer(scale, scale)
+        bank.modules["planned"] = 0.0
+        for field in ("noise", "misfit_gain", "jitter"):
+            bank.learner[field] = getattr(old, name).learner[field]
+    modules, usage, assigned = new.control
+    usage[tuple(slice(len(kept)) for kept in slots)] = old.control.usage[np.ix_(*slots)]
+    for name in ("reward", "forward"):
+        modules[name] = getattr(slots, name).searchsorted(modules[name]) * modules["active"]
+    active = np.flatnonzero(modules["active"])
+    assigned[modules["reward"][active], modules["forward"][active]] = active
+    new.intake.has_goal = old.intake.has_goal
+
+
+def _move_modules(old: State, new: State, bank: str) -> Array:
+    """Returns the old slot of each new one. Modules keep their slots if the cap allows it."""
+    source, target = getattr(old, bank).modules, getattr(new, bank).modules
+    slots = np.flatnonzero(source["active"])
+    if len(slots) > len(target):
+        raise CheckpointError(
+            f"it does not fit these settings: it has {len(slots)} {bank} modules, and "
+            f"max_{bank}_modules is {len(target)}"
+        )
+    if (slots < len(target)).all():
+        slots = np.arange(min(len(source), len(target)))
+    target[: len(slots)] = source[slots]
+    return slots

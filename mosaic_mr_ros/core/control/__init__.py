@@ -1,0 +1,1 @@
+"""From values to torques: the lattice, the look-ahead, the planner and exploration."""

@@ -1,0 +1,180 @@
+"""The `default` method: a tick, and the learning that follows it."""
+
+import math
+
+import numpy as np
+
+from mosaic_mr_ros.core import stall
+from mosaic_mr_ros.core.banks import life
+from mosaic_mr_ros.core.banks.bank import make_bank, mix
+from mosaic_mr_ros.core.banks.perception import perceive_motion, perceive_reward
+from mosaic_mr_ros.core.banks.responsibility import forget_evidence, most_responsible, normalise
+from mosaic_mr_ros.core.banks.selection import count_usage, make_control_bank, select
+from mosaic_mr_ros.core.control.exploration import EXPLORER, add_square_wave
+from mosaic_mr_ros.core.control.lookahead import trespass
+from mosaic_mr_ros.core.control.planner import follow_models, make_planner, plan
+from mosaic_mr_ros.core.control.policy import take_td_errors, weighted_greedy
+from mosaic_mr_ros.core.jit import Handle, inner, kernel
+from mosaic_mr_ros.core.models import harmonic, window
+from mosaic_mr_ros.core.sample import (
+    Sample,
+    acceleration_scale,
+    credible_push,
+    jumps,
+    reward_is_credible,
+    reward_scale,
+    state_is_credible,
+)
+from mosaic_mr_ros.core.settings import AgentSettings
+from mosaic_mr_ros.core.state import Array, Banks, Record, State, record
+
+_MOST_REWARD_NOISE, _MOST_SPEED_NOISE = 0.5, 1.0  # deviations: of the reward's scale; rad/s
+_GAIN_TO_ACT, _GAIN_TO_TRUST = 0.3, 0.15  # relative deviations of the motor's gain
+_DRIVING_FRICTION = 0.02  # share of the predictions that noise may give it
+_SHORTEST_DELAY = 1e-3  # s that are worth a prediction
+# Exploration stops where a pulse could not be undone: so many s ahead, at so many times the speed.
+_UNDO_TIME, _UNDO_SPEED = 0.1, 1.2
+_OVERSHOOT = 0.5  # rad beyond the travel that are not taken for another turn
+
+
+def allocate(settings: AgentSettings) -> State:
+    mechanism, limits = settings.mechanism(), settings.mechanism().limits(settings.partnered)
+    caps = Banks(*(getattr(settings, f"max_{bank}_modules") for bank in Banks._fields))
+    scale, usable = reward_scale(limits), harmonic.usable_terms(limits)
+    noise, fall = (_MOST_REWARD_NOISE * scale) ** 2, acceleration_scale(limits)
+    return State(
+        limits,
+        make_bank(caps.reward, harmonic.REWARD_BASIS, scale, noise, np.ones_like(usable)),
+        make_bank(caps.forward, harmonic.FORWARD_BASIS, fall, _MOST_SPEED_NOISE**2, usable),
+        make_control_bank(caps),
+        make_planner(mechanism, caps.control),
+        record(window.MOTION),
+        record(EXPLORER, random=settings.seed),
+        record(stall.STALL),
+    )
+
+
+@kernel
+def tick(handle: Handle, fields: tuple[float, ...]) -> float:
+    """The torque for the fields of a `Sample`. It changes nothing that was learnt."""
+    state, sample = handle.state, Sample(*fields)
+    limits, reward, forward, motion = state.limits, state.reward, state.forward, state.intake
+    learning, motion.learning = motion.learning, False
+    reward.learner.pending = forward.learner.pending = False
+    paused = stall.is_paused(limits, state.stall)
+    if paused or not state_is_credible(limits, sample.angle, sample.velocity):
+        window.forget(motion)
+        return 0.0
+
+    if reward_is_credible(limits, sample):
+        perceive_reward(limits, reward, sample)
+        # After a jump the angle may be a glitch, so the reward is not learnt either.
+        reward.learner.pending, motion.has_goal = not jumps(motion, sample), True
+    if window.extend(limits, motion, sample):
+        perceive_motion(limits, forward, motion)
+    mix(reward)
+    mix(forward)
+    push = credible_push(limits, sample) / limits.torque_limit
+    i, j = most_responsible(reward.modules), most_responsible(forward.modules)
+    on_trial = j < 0 or forward.modules[j].on_trial
+    state.explorer.trusted |= not on_trial
+    frozen = limits.partnered or not learning
+    if stall.is_ignored(state, on_trial, push, frozen) or not motion.has_goal:
+        return 0.0
+
+    angle, velocity = _predict_present(limits, forward.learner.mixture, motion, push)
+    take_td_errors(state, angle, velocity)
+    select(state.control, reward.modules, forward.modules, reward.learner.magnitude)
+    state.planner.progress.uncounted = limits.period
+
+    blind = j < 0 or not (
+        state.explorer.trusted or harmonic.gain_is_known(forward.modules[j], _GAIN_TO_ACT)
+    )
+    share = 0.0 if blind else weighted_greedy(state, angle, velocity, push)
+    on_trial |= i >= 0 and reward.modules[i].on_trial
+    if learning and on_trial and (j >= 0 or not limits.partnered):
+        ahead, gain = angle + _UNDO_TIME * velocity, forward.learner.mixture[harmonic.GAIN]
+        if not trespass(limits, limits.max_speed, ahead, _UNDO_SPEED * velocity):
+            share = add_square_wave(limits, state.explorer, share, gain, blind)
+    return limits.torque_limit * min(max(share, -1.0), 1.0) if math.isfinite(share) else 0.0
+
+
+@inner
+def _predict_present(
+    limits: Record, forward: Array, motion: Record, push: float
+) -> tuple[float, float]:
+    """The last sample is old by the loop's delay: where the torques already sent will lead."""
+    angle, lag = motion.angle, harmonic.delay(limits, forward)
+    if not limits.lower - _OVERSHOOT <= angle <= limits.upper + _OVERSHOOT:
+        # It was wrapped out of the travel, and goes back on the nearest turn.
+        middle = 0.5 * (limits.lower + limits.upper)
+        angle += math.tau * math.floor((middle - angle) / math.tau + 0.5)
+    if lag > _SHORTEST_DELAY:
+        sent = window.impulse(motion, lag) / lag
+        return harmonic.advance(limits, forward, angle, motion.velocity, sent + push, lag)
+    return angle, motion.velocity
+
+
+@kernel
+def learn(handle: Handle) -> bool:
+    """Learn from the last tick, and plan for a slice. True if a bank has just proved full."""
+    state = handle.state
+    reward, forward, progress = state.reward, state.forward, state.planner.progress
+    state.intake.learning = True
+    full = reward.learner.full + forward.learner.full + progress.full
+    counts = _count(reward.modules), _count(forward.modules)
+    life.learn_example(reward)
+    life.review_trial(reward, most_responsible(reward.modules), True)
+    if not state.limits.partnered:
+        life.learn_example(forward)
+        leader = most_responsible(forward.modules)
+        if leader >= 0:
+            model = forward.modules[leader]
+            harmonic.forbid_driving_friction(model, _DRIVING_FRICTION * forward.learner.magnitude)
+            stall.drop_if_deaf(state, leader)
+            life.review_trial(forward, leader, harmonic.gain_is_known(model, _GAIN_TO_TRUST))
+    moved = life.publish(reward) | life.publish(forward)
+    if moved or counts != (_count(reward.modules), _count(forward.modules)):
+        follow_models(state)
+    count_usage(state.control, reward.modules, forward.modules, progress.uncounted)
+    progress.uncounted = 0.0
+    plan(state)
+    return reward.learner.full + forward.learner.full + progress.full > full
+
+
+@inner
+def _count(modules: Array) -> int:
+    count = 0
+    for module in modules:
+        count += module.active
+    return count
+
+
+@kernel
+def reset(handle: Handle) -> None:
+    state = handle.state
+    window.forget(state.intake)
+    stall.clear(state.stall)
+    state.explorer.amplitude = 0.0
+    for bank in (state.reward, state.forward):
+        life.interrupt(bank.learner)
+        forget_evidence(bank.modules, 0.0)
+    forget_evidence(state.control.modules, 0.0)
+    # The reward bank's responsibilities stand until the next reward: it keeps the last goal.
+    normalise(state.forward.modules)
+    mix(state.forward)
+
+
+def plan_fully(state: State, handle: Handle) -> None:
+    """Plan for every pair now, as a frozen agent never will. It learns nothing meanwhile."""
+    banks = state.reward.modules, state.forward.modules
+    trials = [modules["on_trial"].copy() for modules in banks]
+    for modules in banks:
+        modules["on_trial"] = False  # or only the present pair would be planned for
+    reset(handle)
+    mix(state.reward)
+    while all(modules["active"].any() for modules in banks) and not state.planner.progress.idle:
+        learn(handle)
+    for modules, on_trial in zip(banks, trials, strict=True):
+        modules["on_trial"] = on_trial
+    state.intake.learning = False

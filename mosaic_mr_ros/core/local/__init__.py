@@ -1,1 +1,0 @@
-"""What the two families with local models, `paper` and `cmrl`, share."""

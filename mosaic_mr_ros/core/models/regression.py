@@ -1,0 +1,129 @@
+"""A basis, and Bayesian recursive least squares on its features."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mosaic_mr_ros.core.jit import hot, inner, kernel
+from mosaic_mr_ros.core.state import Array, Record, layout
+
+type Features = Any  # an array, or a tuple, which kernels need not allocate
+
+FEATURES = 12  # room in a model; a smaller basis leaves the last weights at 0
+VECTOR = (float, FEATURES)
+REGRESSION = layout(weights=VECTOR, covariance=(float, (FEATURES, FEATURES)), samples=float)
+
+
+class Term(NamedTuple):
+    """One feature of a basis."""
+
+    name: str
+    prior: float = 0.0  # deviation of its weight before any sample, in the bank's scale
+    change: float = 0.0  # how its weight differs between contexts, relative to the predictions
+    typical: float = 0.0  # its usual magnitude
+    speeds: int = 0  # the power of `max_speed` that it is divided by
+    torques: int = 0  # the same for `torque_limit`
+
+
+class Basis(NamedTuple):
+    """The terms of a model, in the order of its weights. Checkpoints hold it by name."""
+
+    name: str
+    terms: tuple[Term, ...]
+
+    def column(self, field: str) -> Array:
+        """One field of every term, as long as a model's weights."""
+        return np.pad([getattr(t, field) for t in self.terms], (0, FEATURES - len(self.terms)))
+
+    def units(self, limits: Record) -> Array:
+        """What each feature is divided by. A weight is proportional to this."""
+        by_speed = limits.max_speed ** self.column("speeds")
+        return by_speed * limits.torque_limit ** self.column("torques")
+
+
+@hot
+def predict(weights: Array, features: Features) -> float:
+    """Equations 2.3 and 2.6."""
+    total = 0.0
+    for i in range(len(features)):
+        total += weights[i] * features[i]
+    return total
+
+
+@hot
+def uncertainty(model: Record, features: Features) -> float:
+    """The variance of a prediction that comes from not knowing the weights."""
+    total = 0.0
+    for i in range(len(features)):
+        for j in range(len(features)):
+            total += features[i] * model.covariance[i, j] * features[j]
+    return max(total, 0.0)
+
+
+@inner
+def set_prior(model: Record, deviations: Features, scale: float) -> None:
+    """Forget everything: zero weights, with `scale` times these standard deviations."""
+    model.samples = 0.0
+    for i in range(len(deviations)):
+        model.weights[i] = 0.0
+        for j in range(len(deviations)):
+            model.covariance[i, j] = (scale * deviations[i]) ** 2 if i == j else 0.0
+
+
+@kernel
+def absorb(model: Record, features: Features, target: float, noise: float) -> None:
+    """Condition on one sample whose noise has the variance `noise`.
+
+    To weight a sample by a responsibility, divide `noise` by it.
+    """
+    gain = np.empty(len(features))
+    for i in range(len(features)):
+        gain[i] = predict(model.covariance[i], features)
+    variance = noise + max(predict(gain, features), 0.0)
+    step = (target - predict(model.weights, features)) / variance
+    for i in range(len(features)):
+        model.weights[i] += gain[i] * step
+        for j in range(i + 1):
+            model.covariance[i, j] -= gain[i] * gain[j] / variance
+            model.covariance[j, i] = model.covariance[i, j]
+    model.samples += 1
+
+
+@inner
+def add_process_noise(model: Record, spread: Array, features: Array, variance: float) -> None:
+    """Add `variance` to the prediction at `features`, shared out by `spread`."""
+    total = 1e-300
+    for i in range(FEATURES):
+        total += (spread[i] * features[i]) ** 2
+    for i in range(FEATURES):
+        model.covariance[i, i] += variance * spread[i] ** 2 / total
+
+
+@inner
+def copy_fit(source: Record, target: Record) -> None:
+    target.samples = source.samples
+    for i in range(FEATURES):
+        target.weights[i] = source.weights[i]
+        for j in range(FEATURES):
+            target.covariance[i, j] = source.covariance[i, j]
+
+
+@kernel
+def separation(one: Record, other: Record, tolerances: Array) -> float:
+    """The squared Mahalanobis distance between two fits, granting each weight its tolerance."""
+    gap, spread = np.empty(FEATURES), np.empty((FEATURES, FEATURES))
+    for i in range(FEATURES):
+        gap[i] = one.weights[i] - other.weights[i]
+        for j in range(FEATURES):
+            spread[i, j] = one.covariance[i, j] + other.covariance[i, j]
+        spread[i, i] += tolerances[i] ** 2
+    # By elimination: numba's own solver loads LAPACK and takes seconds to compile.
+    total = 0.0
+    for pivot in range(FEATURES):
+        total += gap[pivot] ** 2 / spread[pivot, pivot]
+        for i in range(pivot + 1, FEATURES):
+            factor = spread[i, pivot] / spread[pivot, pivot]
+            gap[i] -= factor * gap[pivot]
+            for j in range(pivot + 1, FEATURES):
+                spread[i, j] -= factor * spread[pivot, j]
+    return total

@@ -1,1 +1,0 @@
-"""The method of Sugimoto et al. (2012) and its baselines."""
