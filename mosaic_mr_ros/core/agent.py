@@ -29,7 +29,6 @@ _log = logging.getLogger("mosaic_mr_ros")
 # Each has `allocate`, and the kernels `tick`, `learn` and `reset`.
 _FAMILIES = {"default": default, "paper": paper, "cmrl": cmrl}
 _RELEASE = source_digest(Path(__file__))  # a resume section is for the very code that wrote it
-_TORQUE = fields.RESUME + "torque"
 _CAPS = tuple(f"max_{bank}_modules" for bank in Banks._fields)
 
 
@@ -201,9 +200,7 @@ class Agent:
 
     def snapshot(self) -> Checkpoint:
         """A copy of all that a checkpoint holds, which another thread may write."""
-        arrays = fields.capture(self.state, self.settings.family) | {
-            _TORQUE: np.array(self._torque)
-        }
+        arrays = fields.capture(self.state, self.settings.family, self._torque)
         settings = self.settings.model_dump(mode="json")
         return Checkpoint(settings, self.origin, self.joint, self._bases, _RELEASE, arrays)
 
@@ -239,11 +236,9 @@ class Agent:
                 f"its bases are {checkpoint.bases}, and this release has {self._bases}"
             )
         resume = checkpoint.release in (_RELEASE, None)
-        fields.restore(self.state, self.settings.family, checkpoint.arrays, resume)
+        self._torque = fields.restore(self.state, self.settings.family, checkpoint.arrays, resume)
         self.origin, self.joint, self._has_prior = checkpoint.origin, checkpoint.joint, True
-        if resume:
-            self._torque = float(checkpoint.arrays.get(_TORQUE, 0.0))
-        else:
+        if not resume:
             self.reset()
 
     def with_settings(self, **settings: Any) -> "Agent":

@@ -12,6 +12,7 @@ from typing import Any, cast
 import numba
 from numba.core import types
 from numba.experimental import structref
+from numba.extending import intrinsic
 
 _PACKAGE = Path(__file__).parents[1]
 _IMPORT = re.compile(
@@ -95,7 +96,10 @@ class _HandleType(types.StructRef):
 
 
 class Handle(structref.StructRefProxy):
-    """A state as one pointer. Unpacking its arrays on every call would take longer than a tick."""
+    """A state as one pointer. Unpacking its arrays on every call would take longer than a tick.
+
+    Whoever holds a handle must keep its state alive.
+    """
 
     state: Any
 
@@ -103,6 +107,25 @@ class Handle(structref.StructRefProxy):
 structref.define_proxy(Handle, _HandleType, ["state"])
 
 
+@intrinsic
+def _borrow(_: Any, kind: Any) -> Any:
+    def disown(context: Any, builder: Any, kind: Any, item: Any) -> Any:
+        if isinstance(kind, types.Array):
+            array = context.make_array(kind)(context, builder, item)
+            array.meminfo = array.meminfo.type(None)
+            return array._getvalue()
+        for index, part in enumerate(getattr(kind, "types", ())):
+            member = disown(context, builder, part, builder.extract_value(item, index))
+            item = builder.insert_value(item, member, index)
+        return item
+
+    return kind(kind), lambda context, builder, _, items: disown(context, builder, kind, items[0])
+
+
+# In a kernel: the same nested tuple, without the reference counts that would slow a tick by half.
+borrow: Any = _borrow
+
+
 @kernel
 def hold(state: Any) -> Handle:
-    return Handle(state)
+    return Handle(borrow(state))

@@ -5,7 +5,7 @@ import math
 from mosaic_mr_ros.core.banks.life import interrupt, retire
 from mosaic_mr_ros.core.banks.selection import prune
 from mosaic_mr_ros.core.control.exploration import LARGEST
-from mosaic_mr_ros.core.jit import inner
+from mosaic_mr_ros.core.jit import hot, inner
 from mosaic_mr_ros.core.models.harmonic import GAIN, SIN
 from mosaic_mr_ros.core.models.local import TORQUE, governor_features
 from mosaic_mr_ros.core.models.regression import FEATURES, VECTOR, predict, uncertainty
@@ -53,7 +53,7 @@ def _declare(stall: Record, explorer: Record) -> None:
     stall.unanswered = stall.ignored = stall.still = explorer.amplitude = explorer.blind = 0.0
 
 
-@inner
+@hot
 def is_ignored(state: State, on_trial: bool, push: float, frozen: bool) -> bool:
     """For `default`: whether large torques have had no effect for a while. This needs no learning.
 
@@ -84,7 +84,7 @@ def is_ignored(state: State, on_trial: bool, push: float, frozen: bool) -> bool:
     return stall.pause > 0
 
 
-@inner
+@hot
 def drop_if_deaf(state: State, leader: int) -> None:
     """For `default`: a module on trial that describes a rod which ignores torque is a stall."""
     model = state.forward.modules[leader]
@@ -119,7 +119,7 @@ def discard_young(state: State) -> None:
     state.planner.progress.idle = False
 
 
-@inner
+@hot
 def stays_still(state: State, angle: float, torque: float) -> bool:
     """For the published methods: whether the rod stays still under strain or a varying torque."""
     stall, limits = state.stall, state.limits

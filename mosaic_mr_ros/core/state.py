@@ -36,8 +36,8 @@ def layout(*bases: np.dtype, **fields: Any) -> np.dtype:
     """A record type with the fields of `bases` and then `fields`."""
     inherited = [(name, base[name]) for base in bases for name in base.names or ()]
     # Elements of type `np.record` have attributes in Python too, but that type has no alignment.
-    nested = {n: np.dtype(dict(f.fields), True) for n, f in fields.items() if hasattr(f, "fields")}
-    return np.dtype((np.record, np.dtype([*inherited, *(fields | nested).items()], align=True)))
+    plain: Any = {n: dict(f.fields) for n, f in fields.items() if hasattr(f, "fields")}
+    return np.dtype((np.record, np.dtype([*inherited, *(fields | plain).items()], align=True)))
 
 
 def record(dtype: np.dtype, **values: Any) -> Record:

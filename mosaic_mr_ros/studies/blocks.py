@@ -6,7 +6,7 @@ import numpy as np
 
 from mosaic_mr_ros.core import default
 from mosaic_mr_ros.core.agent import Agent
-from mosaic_mr_ros.core.jit import inlined, kernel
+from mosaic_mr_ros.core.jit import borrow, inlined, kernel
 from mosaic_mr_ros.core.partner import observe
 from mosaic_mr_ros.core.published import paper
 from mosaic_mr_ros.core.sample import Sample
@@ -66,7 +66,7 @@ def _default_trials(handle: Any, observer: Any, task: Any) -> Moment:
 
 @inlined
 def _trials(family: Any, handle: Any, observer: Any, task: Any) -> Moment:
-    context, effort, starts, noise, rules, log, block = task
+    context, effort, starts, noise, rules, log, block = borrow(task)
     dt, control = rules[0], handle.state.control.modules
     now = Moment(0.0, 0.0, 0.0, 0.0, context.goal, 0.0, effort)
     for trial, start in enumerate(starts):

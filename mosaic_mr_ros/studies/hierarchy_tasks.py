@@ -169,7 +169,7 @@ def _cooperate(
     for wind, wanted, paying in schedule:
         world.set("wind", force=wind)
         world.set("partner", goal=wanted)
-        returns.append(roll_out_in(world, policy, agent.mechanism, paying.__float__, None).earned)
+        returns.append(roll_out_in(world, policy, agent.mechanism, paying, None).earned)
         upper.pay(returns[-1])
     return returns
 

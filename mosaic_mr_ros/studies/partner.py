@@ -42,13 +42,10 @@ class Team:
         """The return, and rows of (true, estimated) outside torque over each tick."""
         agent, torque, estimates = self.agent, 0.0, []
 
-        def paying() -> float:
-            return world.truth.get("partner_goal", goal)
-
         def policy(angle: float, velocity: float) -> float:
             nonlocal torque
             estimates.append(self.estimator.update(angle, velocity, torque, agent.settings.period))
-            reward = state_reward(angle, paying())
+            reward = state_reward(angle, world.truth.get("partner_goal", goal))
             torque = agent.act(angle, velocity, reward, external_torque=estimates[-1])
             if self.learning:
                 agent.learn()
@@ -56,6 +53,7 @@ class Team:
 
         agent.reset()
         self.estimator.reset()
+        paying = None if "partner" in world.plugins else goal
         trial = roll_out_in(world, policy, agent.mechanism, paying, start)
         return trial.earned, np.column_stack([trial.outside[:-1], estimates[1:]])
 
@@ -107,7 +105,7 @@ def _examine(team: Team, context: Context, starts: Array, seed: int) -> tuple[fl
     mechanism = team.agent.mechanism
     best = solve(context._replace(partner_limit=PARTNER_LIMIT), mechanism)
     earned = [team.trial(world, start)[0] for start in starts]
-    most = [roll_out_in(world, best, mechanism, lambda: context.goal, s).earned for s in starts]
+    most = [roll_out_in(world, best, mechanism, context.goal, s).earned for s in starts]
     return float(np.mean(earned)), float(np.mean(most))
 
 

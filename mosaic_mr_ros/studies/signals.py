@@ -39,7 +39,7 @@ def through_sensors(state_delay: float, command_delay: float, seed: int) -> dict
         )
         agent.reset()
         policy = agent_policy(agent, context.goal, learn)
-        return roll_out_in(world, policy, agent.mechanism, lambda: context.goal, start).earned
+        return roll_out_in(world, policy, agent.mechanism, context.goal, start).earned
 
     for context in shuffled(list(CASES.values()), 4, random):
         trial(context, hanging_starts(random, 1)[0], learn=True)

@@ -124,18 +124,18 @@ def roll_out(
 
 
 def roll_out_in(
-    world: World,
-    policy: Policy,
-    mechanism: Mechanism,
-    goal: Callable[[], float],
-    start: float | None,
+    world: World, policy: Policy, mechanism: Mechanism, goal: float | None, start: float | None
 ) -> Trial:
-    """A trial through a world's plugins: from rest at `start`, or else from where the rod is."""
+    """A trial through a world's plugins, from rest at `start` or else from where the rod is.
+
+    Without a `goal`, the partner's is the one that pays.
+    """
     steps = max(1, round(mechanism.period * world.settings.rate))
 
     def look(reading: Reading | None, outside: float) -> Moment:
         assert reading is not None, "these trials take no plugin that loses readings"
-        return Moment(world.angle, world.velocity, reading.angle, reading.velocity, goal(), outside)
+        paying = world.truth["partner_goal"] if goal is None else goal
+        return Moment(world.angle, world.velocity, reading.angle, reading.velocity, paying, outside)
 
     def move(_: None, __: Moment, torque: float, tick: int) -> Moment:
         outside = 0.0

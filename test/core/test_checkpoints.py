@@ -167,7 +167,7 @@ def test_a_full_disk_leaves_the_last_good_one(trained, saved):
 
 def test_a_kill_during_a_save_leaves_the_last_good_one(trained, saved):
     script = (
-        "import sys; from mosaic_mr_ros.core.checkpoint import Checkpoint\n"
+        "import sys; from mosaic_mr_ros.core.checkpoint.archive import Checkpoint\n"
         "checkpoint = Checkpoint.read(sys.argv[1])\n"
         "while True: checkpoint.write(sys.argv[1])"
     )

@@ -22,24 +22,27 @@ CONTEXTS = list(CASES.values())
 
 
 @pytest.mark.parametrize(
-    "changes",
+    ("changes", "target"),  # those of the learning study, for a strong and a weak motor
     [
-        {"torque_cost": 0.0015},
-        {"torque_limit": 7.0, "torque_cost": 0.005, "max_speed": 18.0, "max_control_modules": 4},
+        ({"torque_cost": 0.0015}, 0.02),
+        (
+            {"torque_limit": 7, "torque_cost": 0.005, "max_speed": 18, "max_control_modules": 4},
+            0.15,
+        ),
     ],
 )
-def test_a_frozen_agent_is_at_the_new_optimum_at_once(trained, tmp_path, changes):
+def test_a_frozen_agent_is_at_the_new_optimum_at_once(trained, tmp_path, changes, target):
     trained.save(tmp_path / "agent.npz")
     agent, random = Agent.load(tmp_path / "agent.npz", **changes), np.random.default_rng(0)
     assert np.array(agent.forward_models) == pytest.approx(np.array(trained.forward_models))
     earned, best = examine(agent, CONTEXTS[::3], math.pi + np.array([-0.6, 0.5]), random)
-    assert (best - earned).max() < 0.05
+    assert (best - earned).max() < target
     practise(agent, CONTEXTS, random)
     assert agent.module_counts == (2, 2, 4)
 
 
-def test_a_new_travel_is_kept_from_the_first_tick():
-    agent = Agent.load(FOLDER / "format-1-default.npz", travel=(-1.5, 4.0))
+def test_a_new_travel_is_kept_from_the_first_tick(trained):
+    agent = trained.with_settings(travel=(-1.5, 4.0))
     trial = run_trial(agent, CASES["calm-left"], 3.5, np.random.default_rng(0), learn=False)
     assert trial.angles.min() > -1.3 and trial.angles.max() < 3.8
     assert trial.angles[-1] == pytest.approx(-0.804, abs=0.03)
@@ -50,7 +53,7 @@ def test_a_new_travel_is_kept_from_the_first_tick():
 def test_predictions_and_their_variances_stay(trained, limit, speed, angle, velocity, torque):
     def predictions(agent):
         limits, (reward, forward, _) = agent.state.limits, agent.modules
-        torques = torque / limits.torque_limit * np.array([1, 0.3, -0.2, 0.1])
+        torques = torque / limits.torque_limit * np.array([1, 0.3, -0.2, 0.1, 0.4])
         motion = np.r_[passive_features(limits, angle, velocity), torques]
         rewards = np.r_[reward_features(limits, angle, velocity), np.zeros(4)]
         pairs = (reward, rewards), (forward, motion)
@@ -67,7 +70,7 @@ def test_modules_beyond_a_smaller_cap_move_into_it(trained):
     agent = trained.with_settings(max_forward_modules=1, max_control_modules=2)
     assert agent.forward_models == trained.forward_models
     assert agent.module_counts == (2, 1, 2)
-    assert agent.state.control.usage.sum() == pytest.approx(trained.state.control.usage.sum())
+    assert agent.state.control.usage.sum() == pytest.approx(trained.state.control.usage[:, 1].sum())
     assert run_trial(agent, CASES["wind-left"], 3.0, np.random.default_rng(0), False).earned > 6.7
 
 

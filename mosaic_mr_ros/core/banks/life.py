@@ -23,6 +23,7 @@ from mosaic_mr_ros.core.models.regression import FEATURES, absorb, copy_fit, sep
 from mosaic_mr_ros.core.state import Array, Record
 
 _CLEAR_LEAD = 0.98  # responsibility from which a module may learn
+_TIE = 1.0  # nats by which another module may fit an example better, as noise allows
 _SURPRISE = 2.0  # standard deviations that start a candidate
 # The candidate's sequential test, in nats.
 _TOLL = 0.3  # for each example, so that a tie ends in dismissal
@@ -72,7 +73,7 @@ def learn_example(bank: Bank) -> None:
     if mine.on_trial:
         mine.merit += min(mine.log_likelihood - runner_up, _MOST_PER_EXAMPLE)
         mine.age += 1
-    clear = mine.responsibility > _CLEAR_LEAD and mine.log_likelihood > runner_up - 1
+    clear = mine.responsibility > _CLEAR_LEAD and mine.log_likelihood > runner_up - _TIE
 
     _follow_leader(bank, leader)
     if learner.waiting or best.error**2 > _SURPRISE**2 * best.variance:

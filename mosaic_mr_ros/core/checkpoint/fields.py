@@ -12,7 +12,7 @@ from mosaic_mr_ros.core.models import harmonic, local
 from mosaic_mr_ros.core.models.regression import Basis
 from mosaic_mr_ros.core.state import Array, State, named_arrays
 
-RESUME = "resume."
+_RESUME = "resume."
 _WORK = ("resume.planner.transitions", "resume.planner.outcomes", "resume.planner.backups")
 
 
@@ -81,19 +81,19 @@ def bases_of(family: str) -> dict[str, Basis]:
     return {"reward": local.REWARD_BASIS, "forward": local.FORWARD_BASIS, "governor": governor}
 
 
-def _views(state: State, family: str) -> dict[str, Array]:
+def _views(state: State, family: str, torque: Array) -> dict[str, Array]:
     """Writable views of a state under the names of the file. The limits are in the header."""
-    parts = dict(named_arrays(state._replace(limits=None)))
+    parts = dict(named_arrays(state._replace(limits=None)), torque=torque)
     views = {name: parts.pop(path) for name, path in LEARNT[family].items()}
     for bank, (_, terms) in bases_of(family).items():
         views[f"{bank}.mean"] = views[f"{bank}.mean"][..., : len(terms)]
         views[f"{bank}.covariance"] = views[f"{bank}.covariance"][..., : len(terms), : len(terms)]
-    return views | {RESUME + path: view for path, view in parts.items()}
+    return views | {_RESUME + path: view for path, view in parts.items()}
 
 
-def capture(state: State, family: str) -> dict[str, Array]:
-    """Copies of all that a checkpoint holds."""
-    views, planner = _views(state, family), state.planner
+def capture(state: State, family: str, torque: float) -> dict[str, Array]:
+    """Copies of all that a checkpoint holds. `torque` is the last one that the agent gave."""
+    views, planner = _views(state, family, np.array(torque)), state.planner
     # These are for other programs that read the file.
     views["control.angles"], views["control.speeds"] = axes(planner.lattice)
     if family == "default":
@@ -104,11 +104,12 @@ def capture(state: State, family: str) -> dict[str, Array]:
     return {name: view.copy() for name, view in views.items()}
 
 
-def restore(state: State, family: str, arrays: dict[str, Array], resume: bool) -> None:
-    """Fill a new state, with the resume section or without."""
-    for name, view in _views(state, family).items():
+def restore(state: State, family: str, arrays: dict[str, Array], resume: bool) -> float:
+    """Fill a new state, with the resume section or without. Returns the last torque."""
+    torque = np.zeros(())
+    for name, view in _views(state, family, torque).items():
         array = arrays.get(name)
-        if name.startswith(RESUME) and (array is None or not resume):
+        if name.startswith(_RESUME) and (array is None or not resume):
             continue
         if array is None or array.shape != view.shape or array.dtype != view.dtype:
             raise InputError(f"{name} is missing or has the wrong shape")
@@ -122,3 +123,4 @@ def restore(state: State, family: str, arrays: dict[str, Array], resume: bool) -
     ):
         if not NONE <= slots.min() <= slots.max() < cap:
             raise InputError("an RL module refers to a slot that does not exist")
+    return float(torque)

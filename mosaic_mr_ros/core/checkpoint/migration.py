@@ -49,13 +49,16 @@ _RESUME = {
     "torque": "torque",
 }
 _RENAMED = {
+    "change_spread": "change",
     "count": "gathered",
+    "first_spread": "prior",
     "founding": "initial",
     "held": "waiting",
     "jolts": "torque_steps",
     "looseness": "misfit_gain",
     "owner": "leader",
     "reach": "amplitude",
+    "relevance": "typical",
     "server": "assigned",
     "size": "magnitude",
     "slack": "misfit",

@@ -23,7 +23,7 @@ from mosaic_mr_ros.core.control.lookahead import (
     pose,
     transition,
 )
-from mosaic_mr_ros.core.jit import inner
+from mosaic_mr_ros.core.jit import hot, inner
 from mosaic_mr_ros.core.mechanism import Mechanism
 from mosaic_mr_ros.core.models.harmonic import COS, GAIN, SIN
 from mosaic_mr_ros.core.state import Array, Record, State, layout, record
@@ -40,7 +40,7 @@ _SPAN_CHANGE, _STEP_CHANGE = 0.2, 0.25  # relative changes that are worth planni
 
 _TABULATE, _IMPROVE, _EVALUATE = range(3)  # evaluation sweeps count on from there
 _SWEEPS = 24
-_ROW_COSTS = (56, 80, 1)  # of each phase, as measured, in rows of evaluation
+_ROW_COSTS = (56, 80, 1)  # of each phase, in rows of evaluation
 _WORK_PER_SECOND, _LONGEST_SLICE = 160_000, 0.05  # about a tenth of a core; s of that at once
 _SETTLED = 0.002  # Bellman error per second, in sizes of the reward
 _PEAK_ERROR = 20  # times that at one centre: a few false values are enough to park the rod there
@@ -144,7 +144,7 @@ def plan(state: State) -> None:
             _merge_if_alike(state, progress.job)
 
 
-@inner
+@hot
 def _take_job(state: State) -> bool:
     """Between cycles, turn to the most urgent module. False if there is none."""
     plans, progress = state.planner.plans, state.planner.progress
@@ -160,7 +160,7 @@ def _take_job(state: State) -> bool:
     return job != NONE
 
 
-@inner
+@hot
 def _is_current(state: State, k: int) -> bool:
     """Whether a module's plan is for its models as they now stand."""
     module, made = state.control.modules[k], state.planner.plans[k]
@@ -170,7 +170,7 @@ def _is_current(state: State, k: int) -> bool:
     )
 
 
-@inner
+@hot
 def _is_done(state: State, k: int) -> bool:
     return state.planner.plans[k].settled and _is_current(state, k)
 

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from mosaic_mr_ros.core.banks.responsibility import NEGLIGIBLE
 from mosaic_mr_ros.core.control.lattice import centre, nearest
 from mosaic_mr_ros.core.control.lookahead import SHORTEST_LOOK, backup, greedy, pose, transition
 from mosaic_mr_ros.core.jit import inner
 from mosaic_mr_ros.core.state import State
 
+_LEAST_WEIGHT = 0.0025  # responsibility whose torque is not worth a search
 _HANGING = -0.9  # cosine of the angle: within 26°
 _RESOLVE = 0.2  # responsibility past a half that reverses the torque there, or a tie would chatter
 
@@ -45,7 +45,7 @@ def weighted_greedy(state: State, angle: float, velocity: float, push: float) ->
     share = total = positive_share = positive = 0.0
     for k in range(len(state.control.modules)):
         weight = state.control.modules[k].responsibility
-        if weight > NEGLIGIBLE / 4:
+        if weight > _LEAST_WEIGHT:
             part = weight * greedy(problem, planner.values, k, move, 0.0, 2)
             share, total = share + part, total + weight
             if part > 0:

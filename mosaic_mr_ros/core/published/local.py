@@ -14,7 +14,7 @@ from mosaic_mr_ros.core.banks.bank import MODEL, Bank
 from mosaic_mr_ros.core.banks.selection import make_control_bank
 from mosaic_mr_ros.core.control.exploration import EXPLORER
 from mosaic_mr_ros.core.errors import InputError
-from mosaic_mr_ros.core.jit import inner
+from mosaic_mr_ros.core.jit import hot, inner
 from mosaic_mr_ros.core.models.local import GOVERNOR_BASIS, TORQUE, governor_features
 from mosaic_mr_ros.core.models.regression import absorb, predict, set_prior
 from mosaic_mr_ros.core.sample import INTAKE, Sample, follows, reward_is_credible, state_is_credible
@@ -56,7 +56,7 @@ def make_state(settings: AgentSettings, reward: Bank, forward: Bank, planner: An
     return State(limits, reward, forward, make_control_bank(sizes), planner, *records, governor)
 
 
-@inner
+@hot
 def take_in(state: State, sample: Sample) -> bool:
     """Keep what can be true of a sample as examples. False if the rod must get no torque."""
     limits, intake, move = state.limits, state.intake, state.intake.move

@@ -11,7 +11,7 @@ from mosaic_mr_ros.core.banks.responsibility import forget_evidence, normalise
 from mosaic_mr_ros.core.banks.selection import NONE, count_usage
 from mosaic_mr_ros.core.control.exploration import normal, smooth_noise
 from mosaic_mr_ros.core.control.lattice import locate_tangent, store, surface
-from mosaic_mr_ros.core.jit import Handle, inner, kernel
+from mosaic_mr_ros.core.jit import Handle, hot, inner, kernel
 from mosaic_mr_ros.core.models.local import predict_motion, predict_reward
 from mosaic_mr_ros.core.published import local
 from mosaic_mr_ros.core.published import paper_models as models
@@ -76,7 +76,7 @@ def tick(handle: Handle, fields: tuple[float, ...]) -> float:
     return local.govern(limits, state.governor, sample, torque)
 
 
-@inner
+@hot
 def _forecast(state: State, sample: Sample) -> local.Forecast:
     """Update the reward and forward responsibilities, and predict by B.6 and B.7."""
     limits, intake, forward = state.limits, state.intake, state.forward.modules
@@ -102,7 +102,7 @@ def _forecast(state: State, sample: Sample) -> local.Forecast:
     return local.Forecast(reward, sample.velocity, acceleration, gain)
 
 
-@inner
+@hot
 def _control(state: State, sample: Sample, forecast: local.Forecast) -> tuple[float, float]:
     """The torque of equation 2.13, and the exploration that the responsible modules still need."""
     limits, critic, control = state.limits, state.planner, state.control.modules

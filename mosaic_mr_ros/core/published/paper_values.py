@@ -8,7 +8,7 @@ import numpy as np
 from mosaic_mr_ros.core.banks.responsibility import NEGLIGIBLE, update_responsibilities
 from mosaic_mr_ros.core.banks.selection import NONE, ControlBank, set_usage_prior
 from mosaic_mr_ros.core.control.lattice import TAPS, Surface, copy_module, make_lattice
-from mosaic_mr_ros.core.jit import inner, kernel
+from mosaic_mr_ros.core.jit import hot, inner, kernel
 from mosaic_mr_ros.core.published.local import Forecast
 from mosaic_mr_ros.core.published.paper_models import CONTEXTS, MODULES, REGIONS
 from mosaic_mr_ros.core.state import Array, Record, State, layout, record
@@ -89,7 +89,7 @@ def td_error(
     return reward - value.value / horizon + change
 
 
-@inner
+@hot
 def select_by_td_error(state: State) -> None:
     """Equations 2.7 and 2.8 under the temporal prior of C.1, C.2 and the usage prior of C.4."""
     tuning, dt = state.planner.tuning, state.limits.period
@@ -166,7 +166,7 @@ def split_shared_module(critic: Critic, control: ControlBank) -> None:
                 shared = pair
     if shared == NONE:
         return
-    source, idle = served[shared].argmax(), leads.argmin()
+    source, idle = int(served[shared].argmax()), int(leads.argmin())
     copy_module(critic.values, source, idle)
     modules[idle].evidence = modules[source].evidence
     critic.experience[idle] = served[shared, source]
