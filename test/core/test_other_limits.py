@@ -71,7 +71,8 @@ def test_modules_beyond_a_smaller_cap_move_into_it(trained):
     assert agent.forward_models == trained.forward_models
     assert agent.module_counts == (2, 1, 2)
     assert agent.state.control.usage.sum() == pytest.approx(trained.state.control.usage[:, 1].sum())
-    assert run_trial(agent, CASES["wind-left"], 3.0, np.random.default_rng(0), False).earned > 6.7
+    earned, best = examine(agent, [CASES["wind-left"]], [2.6, 3.6], np.random.default_rng(0))
+    assert best - earned < 0.02
 
 
 def test_a_module_on_trial_does_not_leave_other_pairs_unplanned(trained):
