@@ -9,7 +9,7 @@ FROZEN = (
 
 # How long a reading may stay the same, s. Both leave room for a tick and the loop's delay within
 # the promise: zero torque in 0.5 s, or in 2 s on a sensor that is known to fall silent at rest.
-_LEAST_PATIENCE, _MOST_PATIENCE = 0.34, 1.6
+_LEAST_PATIENCE, MOST_PATIENCE = 0.34, 1.6
 _RESTS = 6.0  # times the longest that the sensor has been silent in health
 _WAITING = 0.25  # share of the patience that passes before the test begins
 _GROWING = 0.45  # share of it over which the test grows: mostly the first count ends it early
@@ -19,7 +19,7 @@ _PULSE = 0.3  # s in one direction; friction may hold against one and not agains
 
 def patience(longest_rest: float) -> float:
     """The silence after which a reading is frozen, s."""
-    return min(max(_RESTS * longest_rest, _LEAST_PATIENCE), _MOST_PATIENCE)
+    return min(max(_RESTS * longest_rest, _LEAST_PATIENCE), MOST_PATIENCE)
 
 
 def probing_share(silence: float, patience: float, torque: float) -> float:

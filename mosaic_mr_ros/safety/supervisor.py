@@ -3,23 +3,21 @@
 from typing import Protocol
 
 from mosaic_mr_ros.core.agent import Agent
+from mosaic_mr_ros.core.stall import has_fallen, may_retry
 from mosaic_mr_ros.core.state import Array
 from mosaic_mr_ros.safety import freeze
-from mosaic_mr_ros.safety.arming import not_hanging
 from mosaic_mr_ros.safety.lowering import Lowering
 from mosaic_mr_ros.safety.modes import ARMED, TRANSITIONS, Event, Mode
-from mosaic_mr_ros.safety.rewind import Rewind
 from mosaic_mr_ros.safety.settings import SupervisorSettings
-from mosaic_mr_ros.safety.stall import REVERSED, STALLED, StallWatch
 from mosaic_mr_ros.signals.joint import JUMPED, JointTracker, Sample
 from mosaic_mr_ros.signals.timeline import HeldSignal, RewardPairing
 
+STALLED = "stalled: the rod does not answer torque; it is held, or the motor is off"
+REVERSED = "wrong sign: the torque moves the rod the opposite way. Mend the wiring or the driver"
 _NO_REWARD = "no reward yet, so no goal: commanding zero"
 
 _LONGEST_STEP = 3.0  # periods between two samples that still make one transition
 _OVERDUE = 1.0  # s after which a reward or a partner estimate counts as missing
-_RELEASED_ANGLE = 0.2  # rad that a stalled rod must move to count as free
-_RETRY_HANGING, _RETRY_HELD = 2.0, 10.0  # s until a stalled rod that stays put is tried again
 
 
 class GoalSource(Protocol):
@@ -53,16 +51,13 @@ class Supervisor:
         self.reward: float | None = None
         self._lowering = Lowering(settings, [])
         self._last: Sample | None = None  # of the last tick that drove, while the trajectory holds
-        self._lesson: Sample | None = None  # what `learn` is still to learn from
         self._epoch = 0
         self._ramp = 0.0  # s
         self._driving_since = 0.0  # on the samples' clock
-        self._watch = StallWatch(settings.torque_limit)
-        self._rewind = Rewind(agent)
         inputs.rewards.largest = agent.largest_reward
-        self._has_goal = self._misled = False
-        self._verdict = ""
+        self._has_goal = self._may_learn = self._undone = False
         self._stall: Sample | None = None
+        self._free = False  # the rod has fallen since that
 
     @property
     def commanding(self) -> bool:
@@ -85,7 +80,7 @@ class Supervisor:
     def tick(self, now: float, fault: str = "") -> float:
         """The torque to command. `fault` is one that the owner knows of."""
         inputs, last = self.inputs, self._last
-        self.reward = self._lesson = None
+        self.reward, self._may_learn = None, False
         sample, fault = inputs.tracker.latest, inputs.tracker.fault(now) or fault
         if sample and last and sample.time - last.time < self.settings.period / 4 and not fault:
             return self.torque  # nothing new since the last tick, but not stale yet
@@ -107,22 +102,12 @@ class Supervisor:
         return self.torque
 
     def learn(self) -> bool:
-        """Judge the last tick and learn from it, if it may; True if the agent changed."""
-        settings, sample, self._lesson = self.settings, self._lesson, None
-        if self._misled:
-            self._misled = False
-            self._rewind.rewind()
-            self.agent.reset()
-            return True
-        if sample is None:
-            return False
-        adapts = settings.learning and not settings.partnered
-        self._verdict = self._watch.verdict(sample, self.applied, self.agent.trusted_models, adapts)
-        learns = settings.learning and not self._verdict
+        """Learn from the last tick, if it may; True if the agent has changed."""
+        learns = self._may_learn and self.settings.learning
         if learns:
             self.agent.learn()
-            self._rewind.note_learning()
-        return learns
+        changed, self._may_learn, self._undone = learns or self._undone, False, False
+        return changed
 
     def warnings(self, now: float) -> list[str]:
         """What is amiss without stopping the agent."""
@@ -149,8 +134,8 @@ class Supervisor:
         sources, target = TRANSITIONS[event]
         if self.mode not in sources:
             return False
-        if self.mode is Mode.RUNNING and not self.inputs.tracker.velocity.confirmed:
-            self._misled |= self.settings.learning  # the velocity may have been in any unit
+        if not self.inputs.tracker.velocity.confirmed:
+            self._undo()  # the velocity may have been in any unit
         self.mode, self.cause = target, cause
         if event is not Event.DRIVE:
             self._break()
@@ -164,9 +149,7 @@ class Supervisor:
         """Command zero, and keep the agent from joining what came before to what comes after."""
         if self._last:
             self.agent.reset()
-        self._watch.reset()
-        self._last = self._lesson = None
-        self.torque, self._verdict = 0.0, ""
+        self._last, self._may_learn, self.torque = None, False, 0.0
 
     def _drive(self, sample: Sample, now: float) -> None:
         settings, inputs = self.settings, self.inputs
@@ -201,8 +184,8 @@ class Supervisor:
             limit = settings.torque_limit * self._ramp / settings.ramp_time
             torque = min(max(torque, -limit), limit)
             self._ramp += settings.period
-        self._lesson = sample
-        self._command(torque, sample, self._verdict or (STALLED if self.agent.stalled else ""))
+        verdict = REVERSED if self.agent.torque_reversed else STALLED
+        self._command(torque, sample, verdict if self.agent.stalled else "")
 
     def _lower(self, sample: Sample) -> None:
         torque = self._lowering.torque(sample)
@@ -214,20 +197,24 @@ class Supervisor:
     def _command(self, torque: float, sample: Sample, verdict: str) -> None:
         """Let a torque out, unless the rod does not answer. A silent sensor gets a test torque."""
         tracker, limit = self.inputs.tracker, self.settings.torque_limit
-        silence = sample.time - max(tracker.changed_at, self._driving_since)
-        patience = freeze.patience(
-            max(tracker.longest_rest, self._driving_since - tracker.changed_at)
+        since = self._driving_since
+        silence, rest = (
+            sample.time - max(at, since) for at in (tracker.changed_at, tracker.moved_at)
         )
+        patience = freeze.patience(max(tracker.longest_rest, since - tracker.changed_at))
         probe = freeze.probing_share(silence, patience, torque)
-        self._last = sample
         if silence > patience or (verdict and probe):
             verdict = freeze.FROZEN
+        elif rest > freeze.MOST_PATIENCE:
+            verdict = verdict or STALLED  # clamped just where the agent wants it
+        probe = probe or freeze.probing_share(rest, freeze.MOST_PATIENCE, torque)
+        self._last = sample
         if not verdict:
             self.torque = min(max(torque + probe * limit, -limit), limit)
-            self._lesson = None if probe else self._lesson
+            self._may_learn = self.mode is Mode.RUNNING and not probe
             return
-        self._misled |= self.settings.learning and self.mode is Mode.RUNNING
-        self._stall = sample
+        self._undo()
+        self._stall, self._free = sample, False
         if verdict is REVERSED:
             self.trip(verdict)  # trying again cannot mend it
         else:
@@ -235,9 +222,13 @@ class Supervisor:
 
     def _await_release(self, sample: Sample) -> None:
         stall = self._stall or sample
-        wait = _RETRY_HELD if not_hanging(stall) else _RETRY_HANGING
+        self._free |= has_fallen(stall.angle, sample.angle)
         alive = self.inputs.tracker.changed_at > stall.time
-        moved = abs(sample.angle - stall.angle) > _RELEASED_ANGLE
-        if alive and (moved or sample.time - stall.time > wait):
+        if alive and may_retry(self._free, sample.time - stall.time):
             self._ramp = 0.0
             self._take(Event.RELEASE, self.cause)
+
+    def _undo(self) -> None:
+        if self.mode is Mode.RUNNING and self.settings.learning:
+            self.agent.undo()
+            self._undone = True

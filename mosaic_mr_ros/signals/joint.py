@@ -68,7 +68,7 @@ class JointTracker:
         self.heard_at = math.nan  # when the last message with this joint came
         self.conflict = False  # a second publisher sends this joint; set by the owner
         self.velocity = VelocityCheck()
-        self.changed_at = 0.0  # the `time` at which the reading last changed
+        self.changed_at = self.moved_at = 0.0  # `time` of the last change: any, and of position
         self.longest_rest = 0.0  # s for which it has stayed the same, on a rod that may have rested
         self._drop_frozen = drop_frozen
         self._others: set[str] = set()
@@ -186,6 +186,8 @@ class JointTracker:
         for i, step in enumerate(steps):
             if 0 < step < self._resolution[i]:
                 self._resolution[i] = max(step, _FINEST)
+        if position != self._reading[0]:
+            self.moved_at = self._time
         self._reading, self.changed_at = (position, velocity), self._time
         self.velocity.add(
             self._time, self.settings.angle(position), self.settings.direction * velocity

@@ -1,0 +1,204 @@
+"""The one detector of a rod that does not answer torque, for every method.
+
+It has a rough model of its own, since the agent's would learn the fault and explain it away.
+Torques are shares of the limit, and a gain is the acceleration at the limit, in rad/s².
+"""
+
+import math
+
+from mosaic_mr_ros.core.angles import wrap
+from mosaic_mr_ros.core.jit import inner
+from mosaic_mr_ros.core.models import motor
+from mosaic_mr_ros.core.models.motor import LAGS, ROWS
+from mosaic_mr_ros.core.sample import Sample, follows
+from mosaic_mr_ros.core.state import Record, State, layout
+
+ANSWERS, STALLED, REVERSED = range(3)
+
+# An encoder's step, rad: until one is seen, the least that counts, and that of 256 counts.
+_USUAL_COUNT, _FINEST, _COARSEST = 0.004, 0.002, 0.025
+_ROUNDING = 1e-6  # rad, of a float and not of an encoder
+_TREMOR = 0.15  # rad that a rod may move while it counts as staying
+
+# The motion: does a dead or a reversed motor explain it better than any working one?
+_USUAL_GAIN, _LARGE_GAIN = 20.0, 40.0  # assumed until it is seen; more is no reference
+_WEAKEST = 0.2  # share of the reference that a load may leave: five times the inertia
+_TOLL, _DECISIVE = 2.0, 25.0  # variances by which a window begins to count, and counts in full
+_BACKWARDS, _BEYOND_DOUBT = 150.0, 2000.0  # variances; a dragging hand can reach the first
+_WINDOWS = 4.0  # decisive ones for a verdict: one that straddles a change can fit anything
+_STRIDE = 3  # rows between fits while there is no doubt, which saves time
+_INSIGNIFICANT, _SIGNIFICANT = 3.0, 10.0  # deviations of the gain
+_FRICTION = 0.07  # share of gravity that dry friction may add to a gain
+_BREAKAWAY = 0.4  # RMS torque that must move a resting rod, whatever its friction
+_SWING = 0.8  # rad in a window, which a hand does not allow
+_ALIKE, _REFINING = 0.3, 0.2  # difference of a fit that may refine the reference, and by how much
+
+# The rest: a rod that stays against the torque is held, or heavier. Without torque, it shows which.
+_STAY, _GIVE, _STRAINED_GIVE = 10, 0.45, 0.25  # rows, half a second; rad that a hand gives in them
+_FIGHTING, _STRAINING = 0.3, 0.75
+_RESISTED, _BY_A_PARTNER, _WHEN_STRAINING = 0.35, 0.6, 0.1  # beyond the paper's wind and partner
+_PATIENCE = 4  # rows of that, for a rod that is not quite still
+_RECENT = 3  # rows whose torque the rod would miss
+_FALL, _HANGING = 1.0, 0.15  # rad: farther than a hand gives, and near enough to the bottom
+_STIRRING = 0.29  # s in which a free rod moves by a count or two, after the longest delay
+_FALLING = 1.2  # s in which it moves by more than a tremor
+_PAUSE, _LONGEST_PAUSE = 1.0, 10.0  # s without torque before a free rod, and any rod, is retried
+
+STALL = layout(
+    motor.ROW_BUFFER,
+    verdict=int,  # with STALLED or REVERSED, the agent gives no torque
+    easing=bool,  # no torque either, to see whether the rod falls
+    misled=bool,  # what was lately learnt is still to be undone
+    angle=float,  # unwrapped
+    step=float,  # of the angle in the last tick
+    count=float,  # the smallest change of that so far
+    gain=float,  # the reference; 0 until it is seen
+    weight=float,  # the reference's torque of gravity, when horizontal
+    answered=bool,  # the gain has been seen positive since the trajectory broke
+    doubt=float,  # windows that spoke for a fault
+    fought=int,  # rows
+    free_share=float,  # the last rest that proved to be a load's: its torque, and its sin θ
+    free_sine=float,
+    start=float,  # the angle at which the torque was taken off
+    mark=float,  # the angle at which `waited` began
+    waited=float,
+    stirred=bool,
+    free=bool,
+)
+
+
+@inner
+def watch(state: State, sample: Sample) -> bool:
+    """Take a credible sample, before the intake does. True if the rod must get no torque."""
+    limits, stall = state.limits, state.stall
+    step = wrap(sample.angle - stall.angle)
+    if stall.rows and _ROUNDING < abs(step - stall.step) < (stall.count or _COARSEST):
+        stall.count = abs(step - stall.step)
+    stall.angle, stall.step = stall.angle + step, step
+    if stall.verdict or stall.easing:
+        _await_fall(stall, limits.period)
+        state.explorer.amplitude = state.explorer.blind = 0.0
+    elif not follows(limits, state.intake, sample):
+        motor.empty(stall)
+        motor.gather(stall, stall.angle, limits.period, 0.0)
+    elif motor.gather(stall, stall.angle, sample.dt, sample.applied_torque / limits.torque_limit):
+        if stall.rows > _STAY:
+            _judge_rest(stall, limits.partnered)
+        if stall.rows >= ROWS and (stall.doubt or (stall.rows - ROWS) % _STRIDE == 0):
+            _judge_motion(stall)
+    return stall.verdict != ANSWERS or stall.easing
+
+
+@inner
+def restart(stall: Record) -> None:
+    """The trajectory broke. The reference stays."""
+    motor.empty(stall)
+    stall.verdict, stall.easing, stall.answered = ANSWERS, False, False
+    stall.doubt, stall.fought = 0.0, 0
+
+
+@inner
+def has_fallen(start: float, angle: float) -> bool:
+    """Whether a rod without torque has shown that nobody holds it."""
+    passed = math.cos(angle) < 0 and math.sin(angle) * math.sin(start) < 0
+    return passed or abs(angle - start) > _FALL or math.cos(angle) < -math.cos(_HANGING)
+
+
+@inner
+def may_retry(free: bool, waited: float) -> bool:
+    return waited > (_PAUSE if free else _LONGEST_PAUSE)
+
+
+@inner
+def _extent(stall: Record, rows: int) -> tuple[float, float, float]:
+    """Over the last rows: the range of the angle, and the mean and the mean square torque."""
+    low, high, mean, square = math.inf, -math.inf, 0.0, 0.0
+    for row in range(LAGS + ROWS - rows, LAGS + ROWS):
+        low, high = min(low, stall.angles[row]), max(high, stall.angles[row])
+        mean, square = mean + stall.shares[row], square + stall.shares[row] ** 2
+    return high - low, mean / rows, square / rows
+
+
+@inner
+def _judge_motion(stall: Record) -> None:
+    weakest = _WEAKEST * min(stall.gain or _USUAL_GAIN, _LARGE_GAIN)
+    fit = motor.fit(stall, weakest, _count(stall))
+    moved, _, square = _extent(stall, ROWS)
+    weight = fit.gravity / abs(fit.gain)
+    alike = abs(abs(fit.gain) / stall.gain - 1) < _ALIKE and abs(weight - stall.weight) < _ALIKE
+    slight = _INSIGNIFICANT * fit.deviation + _FRICTION * min(abs(fit.gravity), _LARGE_GAIN)
+    needed = _BACKWARDS if alike or not stall.answered else _BEYOND_DOUBT
+    verdict, evidence = STALLED, -1.0
+    if min(fit.working, fit.dead) - fit.backwards > needed:
+        verdict, evidence = REVERSED, 1.0
+    elif abs(fit.gain) < slight:
+        if moved > _TREMOR or square > _BREAKAWAY**2:
+            evidence = min((fit.working - fit.dead - _TOLL) / _DECISIVE, 1.0)
+    elif fit.gain > _SIGNIFICANT * fit.deviation and moved > _TREMOR:
+        stall.answered = True
+        share = _REFINING * (alike and moved > _SWING) if stall.gain else 1.0
+        stall.gain += share * (fit.gain - stall.gain)
+        stall.weight += share * (weight - stall.weight)
+    stall.doubt = max(stall.doubt + evidence, 0.0)
+    if stall.doubt >= _WINDOWS:
+        _let_go(stall, verdict)
+
+
+@inner
+def _judge_rest(stall: Record, partnered: bool) -> None:
+    moved, share, square = _extent(stall, _STAY + 1)
+    if moved > _GIVE or square < _FIGHTING**2:
+        stall.fought = max(stall.fought - 1, 0)
+        return
+    angles, sine, time = stall.angles, 0.0, 0.0
+    for row in range(LAGS + ROWS - _STAY, LAGS + ROWS):
+        sine, time = sine + stall.sines[row] / _STAY, time + stall.durations[row]
+    bend = angles[-1] - 2 * angles[-1 - _STAY // 2] + angles[-1 - _STAY]
+    unexplained = share + stall.weight * sine - 4 * bend / time**2 / (stall.gain or _USUAL_GAIN)
+    thrashing = square - share**2 > _FIGHTING**2
+    resisted = abs(unexplained) if thrashing else math.copysign(1.0, share) * unexplained
+    if abs(share - stall.free_share) + abs(sine - stall.free_sine) < _FIGHTING:
+        fights = False
+    elif abs(share) > _STRAINING and moved < _STRAINED_GIVE:
+        fights = resisted > _WHEN_STRAINING or not stall.gain
+    else:
+        fights = stall.gain > 0 and resisted > (_BY_A_PARTNER if partnered else _RESISTED)
+    stall.fought = stall.fought + 1 if fights else max(stall.fought - 1, 0)
+    # Only a rod that misses the torque, or is pulled by its weight, is bound to move without it.
+    telling = abs(_extent(stall, _RECENT)[1]) > _FIGHTING or abs(sine) > _FIGHTING
+    patience = 0 if moved < 2 * _USUAL_COUNT else _PATIENCE
+    if fights and telling and stall.fought > patience and stall.doubt < 0.5:
+        _let_go(stall, ANSWERS)
+        stall.free_share, stall.free_sine = share, sine
+
+
+@inner
+def _count(stall: Record) -> float:
+    return max(stall.count or _USUAL_COUNT, _FINEST)
+
+
+@inner
+def _let_go(stall: Record, verdict: int) -> None:
+    restart(stall)
+    stall.verdict, stall.easing, stall.misled = verdict, verdict == ANSWERS, verdict != ANSWERS
+    stall.start = stall.mark = stall.angle
+    stall.waited, stall.stirred, stall.free = 0.0, False, False
+    if verdict:  # a reference that was wrong must not cause a second one
+        stall.gain = stall.weight = stall.free_share = stall.free_sine = 0.0
+
+
+@inner
+def _await_fall(stall: Record, dt: float) -> None:
+    stall.waited += dt
+    stall.free |= has_fallen(stall.start, stall.angle)
+    stall.stirred |= abs(stall.angle - stall.start) > 1.5 * _count(stall)
+    if stall.verdict:
+        if may_retry(stall.free, stall.waited):
+            restart(stall)
+    elif stall.free and stall.stirred:
+        restart(stall)
+        stall.gain = 0.0  # it is another load
+    elif abs(stall.angle - stall.mark) > _TREMOR:
+        stall.mark, stall.waited = stall.angle, 0.0
+    elif stall.waited > (_FALLING if stall.stirred else _STIRRING):
+        _let_go(stall, STALLED)
