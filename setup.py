@@ -72,7 +72,7 @@ setup(
         "gym": ["gymnasium>=1.0"],
         "peers": ["gymnasium>=1.0", "pytorch-mppi>=0.8", "stable-baselines3>=2.3"],
         # Ubuntu 24.04 has pytest 7.4, which its launch_pytest needs: it fails from 8.4 on.
-        "test": ["hypothesis", "pytest>=7.4"],
+        "test": ["hypothesis", "pytest>=7.4", "pytest-xdist"],
         "lint": ["import-linter>=2.5", "mypy>=2.5", "ruff>=0.17", "types-PyYAML"],
     },
     entry_points={

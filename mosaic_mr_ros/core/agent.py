@@ -30,6 +30,7 @@ _log = logging.getLogger("mosaic_mr_ros")
 # Each has `allocate`, and the kernels `tick`, `learn` and `reset`.
 _FAMILIES = {"default": default, "paper": paper, "cmrl": cmrl}
 _RELEASE = source_digest(Path(__file__))  # a resume section is for the very code that wrote it
+_REFINEMENT = 0.05  # share of a model's weights: about what tells two contexts apart
 _CAPS = tuple(f"max_{bank}_modules" for bank in Banks._fields)
 
 
@@ -214,6 +215,20 @@ class Agent:
         arrays = fields.capture(self.state, self.settings.family, self._torque)
         settings = self.settings.model_dump(mode="json")
         return Checkpoint(settings, self.origin, self.joint, self._bases, _RELEASE, arrays)
+
+    def has_learnt_since(self, earlier: Checkpoint) -> bool:
+        """Whether a model that has passed its trial is new, gone, or more than refined."""
+        if self._family is not default:
+            return True  # their values never rest
+        for bank in ("reward", "forward"):
+            modules, then = getattr(self.modules, bank), earlier.arrays[f"{bank}.mean"]
+            moved = np.linalg.norm(modules["weights"][:, : then.shape[1]] - then, axis=1)
+            changed = moved > _REFINEMENT * np.linalg.norm(then, axis=1)
+            changed |= modules["active"] != earlier.arrays[f"{bank}.active"]
+            there = modules["active"] | earlier.arrays[f"{bank}.active"]
+            if (changed & there & ~modules["on_trial"]).any():
+                return True
+        return False
 
     @property
     def _bases(self) -> dict[str, str]:

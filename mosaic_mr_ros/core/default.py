@@ -32,6 +32,7 @@ _MOST_REWARD_NOISE, _MOST_SPEED_NOISE = 0.5, 1.0  # deviations: of the reward's 
 # Relative deviations of the motor's gain. That of a new context begins at about 0.4.
 _GAIN_TO_GO_ON, _GAIN_TO_ACT, _GAIN_TO_TRUST = 0.7, 0.3, 0.15
 _DRIVING_FRICTION = 0.02  # share of the predictions that noise may give it
+_MOTORLESS, _SURE, _MANY = 0.05, 0.98, 10  # share of the gain; responsibility; examples
 _SHORTEST_DELAY = 1e-3  # s that are worth a prediction
 # Exploration stops where a pulse could not be undone: so many s ahead, at so many times the speed.
 _UNDO_TIME, _UNDO_SPEED = 0.1, 1.2
@@ -79,6 +80,9 @@ def tick(handle: Handle, fields: tuple[float, ...]) -> float:
     i, j = most_responsible(reward.modules), most_responsible(forward.modules)
     on_trial = j < 0 or forward.modules[j].on_trial
     state.explorer.trusted |= not on_trial
+    if not on_trial:
+        weights = forward.modules[j].weights
+        stall.suggest(state.stall, weights[harmonic.GAIN], weights[harmonic.SIN])
     if not motion.has_goal:
         return 0.0
 
@@ -139,6 +143,8 @@ def learn(handle: Handle) -> bool:
             model = forward.modules[leader]
             harmonic.forbid_driving_friction(model, _DRIVING_FRICTION * forward.learner.magnitude)
             life.review_trial(forward, leader, harmonic.gain_is_known(model, _GAIN_TO_TRUST))
+            if _is_motorless(state.stall, model):
+                life.retire(forward, leader)
     moved = life.publish(reward) | life.publish(forward)
     if moved or counts != (_count(reward.modules), _count(forward.modules)):
         follow_models(state)
@@ -146,6 +152,13 @@ def learn(handle: Handle) -> bool:
     progress.uncounted = 0.0
     plan(state)
     return reward.learner.full + forward.learner.full + progress.full > full
+
+
+@inner
+def _is_motorless(measured: Record, model: Record) -> bool:
+    """Whether a sure leader lacks the motor that the angles show: a faulty driver has taught it."""
+    sure = measured.answered and model.responsibility > _SURE and model.samples > _MANY
+    return sure and model.weights[harmonic.GAIN] < _MOTORLESS * measured.gain
 
 
 @inner

@@ -10,7 +10,7 @@ from mosaic_mr_ros.core.angles import wrap
 from mosaic_mr_ros.core.jit import inner
 from mosaic_mr_ros.core.models import motor
 from mosaic_mr_ros.core.models.motor import LAGS, ROWS
-from mosaic_mr_ros.core.sample import Sample, follows
+from mosaic_mr_ros.core.sample import Sample, acceleration_scale, follows
 from mosaic_mr_ros.core.state import Record, State, layout
 
 ANSWERS, STALLED, REVERSED = range(3)
@@ -21,10 +21,10 @@ _ROUNDING = 1e-6  # rad, of a float and not of an encoder
 _TREMOR = 0.15  # rad that a rod may move while it counts as staying
 
 # The motion: does a dead or a reversed motor explain it better than any working one?
-_USUAL_GAIN, _LARGE_GAIN = 20.0, 40.0  # assumed until it is seen; more is no reference
+_USUAL_GAIN, _LARGE_GAIN = 20.0, 40.0  # until it is seen, if max_speed allows; more is no reference
 _WEAKEST = 0.2  # share of the reference that a load may leave: five times the inertia
 _TOLL, _DECISIVE = 2.0, 25.0  # variances by which a window begins to count, and counts in full
-_BACKWARDS, _BEYOND_DOUBT = 150.0, 2000.0  # variances; a dragging hand can reach the first
+_BACKWARDS, _BEYOND_DOUBT = 100.0, 2000.0  # variances; a dragging hand can reach the first
 _WINDOWS = 4.0  # decisive ones for a verdict: one that straddles a change can fit anything
 _STRIDE = 3  # rows between fits while there is no doubt, which saves time
 _INSIGNIFICANT, _SIGNIFICANT = 3.0, 10.0  # deviations of the gain
@@ -37,6 +37,8 @@ _ALIKE, _REFINING = 0.3, 0.2  # difference of a fit that may refine the referenc
 _STAY, _GIVE, _STRAINED_GIVE = 10, 0.45, 0.25  # rows, half a second; rad that a hand gives in them
 _FIGHTING, _STRAINING = 0.3, 0.75
 _RESISTED, _BY_A_PARTNER, _WHEN_STRAINING = 0.35, 0.6, 0.1  # beyond the paper's wind and partner
+_WIND = 0.6  # share by which a load may add to the weight before any motion shows it
+_STEADY, _STRETCH, _LEVER = 0.07, 0.3, 0.3  # torque; rad; sin θ from which a weight shows
 _PATIENCE = 4  # rows of that, for a rod that is not quite still
 _RECENT = 3  # rows whose torque the rod would miss
 _FALL, _HANGING = 1.0, 0.15  # rad: farther than a hand gives, and near enough to the bottom
@@ -54,9 +56,13 @@ STALL = layout(
     count=float,  # the smallest change of that so far
     gain=float,  # the reference; 0 until it is seen
     weight=float,  # the reference's torque of gravity, when horizontal
+    seen=bool,  # there has been a reference
     answered=bool,  # the gain has been seen positive since the trajectory broke
     doubt=float,  # windows that spoke for a fault
-    fought=int,  # rows
+    guess=float,  # another weight, the angle at which it began to fit, and for how many rows
+    guessed_at=float,
+    guessed=int,
+    fought=float,  # rows
     free_share=float,  # the last rest that proved to be a load's: its torque, and its sin θ
     free_sine=float,
     start=float,  # the angle at which the torque was taken off
@@ -85,8 +91,15 @@ def watch(state: State, sample: Sample) -> bool:
         if stall.rows > _STAY:
             _judge_rest(stall, limits.partnered)
         if stall.rows >= ROWS and (stall.doubt or (stall.rows - ROWS) % _STRIDE == 0):
-            _judge_motion(stall)
+            _judge_motion(stall, min(_USUAL_GAIN, acceleration_scale(limits) / 2))
     return stall.verdict != ANSWERS or stall.easing
+
+
+@inner
+def suggest(stall: Record, gain: float, gravity: float) -> None:
+    """A first reference from the agent's own model, for one that was loaded from a file."""
+    if gain > 0 and not stall.seen:
+        stall.gain, stall.weight, stall.seen = gain, gravity / gain, True
 
 
 @inner
@@ -94,7 +107,8 @@ def restart(stall: Record) -> None:
     """The trajectory broke. The reference stays."""
     motor.empty(stall)
     stall.verdict, stall.easing, stall.answered = ANSWERS, False, False
-    stall.doubt, stall.fought = 0.0, 0
+    stall.doubt, stall.fought, stall.guessed = 0.0, 0.0, 0
+    stall.guessed_at = stall.angle
 
 
 @inner
@@ -120,8 +134,8 @@ def _extent(stall: Record, rows: int) -> tuple[float, float, float]:
 
 
 @inner
-def _judge_motion(stall: Record) -> None:
-    weakest = _WEAKEST * min(stall.gain or _USUAL_GAIN, _LARGE_GAIN)
+def _judge_motion(stall: Record, usual_gain: float) -> None:
+    weakest = _WEAKEST * min(stall.gain or usual_gain, _LARGE_GAIN)
     fit = motor.fit(stall, weakest, _count(stall))
     moved, _, square = _extent(stall, ROWS)
     weight = fit.gravity / abs(fit.gain)
@@ -136,40 +150,69 @@ def _judge_motion(stall: Record) -> None:
             evidence = min((fit.working - fit.dead - _TOLL) / _DECISIVE, 1.0)
     elif fit.gain > _SIGNIFICANT * fit.deviation and moved > _TREMOR:
         stall.answered = True
-        share = _REFINING * (alike and moved > _SWING) if stall.gain else 1.0
-        stall.gain += share * (fit.gain - stall.gain)
-        stall.weight += share * (weight - stall.weight)
+        if not stall.gain:
+            stall.gain, stall.weight, stall.seen = fit.gain, weight, True
+        elif alike and moved > _SWING:
+            stall.gain += _REFINING * (fit.gain - stall.gain)
     stall.doubt = max(stall.doubt + evidence, 0.0)
     if stall.doubt >= _WINDOWS:
         _let_go(stall, verdict)
 
 
 @inner
-def _judge_rest(stall: Record, partnered: bool) -> None:
-    moved, share, square = _extent(stall, _STAY + 1)
-    if moved > _GIVE or square < _FIGHTING**2:
-        stall.fought = max(stall.fought - 1, 0)
-        return
-    angles, sine, time = stall.angles, 0.0, 0.0
+def _balance(stall: Record) -> tuple[float, float]:
+    """Over the last rows: the torque that no acceleration accounts for, and sin θ.
+
+    The means are triangular, as a second difference is.
+    """
+    middle, share, sine, time = LAGS + ROWS - 1 - _STAY // 2, 0.0, 0.0, 0.0
     for row in range(LAGS + ROWS - _STAY, LAGS + ROWS):
-        sine, time = sine + stall.sines[row] / _STAY, time + stall.durations[row]
-    bend = angles[-1] - 2 * angles[-1 - _STAY // 2] + angles[-1 - _STAY]
-    unexplained = share + stall.weight * sine - 4 * bend / time**2 / (stall.gain or _USUAL_GAIN)
+        share += stall.shares[row] * (_STAY / 2 - abs(row - 0.5 - middle))
+        sine += stall.sines[row] * (_STAY / 2 - abs(row - middle))
+        time += stall.durations[row]
+    bend = stall.angles[-1] - 2 * stall.angles[middle] + stall.angles[-1 - _STAY]
+    return 4 * (
+        share / _STAY**2 - bend / time**2 / (stall.gain or _USUAL_GAIN)
+    ), 4 * sine / _STAY**2
+
+
+@inner
+def _follow_load(stall: Record, static: float, sine: float) -> None:
+    """Believe another weight once it has explained the torque along a stretch of the way."""
+    if abs(static + stall.guess * sine) > _STEADY * max(stall.guess, 1.0) or abs(sine) < _LEVER:
+        stall.guess, stall.guessed_at, stall.guessed = -static / sine, stall.angle, 0
+    stall.guessed += 1
+    if stall.guessed > _STAY // 2 and abs(stall.angle - stall.guessed_at) > _STRETCH:
+        stall.weight = stall.guess
+
+
+@inner
+def _judge_rest(stall: Record, partnered: bool) -> None:
+    static, sine = _balance(stall)
+    if stall.gain and sine:
+        _follow_load(stall, static, sine)
+    moved, share, square = _extent(stall, _STAY + 1)
+    unexplained = static + stall.weight * sine
     thrashing = square - share**2 > _FIGHTING**2
-    resisted = abs(unexplained) if thrashing else math.copysign(1.0, share) * unexplained
-    if abs(share - stall.free_share) + abs(sine - stall.free_sine) < _FIGHTING:
-        fights = False
-    elif abs(share) > _STRAINING and moved < _STRAINED_GIVE:
-        fights = resisted > _WHEN_STRAINING or not stall.gain
-    else:
-        fights = stall.gain > 0 and resisted > (_BY_A_PARTNER if partnered else _RESISTED)
-    stall.fought = stall.fought + 1 if fights else max(stall.fought - 1, 0)
+    rigid, known = moved < 2 * _USUAL_COUNT, stall.gain > 0
+    # Otherwise a rod that needs less torque than it did may just have lost a load.
+    resisted = abs(unexplained) if thrashing or rigid else math.copysign(1.0, share) * unexplained
+    allowed = max(_BY_A_PARTNER if partnered else _RESISTED, _WIND * abs(stall.weight * sine))
+    proved = abs(abs(share) - stall.free_share) + abs(abs(sine) - stall.free_sine) < _FIGHTING
+    fight = -1.0
+    if moved < _GIVE and square > _FIGHTING**2 and not proved:
+        if known and resisted > allowed:
+            fight = 1.0
+        elif abs(share) > _STRAINING and moved < _STRAINED_GIVE:
+            # A motor that is weaker than the rod strains against its weight as a matter of course.
+            amiss = resisted < -_RESISTED or (resisted > _WHEN_STRAINING and stall.weight < 1)
+            fight = 0.5 if (amiss if known else rigid) else fight
+    stall.fought = max(stall.fought + fight, 0.0)
     # Only a rod that misses the torque, or is pulled by its weight, is bound to move without it.
-    telling = abs(_extent(stall, _RECENT)[1]) > _FIGHTING or abs(sine) > _FIGHTING
-    patience = 0 if moved < 2 * _USUAL_COUNT else _PATIENCE
-    if fights and telling and stall.fought > patience and stall.doubt < 0.5:
+    telling = abs(_extent(stall, _RECENT)[1]) > _FIGHTING or abs(sine) > _LEVER
+    if fight > 0 and telling and (rigid or stall.fought > _PATIENCE) and stall.doubt < 0.5:
         _let_go(stall, ANSWERS)
-        stall.free_share, stall.free_sine = share, sine
+        stall.free_share, stall.free_sine = abs(share), abs(sine)
 
 
 @inner

@@ -14,7 +14,9 @@ RECORDED = dict(np.load(FOLDER / "traces.npz"))
 ROUNDING = 1e-4  # Nm: on one computer they are equal, but another maths library rounds otherwise
 
 
-@pytest.mark.parametrize("name", RUNS)
+# cmrl once skipped the ticks in which the rod seemed to resist. The undo has replaced that, so it
+# learns from a few more, and is compared only while frozen.
+@pytest.mark.parametrize("name", [name for name in RUNS if "cmrl" not in name])
 def test_a_seeded_run_gives_the_recorded_torques(name):
     assert fresh(name)[1] == pytest.approx(RECORDED[f"fresh/{name}"], abs=ROUNDING)
 
@@ -23,4 +25,6 @@ def test_a_seeded_run_gives_the_recorded_torques(name):
     "path", sorted(FOLDER.glob("checkpoints/format-1-*")), ids=lambda p: p.stem
 )
 def test_a_released_checkpoint_gives_the_recorded_torques_frozen_and_learning(path):
-    assert after_loading(path) == pytest.approx(RECORDED[f"loaded/{path.stem}"], abs=ROUNDING)
+    compared = slice(1 if "cmrl" in path.stem else 2)
+    recorded = RECORDED[f"loaded/{path.stem}"][compared]
+    assert after_loading(path)[compared] == pytest.approx(recorded, abs=ROUNDING)

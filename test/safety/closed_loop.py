@@ -17,7 +17,7 @@ SMALL = {"inertia": 0.143, "gravity": 2.81, "damping": 0.1, "coulomb": 0.093}
 class Loop:
     """`sensor` maps each (position, velocity) to what the driver sends, every `every` steps.
 
-    The motor gives `powered` times the torque.
+    The motor gives `powered` times the torque, and `hand` adds its own.
     """
 
     def __init__(
@@ -30,6 +30,7 @@ class Loop:
         self.supervisor = Supervisor(settings, agent, Inputs(settings))
         self.steps, self.fastest, self.powered = 0, 0.0, 1
         self.sensor, self.every, self.sent = sensor or (lambda *reading: reading), every, None
+        self.hand = lambda world: 0.0
         self.arm()
 
     def arm(self):
@@ -40,7 +41,7 @@ class Loop:
     def run(self, seconds):
         inputs, gate = self.supervisor.inputs, self.gate
         for _ in range(round(seconds / STEP)):
-            reading = self.world.step(self.powered * gate.torque, STEP)
+            reading = self.world.step(self.powered * gate.torque + self.hand(self.world), STEP)
             now, self.steps = self.world.time, self.steps + 1
             self.fastest = max(self.fastest, abs(self.world.velocity))
             if reading and self.steps % self.every == 0:

@@ -1,4 +1,5 @@
 import math
+from itertools import pairwise
 
 import pytest
 from hypothesis import given, settings
@@ -6,7 +7,9 @@ from hypothesis import strategies as st
 
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.safety.gate import Gate
+from mosaic_mr_ros.safety.interlock import BEAT, GuardState, Interlock
 from mosaic_mr_ros.safety.settings import GuardSettings
+from mosaic_mr_ros.signals.pacing import Pacer
 from mosaic_mr_ros.signals.publishers import PublisherWatch
 
 
@@ -98,6 +101,67 @@ def test_rivals_are_told_from_restarts_and_losses(numbers, rival):
         detector.observe(number, 0.0)
     assert detector.present(0.1) == rival
     assert not detector.present(3.0)
+
+
+def info(number=None, sender=None):
+    gid = {"publisher_gid": {"data": sender}} if sender else {}
+    return {"publication_sequence_number": number, **gid}
+
+
+def test_a_restart_that_loses_messages_long_after_is_no_second_publisher():
+    watch = PublisherWatch()
+    for number, now in [(29, 0.0), (30, 0.05), *((n, 2 + n / 20) for n in range(1, 29)), (31, 3.6)]:
+        watch.hear(info(number), [now], now)
+    assert not watch.present(3.6)
+
+
+@pytest.mark.parametrize(
+    ("senders", "values", "conflict"),
+    [("aabb", [1, 2, 3, 4], False), ("aaba", [1, 1, 2, 1], True), ("abab", [0, 0, 0, 0], False)],
+)
+def test_senders_are_told_apart_without_sequence_numbers(senders, values, conflict):
+    watch = PublisherWatch()
+    for sender, value in zip(senders, values, strict=True):
+        assert watch.hear(info(sender=sender.encode()), [value], 0.0)
+    assert watch.present(0.1) == conflict
+
+
+@pytest.mark.parametrize(
+    ("nodes", "conflict"),
+    [
+        (["mosaic_controller", "mosaic_controller", "mosaic_check_7"], False),
+        (["mosaic_guard", "_NODE_NAME_UNKNOWN_"], False),
+        (["mosaic_guard", "teleop"], True),
+    ],
+)
+def test_where_messages_tell_nothing_the_graph_is_asked(nodes, conflict):
+    watch = PublisherWatch()
+    assert not watch.hear(info(), [1.0], 0.0)
+    watch.count(nodes, 0.0)
+    assert watch.present(0.1) == conflict
+
+
+def test_the_driver_gets_zero_within_half_a_second_of_a_running_guards_last_word():
+    for latched in (True, False):
+        gate, interlock = (Bench() if latched else Bench().arm()).gate, Interlock()
+        interlock.hear(GuardState.model_validate_json(gate.state().model_dump_json()))
+        assert not interlock.disagreement(gate.settings)
+        beats = [interlock.beat() for _ in range(round(0.45 / BEAT))]
+        assert not any(beats[:5])
+        assert beats[-1] != latched
+
+
+@pytest.mark.parametrize(("pace", "longest"), [(0.25, 0.1), (0.05, 0.11)])
+def test_a_slow_simulations_commands_are_repeated_until_its_clock_stops(pace, longest):
+    pacer, sent = Pacer(0.05), []
+    for step in range(200):  # states at 200 Hz of the plant's time
+        now = step * 0.005 / pace
+        repeats = pacer.repeats(step * 0.005, now)
+        pacer.on_state(now, now)
+        if (step % 10 == 0 and pacer.on_timer(now)) or repeats:
+            sent.append(now)
+    assert max(b - a for a, b in pairwise(sent)) <= longest
+    assert not any(pacer.repeats(1.0, now + 5 + n) for n in range(9))
 
 
 @pytest.mark.parametrize("travel", ["contnuous", [2, 1], [1], [0, math.inf]])

@@ -25,6 +25,7 @@ FLAT_PRIOR = (1e3,) * len(GOVERNOR_BASIS.terms)  # deviations, where an example'
 _SLIVER = 5  # over so many times less than a tick, any step in speed is an enormous acceleration
 _SPEED_SHARE = 0.8  # of `max_speed`, which leaves room for the governor's errors
 _STILL = 0.005  # rad from where it came to rest: about one count of a coarse encoder
+_SINE, _CALIBRATED = 1, 0.05  # the governor's term of gravity; relative deviation of a sure gain
 _FORESIGHT = 0.15  # s, and at least two ticks
 
 # A reward at an angle, or the acceleration over a tick with the state in its middle.
@@ -67,6 +68,9 @@ def take_in(state: State, sample: Sample) -> bool:
     """Keep what can be true of a sample as examples. False if the rod must get no torque."""
     limits, intake, move = state.limits, state.intake, state.intake.move
     intake.moved = intake.rewarded = False
+    weights = state.governor.weights
+    if state.governor.covariance[TORQUE, TORQUE] < (_CALIBRATED * weights[TORQUE]) ** 2:
+        stall.suggest(state.stall, weights[TORQUE], weights[_SINE])
     if not state_is_credible(limits, sample.angle, sample.velocity) or stall.watch(state, sample):
         intake.known = False
         return False

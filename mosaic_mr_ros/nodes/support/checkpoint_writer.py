@@ -1,7 +1,6 @@
 """Keeps what the controller learns: loading, backups, and saving off the tick."""
 
 import glob
-import shutil
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import datetime
@@ -47,6 +46,8 @@ class CheckpointWriter:
         self._worker = ThreadPoolExecutor(max_workers=1)
         self._saving: Future[str] | None = None
         self._saved_at, self._unsaved = time.monotonic(), False
+        self._resumed: Checkpoint | None = None  # until its backup is made
+        self._original = b""
         try:
             self.agent = self._open()
         except BaseException:
@@ -58,6 +59,7 @@ class CheckpointWriter:
     def note_learning(self) -> None:
         """Call after each tick that learnt; saves when it is time."""
         self._unsaved = True
+        self._back_up_once_changed()
         due = time.monotonic() - self._saved_at >= self._settings.save_period
         if due and (self._saving is None or self._saving.done()):
             self.save()
@@ -102,13 +104,19 @@ class CheckpointWriter:
             )
             self._unlock()
         else:
-            self._back_up(path)
+            self._resumed, self._original = agent.snapshot(), path.read_bytes()
         return agent
 
-    def _back_up(self, path: Path) -> None:
+    def _back_up_once_changed(self) -> None:
+        """Keep the file as it was at the start, the first time that the agent is another."""
+        if self._resumed and self._path and self.agent.has_learnt_since(self._resumed):
+            self._resumed = None
+            self._worker.submit(self._back_up, self._path, self._original)
+
+    def _back_up(self, path: Path, content: bytes) -> None:
         backup = path.with_name(f"{path.name}.{datetime.now():%Y%m%d-%H%M%S-%f}.bak")
         try:
-            shutil.copyfile(path, backup)
+            backup.write_bytes(content)
         except OSError as error:
             backup.unlink(missing_ok=True)
             self.problem = f"no backup of the checkpoint: {error}"
