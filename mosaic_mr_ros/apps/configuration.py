@@ -9,14 +9,7 @@ from typing import Any
 from mosaic_mr_ros.apps.overrides import LIMITS, Overrides, Values, refuse_stray_limits
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.core.schema import MAX_YAML_DEPTH, Schema, read_yaml
-from mosaic_mr_ros.graph.names import (
-    CAN_BRIDGE,
-    CONTROLLER,
-    GUARD,
-    OBSERVER,
-    SIMULATOR,
-    TASK,
-)
+from mosaic_mr_ros.graph.names import CAN_BRIDGE, CONTROLLER, GUARD, OBSERVER, SIMULATOR, TASK
 from mosaic_mr_ros.graph.parameter_files import OWNED_BY_ROS
 
 # Imported when needed: a guard's computer should not wait for numba.

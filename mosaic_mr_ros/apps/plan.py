@@ -9,7 +9,6 @@ from typing import Any
 from mosaic_mr_ros.apps import stack
 from mosaic_mr_ros.apps.configuration import Configuration, shipped
 from mosaic_mr_ros.apps.description import robot_description
-from mosaic_mr_ros.apps.imitation import imitation
 from mosaic_mr_ros.apps.overrides import Overrides, refuse_stray_limits
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.graph.claim import claim_simulator
@@ -54,7 +53,7 @@ def plan(
         case "sim":
             nodes = stack.simulation(configuration, folder)
         case "imitation":
-            nodes, demonstrator = imitation(configuration, arguments["demonstrator"], folder)
+            nodes, demonstrator = stack.imitation(configuration, arguments["demonstrator"], folder)
         case "rig":
             nodes = stack.rig(configuration)
         case _:

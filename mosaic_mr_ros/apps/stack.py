@@ -6,19 +6,13 @@ from urllib.parse import quote
 
 import yaml
 
-from mosaic_mr_ros.apps.configuration import Configuration, schema_of
+from mosaic_mr_ros.apps.configuration import Configuration, schema_of, shipped
 from mosaic_mr_ros.apps.overrides import LIMITS, Values
-from mosaic_mr_ros.graph.names import (
-    CAN_BRIDGE,
-    CONTROLLER,
-    GUARD,
-    OBSERVER,
-    SIMULATOR,
-    TASK,
-)
+from mosaic_mr_ros.graph.names import CAN_BRIDGE, CONTROLLER, GUARD, OBSERVER, SIMULATOR, TASK
 from mosaic_mr_ros.nodes.support.settings import ControllerSettings
 from mosaic_mr_ros.safety.settings import GuardSettings
 from mosaic_mr_ros.signals.joint import JointSettings
+from mosaic_mr_ros.social.settings import Demonstrator
 
 Stack = dict[str, Values]  # parameters by executable
 
@@ -58,6 +52,21 @@ def simulation(configuration: Configuration, folder: Path) -> Stack:
     if not _rewarded(controller):
         del stack[TASK]
     return stack
+
+
+def imitation(configuration: Configuration, topic: str, folder: Path) -> tuple[Stack, Stack]:
+    """The imitator's nodes, and a simulated demonstrator's unless another topic is named."""
+    given = configuration.parameters(CONTROLLER, torque_limit=1.0)
+    if given.get("goal_source") != "demonstrator":
+        raise configuration.error(f"{CONTROLLER} needs `goal_source: demonstrator` to imitate")
+    watched = {**given.get("demonstrator", {}), **({"topic": topic} if topic else {})}
+    simulated = Demonstrator.parse(watched, "demonstrator:=").topic == Demonstrator().topic
+    imitator = simulation(configuration, folder)
+    if watched:
+        imitator[CONTROLLER]["demonstrator"] = watched
+    if not simulated:
+        return imitator, {}
+    return imitator, simulation(Configuration(shipped("demonstrator.yaml")), folder)
 
 
 def driver_side(configuration: Configuration) -> Stack:
@@ -157,8 +166,12 @@ def _learn_solo(stack: Stack) -> None:
     from mosaic_mr_ros.studies.train import TrainSettings, train
     from mosaic_mr_ros.world.pendulum import Pendulum
 
-    plant = schema_of(SIMULATOR, stack[SIMULATOR]).parse(_own(stack[SIMULATOR])).model_dump()
-    controller = ControllerSettings.parse(_own(stack[CONTROLLER]))
+    plant = (
+        schema_of(SIMULATOR, stack[SIMULATOR])
+        .parse(_without_sim_time(stack[SIMULATOR]))
+        .model_dump()
+    )
+    controller = ControllerSettings.parse(_without_sim_time(stack[CONTROLLER]))
     settings: Values = {
         "agent": {**controller.for_agent(), "partnered": False},
         "pendulum": Pendulum(*(plant[name] for name in Pendulum._fields)),
@@ -172,5 +185,5 @@ def _learn_solo(stack: Stack) -> None:
     train(TrainSettings.parse(settings)).save(path)
 
 
-def _own(parameters: Values) -> Values:
+def _without_sim_time(parameters: Values) -> Values:
     return {key: value for key, value in parameters.items() if key != "use_sim_time"}

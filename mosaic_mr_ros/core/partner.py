@@ -143,7 +143,7 @@ class PartnerEstimator:
     def update(
         self, angle: float, velocity: float, torque: float, dt: float, measured: bool = True
     ) -> float:
-        """Take a joint state and the mean own torque since the last; return the estimate, Nm.
+        """Take a joint state and the motor's mean torque since the last; return the estimate, Nm.
 
         `measured` says that the torque is the joint's effort, which needs no allowance for delay.
         """

@@ -18,7 +18,7 @@ PARTING_TIME = 0.02  # s that a serial adapter needs to get frames out before it
 _USUAL_OFFSET, _COLDEST = 40, 10  # °C
 
 
-class State(NamedTuple):
+class DriveState(NamedTuple):
     position: float  # unwrapped
     velocity: float
     effort: float
@@ -79,7 +79,7 @@ class Bridge:
         usable = self.enabled and not (self._invalid or self._needs_zero)
         self._command, self._commanded_at = values[0] if usable else 0.0, now
 
-    def tick(self, now: float) -> State | None:
+    def tick(self, now: float) -> DriveState | None:
         """Exchange one frame. There is a state only if an enabled, healthy drive answered."""
         settings = self.settings
         late = self._receive(0.0)
@@ -165,7 +165,7 @@ class Bridge:
             return False
         return True
 
-    def _receive(self, patience: float) -> State | None:
+    def _receive(self, patience: float) -> DriveState | None:
         """The newest state on the bus, waiting up to `patience` for a first frame."""
         state = None
         for count in range(_MAX_FRAMES):
@@ -189,7 +189,7 @@ class Bridge:
         reply = mit.parse_reply(bytes(message.data), self._ranges)
         return reply if reply and reply.drive == settings.can_id else None
 
-    def _accept(self, reply: mit.Reply) -> State:
+    def _accept(self, reply: mit.Reply) -> DriveState:
         self._answered, self._unanswered, self._bus_error = True, 0, ""
         self.replies += 1
         self._present_fault = self._judge(reply)
@@ -200,7 +200,7 @@ class Bridge:
         if self._position is not None:
             position += wrap * round((self._position - position) / wrap)
         self._position = position
-        return State(position, reply.velocity, reply.torque, self._asked_at)
+        return DriveState(position, reply.velocity, reply.torque, self._asked_at)
 
     def _judge(self, reply: mit.Reply) -> str:
         if reply.temperature_byte is not None:

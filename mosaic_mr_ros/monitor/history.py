@@ -20,8 +20,7 @@ _LARGEST = 1e12  # beyond it a value is drawn as a gap
 class Series:
     """A ring of timed rows, whose memory depends on neither the rate nor the length of a run."""
 
-    def __init__(self, timeout: float = STALE_AFTER) -> None:
-        self.timeout = timeout
+    def __init__(self) -> None:
         self.newest = -math.inf  # time of the last sample
         self._active_at = -math.inf
         self._clear(width=1)
@@ -44,7 +43,7 @@ class Series:
 
     def latest(self, now: float) -> float:
         """The first value of the last sample, or NaN if that is stale."""
-        if now - self.newest > self.timeout:
+        if now - self.newest > STALE_AFTER:
             return math.nan
         return float(self._rows[(self._count - 1) % _CAPACITY, 0])
 
@@ -64,7 +63,7 @@ class Series:
         found = order[np.searchsorted(self._times[order], times, side="right") - 1]
         values = self._rows[found][:, list(columns)]
         age = times - self._times[found]
-        values[(age < 0) | (age > self.timeout)] = np.nan
+        values[(age < 0) | (age > STALE_AFTER)] = np.nan
         return values
 
     def _clear(self, width: int) -> None:

@@ -128,7 +128,7 @@ def _split(features: Floats, target: Floats) -> Ints:
     labels = accepted = np.zeros(len(target), dtype=np.intp)
     models = [solve(features, target)]
     while len(models) < MAX_LOADS and len(target) >= _SHORTEST_LOAD * (len(models) + 1):
-        before = target - np.sum(features * np.array(models)[labels], axis=1)
+        before = target - regression.modelled(features, models, labels)
         scale = noise(before, target)
         misfit = uniform_filter1d(loss(before, scale), _SHORTEST_LOAD)
         trials = [
@@ -183,7 +183,7 @@ def _regroup(
             else model
             for k, model in enumerate(models)
         ]
-    return models, labels, target - np.sum(features * np.array(models)[labels], axis=1)
+    return models, labels, target - regression.modelled(features, models, labels)
 
 
 def _distinct(models: list[Floats]) -> bool:

@@ -4,7 +4,7 @@
 gravity torque, damping, Coulomb friction and torque offset.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy.optimize import nnls
@@ -29,17 +29,27 @@ def thin(count: int) -> Ints:
     return ((rows + rows * _GOLDEN % 1) * count / _MAX_ROWS).astype(np.intp)
 
 
+def modelled(features: Floats, models: Sequence[Floats], labels: Ints) -> Floats:
+    """Each row's acceleration under the model that its label names."""
+    return np.sum(features * np.array(models)[labels], axis=1)
+
+
 def _brisk(motion: Floats) -> Ints:
     """The rows that test a model: at rest every one is exact, and a hand pushes a slow rod."""
     size, rank = np.abs(motion), int(0.99 * (len(motion) - 1))
     return np.flatnonzero(size >= _BRISK * np.partition(size, rank)[rank])
 
 
+def deviation(errors: Floats) -> float:
+    """The standard deviation of Gaussian errors, from their median size."""
+    return 1.48 * float(np.median(np.abs(errors)))
+
+
 def noise(residuals: Floats, target: Floats) -> float:
     """A robust scale, taken where the rod accelerates."""
     rows = _brisk(target)
     floor = max(0.003 * float(np.abs(target[rows]).mean()), 1e-9)
-    return max(1.48 * float(np.median(np.abs(residuals[rows]))), floor)
+    return max(deviation(residuals[rows]), floor)
 
 
 def loss(residuals: Floats, scale: float) -> Floats:

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from mosaic_mr_ros.core.plotting import wrapped
 from mosaic_mr_ros.recordings.fit import Fit
 from mosaic_mr_ros.recordings.identify import Estimate, Load
-from mosaic_mr_ros.recordings.regression import thin
+from mosaic_mr_ros.recordings.regression import modelled, thin
 from mosaic_mr_ros.recordings.validate import HORIZON
 from mosaic_mr_ros.recordings.windows import WIDTH
 
@@ -104,11 +105,9 @@ def plot(fit: Fit, path: Path) -> None:
     figure = Figure(figsize=(11, 7.5), layout="constrained")
     axes = figure.subplot_mosaic([["angle"] * 3, ["velocity"] * 3, ["torque", "torque", "scatter"]])
     centres = fit.windows.end - WIDTH / 2
-    modelled = np.sum(
-        found.features * np.array([m.coefficients for m in found.loads])[found.labels], 1
-    )
+    fitted = modelled(found.features, [load.coefficients for load in found.loads], found.labels)
 
-    angle = np.degrees(recording.position - found.upright[recording.file] + math.pi) % 360 - 180
+    angle = np.degrees(wrapped(recording.position - found.upright[recording.file]))
     shown = slice(None, None, 1 + len(angle) // 20_000)
     time = recording.time[shown]
     labels = found.labels.take(np.searchsorted(centres, time), mode="clip")
@@ -119,7 +118,7 @@ def plot(fit: Fit, path: Path) -> None:
         )
         rows = np.flatnonzero(found.labels == k)
         rows = rows[thin(len(rows))]
-        axes["scatter"].plot(modelled[rows], found.target[rows], **style)
+        axes["scatter"].plot(fitted[rows], found.target[rows], **style)
     axes["angle"].set(
         xlabel="time (s)", ylabel="angle from upright (°)", yticks=range(-180, 181, 90)
     )

@@ -77,7 +77,7 @@ def _aligned(values: dict[str, Floats], notes: list[str]) -> dict[str, Floats]:
     time = values["time"]
     rows = np.isfinite(values["position"])
     given = {role: np.isfinite(column) for role, column in values.items() if role != "time"}
-    apart = [role for role, own in given.items() if (own & ~rows).sum() > _APART * own.sum()]
+    apart = [role for role, has in given.items() if (has & ~rows).sum() > _APART * has.sum()]
     if not (apart and rows.any()):
         return values
     if not np.all(np.diff(time) >= 0):

@@ -7,13 +7,14 @@ from scipy.signal import lfilter
 
 from mosaic_mr_ros.recordings.identify import Identified
 from mosaic_mr_ros.recordings.recording import Floats, Ints, Recording
-from mosaic_mr_ros.recordings.regression import COULOMB, DAMPING, loss, noise, solve
+from mosaic_mr_ros.recordings.regression import COULOMB, DAMPING, deviation, loss, noise, solve
 from mosaic_mr_ros.recordings.windows import FRICTION_SPEED, WIDTH, Windows
 
 HORIZON = 0.05  # s
 BLOCKS = 5
 _LOOK_BACK = (0.5, 1, 1.5, 2, 3)  # horizons
 _MAX_STARTS = 20_000
+_STEPS = 6  # of one prediction: under 10 ms each, far shorter than a swing
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ def validate(recording: Recording, windows: Windows, found: Identified) -> Valid
 
     errors = {name: float(np.sqrt(np.mean((p - actual) ** 2))) for name, p in predictions.items()}
     # From the raw velocity, the usual error is the noise at the start and that at the end.
-    sd = 1.48 * float(np.median(np.abs(predictions["from the raw velocity"] - actual))) / 2**0.5
+    sd = deviation(predictions["from the raw velocity"] - actual) / 2**0.5
     return Validation(ends, predictions["fitted model"], errors, sd)
 
 
@@ -96,11 +97,11 @@ class _Motion:
         impulse = np.interp(edges, self._recording.time, self._impulse)
         return np.diff(impulse).T / np.where(spans == 0, 1.0, spans / steps)
 
-    def run(self, coefficients: Floats, spans: Floats, steps: int = 6) -> tuple[Floats, Floats]:
+    def run(self, coefficients: Floats, spans: Floats) -> tuple[Floats, Floats]:
         """The change of angle and the velocity after `spans` seconds, which may be negative."""
         gain, stiffness, offset = coefficients[[0, 1, 4]]
-        angle, velocity, h = self._angle, self._velocity, spans / steps
-        for torque in self._mean_torques(spans, steps, self._shift):
+        angle, velocity, h = self._angle, self._velocity, spans / _STEPS
+        for torque in self._mean_torques(spans, _STEPS, self._shift):
             angle = angle + h / 2 * velocity
             push = gain * torque + stiffness * np.sin(angle) + offset
             friction = coefficients[DAMPING] * velocity

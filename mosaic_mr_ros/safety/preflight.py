@@ -8,7 +8,7 @@ import numpy as np
 
 from mosaic_mr_ros.recordings.recording import Floats, encoder_step
 from mosaic_mr_ros.safety.arming import HANGING_ANGLE
-from mosaic_mr_ros.signals.joint import JointSettings, JointTracker, Sample
+from mosaic_mr_ros.signals.joint import Columns, JointSettings, JointTracker, Sample, pick_joint
 from mosaic_mr_ros.signals.velocity_check import UNITS
 
 FEWEST_STATES = 10
@@ -64,21 +64,12 @@ class Link:
         self.fault = ""  # the first on which the guard would have tripped
         self.unstamped = False
 
-    def hear(
-        self,
-        names: Sequence[str],
-        columns: tuple[Sequence[float], Sequence[float], Sequence[float]],
-        stamp: int,
-        now: float,
-    ) -> None:
+    def hear(self, names: Sequence[str], columns: Columns, stamp: int, now: float) -> None:
         tracker, last = self.tracker, self.tracker.latest
         sample = tracker.update(names, columns, stamp, now)
         if tracker.settings.joint not in names:
             return
-        index = names.index(tracker.settings.joint)
-        position, velocity, effort = (
-            column[index] if len(column) == len(names) else math.nan for column in columns
-        )
+        position, velocity, effort = pick_joint(tracker.settings.joint, names, columns)
         self.states.append((position, velocity, effort, stamp, now))
         self.unstamped |= not tracker.stamps_usable
         if sample:

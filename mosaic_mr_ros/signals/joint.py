@@ -9,6 +9,8 @@ from pydantic import Field
 from mosaic_mr_ros.core.schema import Schema
 from mosaic_mr_ros.signals.velocity_check import VelocityCheck
 
+Columns = tuple[Sequence[float], Sequence[float], Sequence[float]]  # position, velocity, effort
+
 JUMPED = "the position or the clock jumped: an encoder fault, or the driver restarted"
 
 _GLITCH_ANGLE = 0.1  # rad by which a position may miss what the velocities predict
@@ -47,6 +49,12 @@ class Sample(NamedTuple):
     arrival: float  # s on the reader's clock
     stamp: int  # ns, as the driver wrote it
     epoch: int  # changes when the trajectory breaks: a gap, a jump, a restart
+
+
+def pick_joint(joint: str, names: Sequence[str], columns: Columns) -> list[float]:
+    """One joint's entry in each column; NaN where a column has not one for every name."""
+    index = names.index(joint)
+    return [column[index] if len(column) == len(names) else math.nan for column in columns]
 
 
 class JointTracker:
@@ -91,11 +99,7 @@ class JointTracker:
             self.latest = self.latest._replace(arrival=-math.inf, time=-math.inf)
 
     def update(
-        self,
-        names: Sequence[str],
-        columns: tuple[Sequence[float], Sequence[float], Sequence[float]],
-        stamp: int,
-        now: float,
+        self, names: Sequence[str], columns: Columns, stamp: int, now: float
     ) -> Sample | None:
         """Take a message's positions, velocities and efforts; None if it yields no sample."""
         settings = self.settings
@@ -105,10 +109,7 @@ class JointTracker:
             if len(self._others) < _MAX_NAMES:
                 self._others.update(name[:40] for name in names[:_MAX_NAMES])
             return None
-        index = names.index(settings.joint)
-        position, velocity, effort = (
-            column[index] if len(column) == len(names) else math.nan for column in columns
-        )
+        position, velocity, effort = pick_joint(settings.joint, names, columns)
         self._advance_time(stamp, now)
         if not (abs(position) < _ABSURD and abs(velocity) < _ABSURD):
             self._invalid_run += 1

@@ -26,8 +26,8 @@ class _Estimate:
         self.torque = self.roughness = self._trend = 0.0
         self.held_until = -math.inf
 
-    def update(self, sample: Sample, own: float, dt: float, measured: bool) -> None:
-        torque = self.estimator.update(sample.angle, sample.velocity, own, dt, measured)
+    def update(self, sample: Sample, motor: float, dt: float, measured: bool) -> None:
+        torque = self.estimator.update(sample.angle, sample.velocity, motor, dt, measured)
         if torque or sample.time > self.held_until:
             self.torque = torque
         self._trend = _average(self._trend, self.torque, dt)

@@ -118,14 +118,14 @@ def _test_spring(reading: Record, velocity: float, push: float, dt: float) -> No
 def _reconsider(reading: Record, features: Array, misfits: Array, felt: tuple[float, ...]) -> int:
     """The goal that the spring points to, or else the one that a steady push asks for."""
     _, velocity, push, dt = felt
-    place, rival = reading.place, int(misfits.argmin())
+    place, best = reading.place, int(misfits.argmin())
     usual = math.sqrt(_noise(reading) + uncertainty(reading, features[place]))
     proven = reading.proof > _PROOF * reading.threshold
-    contested = proven and misfits[place] > max(_BETTER * misfits[rival], 2 * usual)
+    contested = proven and misfits[place] > max(_BETTER * misfits[best], 2 * usual)
     # An observer that finds no push has taken none for a load.
     reading.doubted = reading.doubted + dt if contested and abs(push) > reading.threshold else 0.0
     if reading.doubted >= _RECOGNITION:
-        return rival
+        return best
     asked = min(max(place + _insisted(reading, velocity, push, dt), 0), len(misfits) - 1)
     return place if proven and misfits[asked] > _BETTER * misfits[place] else asked
 

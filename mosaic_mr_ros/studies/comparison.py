@@ -109,16 +109,16 @@ def _tabulate_use(report: Report, protocol: Protocol, results: dict[str, Result]
     rows = []
     for method, result in results.items():
         use = module_use(result)
-        own, largest = purity(use), use.max(axis=2).mean(axis=1)
+        pure, largest = purity(use), use.max(axis=2).mean(axis=1)
         modules = [len(set(leaders)) for leaders in use.argmax(axis=2)]
         opening = result["opening"][:, round(SETTLED * len(protocol.blocks)) :].mean(axis=1)
         target = _PURITY if method == "paper" else None
-        for case, values in zip(CASE_NAMES, own.T, strict=True):
+        for case, values in zip(CASE_NAMES, pure.T, strict=True):
             report.add(method, case, "purity", values, at_least=target, shown=bool(target))
         report.add(method, "all", "largest_responsibility", largest, shown=False)
         report.add(method, "all", "modules_used", modules, shown=False)
         report.add(method, "all", "first_trial_return", opening, shown=False)
-        cells = map(mean_and_spread, [own.mean(axis=1), largest, np.array(modules), opening])
+        cells = map(mean_and_spread, [pure.mean(axis=1), largest, np.array(modules), opening])
         rows.append([method, *cells, f"{np.median(result['cpu']):.1f}"])
     report.text(
         "## Modules\n\nOver the last four fifths of the run. Purity is the responsibility of a "

@@ -13,13 +13,12 @@ import numpy as np
 from mosaic_mr_ros.core.agent import Agent
 from mosaic_mr_ros.core.angles import wrap
 from mosaic_mr_ros.core.partner import PartnerEstimator
-from mosaic_mr_ros.core.settings import AgentSettings
 from mosaic_mr_ros.core.state import Array
 from mosaic_mr_ros.social.hierarchy import UpperLevel, situation
 from mosaic_mr_ros.social.imitation import Imitator
 from mosaic_mr_ros.social.repertoire import known_goals, prior_for
 from mosaic_mr_ros.social.steering import Steering
-from mosaic_mr_ros.studies.train import TrainSettings, train
+from mosaic_mr_ros.studies.train import trained
 from mosaic_mr_ros.world.laws import GOAL, WIND
 from mosaic_mr_ros.world.pendulum import Pendulum, in_wind
 from mosaic_mr_ros.world.rollout import (
@@ -35,11 +34,8 @@ WINDS = (0.0, WIND)
 GOALS = (-GOAL, 0.0, GOAL)
 REACHED = math.radians(15)
 _SMALL = Pendulum(inertia=0.3, gravity=3.0, damping=0.05)  # B's, in communication
+_SMALL_MOTOR = {"torque_limit": 5.0, "torque_cost": 0.02}  # B's, with a third of A's torque
 _PUSH = 0.15  # Nm; the paper's partner is gentle
-
-
-def _lower_level(seed: int, **task: Any) -> Agent:
-    return train(TrainSettings(agent=AgentSettings(torque_limit=15.0, seed=seed), **task))
 
 
 def _told(agent: Agent) -> dict[float, Array]:
@@ -83,7 +79,7 @@ def _yardstick(agent: Agent, trials: list[tuple[Context, int]]) -> list[float]:
 
 def control(trials: int, seed: int) -> dict[str, Any]:
     """Which goal pays in which hidden wind, from each trial's return alone."""
-    agent = _lower_level(seed, winds=WINDS, goals=GOALS)
+    agent = trained(seed, winds=WINDS, goals=GOALS)
     schedule = _rule(np.random.default_rng(seed), trials)
 
     def learn(view: Callable[[], Array]) -> list[float]:
@@ -99,7 +95,7 @@ def control(trials: int, seed: int) -> dict[str, Any]:
 
 def imitation(trials: int, seed: int) -> dict[str, Any]:
     """Watch a peer's angles for `trials` trials, then act alone for as many. Nothing is paid."""
-    agent, teacher = (_lower_level(s, winds=WINDS, goals=GOALS) for s in (seed, seed + 10_000))
+    agent, teacher = (trained(s, winds=WINDS, goals=GOALS) for s in (seed, seed + 10_000))
     schedule = _rule(np.random.default_rng(seed), 2 * trials)
     views, told, imitator = _views(agent), _told(teacher), Imitator(agent)
     uppers = {name: UpperLevel(agent) for name in views}
@@ -132,7 +128,7 @@ def cooperation(counter: bool, trials: int, seed: int) -> dict[str, Any]:
     The team is paid for the partner's goal, or with `counter` for the opposite side in wind. The
     upper level gets that return after the trial. `mimic` takes the partner's goal as its own.
     """
-    solo = _lower_level(seed)
+    solo = trained(seed)
     random = np.random.default_rng(seed)
     draws = random.choice((0.0, WIND), trials), random.choice((-GOAL, GOAL), trials)
     schedule = [(w, g, -g if counter and w else g) for w, g in np.transpose(draws).tolist()]
@@ -176,9 +172,8 @@ def _cooperate(
 
 def communication(trials: int, seed: int) -> dict[str, Any]:
     """A goes to a target that only it knows. B, on a smaller rod, sees A's angle or nothing."""
-    sender = _lower_level(seed, winds=(0.0,), goals=GOALS)
-    motor = AgentSettings(torque_limit=5.0, torque_cost=0.02, seed=seed)
-    receiver = train(TrainSettings(agent=motor, pendulum=_SMALL, winds=(0.0,), goals=GOALS))
+    sender = trained(seed, winds=(0.0,), goals=GOALS)
+    receiver = trained(seed, _SMALL_MOTOR, pendulum=_SMALL, winds=(0.0,), goals=GOALS)
     told, imitator, random = _told(sender), Imitator(receiver), np.random.default_rng(seed)
     targets = random.permutation(np.resize(GOALS, trials)).tolist()
     guesses = list(_told(receiver).values())

@@ -8,14 +8,13 @@ import numpy as np
 
 from mosaic_mr_ros.core.agent import Agent
 from mosaic_mr_ros.core.angles import wrap
-from mosaic_mr_ros.core.plotting import degrees
-from mosaic_mr_ros.core.settings import AgentSettings
+from mosaic_mr_ros.core.plotting import degrees, wrapped
 from mosaic_mr_ros.core.state import Array
 from mosaic_mr_ros.social.imitation import Imitator
 from mosaic_mr_ros.social.repertoire import known_goals
 from mosaic_mr_ros.studies.report import Report
 from mosaic_mr_ros.studies.runner import Result, Study
-from mosaic_mr_ros.studies.train import TrainSettings, train
+from mosaic_mr_ros.studies.train import trained
 from mosaic_mr_ros.world.laws import GOAL, state_reward
 from mosaic_mr_ros.world.pendulum import Pendulum
 from mosaic_mr_ros.world.rollout import Context, Policy, roll_out
@@ -30,10 +29,6 @@ ENCODER = 0.003  # rad, the step in which the demonstrator is seen
 TRANSITION = 1.5  # s after each change of goal
 _DWELL = (3.0, 7.0)  # s
 _GAINS = list(itertools.product((2.0, 3.0, 5.0, 8.0, 12.0), (0.7, 1.0, 1.5)))  # rad/s, damping
-
-
-def _trained(limits: dict[str, float], seed: int, **task: Any) -> Agent:
-    return train(TrainSettings(agent=AgentSettings.parse({**limits, "seed": seed}), **task))
 
 
 def _from_upright(policy: Policy, agent: Agent, ticks: int, seed: int) -> Array:
@@ -106,12 +101,8 @@ def track(agent: Agent, seen: Array, seed: int) -> tuple[Array, Array]:
     return min(runs, key=lambda run: _error(run, seen)), np.array([falls(run) for run in runs])
 
 
-def _wrapped(angles: Array) -> Array:
-    return np.angle(np.exp(1j * angles))
-
-
 def _error(angles: Array, seen: Array) -> float:
-    return math.degrees(np.sqrt(np.mean(_wrapped(angles - seen) ** 2)))
+    return math.degrees(np.sqrt(np.mean(wrapped(angles - seen) ** 2)))
 
 
 def falls(angles: Array) -> int:
@@ -121,7 +112,7 @@ def falls(angles: Array) -> int:
 
 def experiment(duration: float, seed: int) -> dict[str, Any]:
     ticks = round(duration / PERIOD)
-    strong, weak = _trained(STRONG, seed, winds=(0.0,)), _trained(WEAK, seed)
+    strong, weak = trained(seed, STRONG, winds=(0.0,)), trained(seed, WEAK)
     goals, seen = demonstrate(strong, ticks, seed)
     changes = np.diff(goals, prepend=0.0) != 0
     steady = np.convolve(changes, np.ones(round(TRANSITION / PERIOD)))[:ticks] == 0

@@ -13,6 +13,7 @@ from mosaic_mr_ros.core.control import lattice
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.core.models.harmonic import resting_rewards
 from mosaic_mr_ros.core.models.local import TORQUE
+from mosaic_mr_ros.core.plotting import wrapped
 from mosaic_mr_ros.core.state import Array
 
 _ACROSS = 4  # modules in a row of the picture
@@ -73,7 +74,7 @@ def draw(agent: Agent) -> Figure:
     state, modules = agent.state, _active(agent.modules.control)
     angles, speeds = lattice.axes(state.planner.lattice)
     if state.planner.lattice["periodic"]:
-        angles = (angles + math.pi) % math.tau - math.pi
+        angles = wrapped(angles)
     order, limit = angles.argsort(), agent.settings.torque_limit
     across, down = min(len(modules), _ACROSS), 2 * math.ceil(len(modules) / _ACROSS)
     figure = Figure((3.6 * across + 0.4, 2.5 * down), layout="constrained")

@@ -16,6 +16,7 @@ from mosaic_mr_ros.studies.report import CASE_COLOURS, Report, band
 from mosaic_mr_ros.studies.runner import Study
 from mosaic_mr_ros.world.pendulum import Pendulum
 from mosaic_mr_ros.world.rollout import (
+    DURATION,
     Context,
     Trial,
     agent_policy,
@@ -50,12 +51,6 @@ def examine(
 
 def _regret(agent: Agent, context: Context, trial: Trial) -> float:
     return optimal_trial(context, agent.mechanism, trial.angles[0]).earned - trial.earned
-
-
-def _carry_on(agent: Agent, context: Context, before: Trial, random: np.random.Generator) -> Trial:
-    """Ten more seconds in another context, with no reset."""
-    start = before.end
-    return roll_out(agent_policy(agent, context.goal), context, agent.mechanism, start, random)
 
 
 def benchmark(absence: int, seed: int) -> dict[str, Any]:
@@ -119,12 +114,13 @@ def unbroken(seed: int) -> dict[str, Any]:
     order = shuffled(_CONTEXTS, 3, random)
     trials = practise(agent, order[:1], random)
     for context in order[1:]:
-        trials.append(_carry_on(agent, context, trials[-1], random))
+        policy = agent_policy(agent, context.goal)
+        trials.append(roll_out(policy, context, agent.mechanism, trials[-1].end, random))
     best = [wrap(optimal_trial(context, agent.mechanism, math.pi).angles[-1]) for context in order]
     misses = [
         abs(wrap(trial.angles[-1] - angle)) for trial, angle in zip(trials, best, strict=True)
     ]
-    angles = np.full((len(order), 200), math.nan)
+    angles = np.full((len(order), round(DURATION / agent.settings.period)), math.nan)
     for row, trial in zip(angles, trials, strict=True):
         row[: len(trial.torques)] = trial.angles[:-1]
     return {
@@ -159,11 +155,7 @@ def run(study: Study) -> None:
     report = Report(study, "Learning against the optimum")
     absence = 20 if study.short else 2000
     results, whole = study.each_seed(benchmark, absence), study.each_seed(unbroken)
-    for index, case in enumerate(CASES):
-        earned, best = results["return"][:, index], results["optimum"][:, index]
-        report.add("default", case, "return", earned)
-        report.add("optimum", case, "return", best)
-        report.add("default", case, "regret", best - earned, at_most=0.02)
+    report.add_regrets(results["return"], results["optimum"], at_most=0.02)
     for index, bank in enumerate(("reward", "forward", "control")):
         report.add("default", "all", f"{bank}_modules", results["modules"][:, index])
     pairing = study.each_seed(new_pairing)["regret"]

@@ -7,12 +7,11 @@ import numpy as np
 
 from mosaic_mr_ros.core.agent import Agent
 from mosaic_mr_ros.core.partner import PartnerEstimator
-from mosaic_mr_ros.core.settings import AgentSettings
 from mosaic_mr_ros.core.state import Array
 from mosaic_mr_ros.studies.optimum import solve
 from mosaic_mr_ros.studies.report import Report
 from mosaic_mr_ros.studies.runner import Study
-from mosaic_mr_ros.studies.train import TrainSettings, train
+from mosaic_mr_ros.studies.train import trained
 from mosaic_mr_ros.world.laws import GOAL, PARTNER_LIMIT, WIND, state_reward
 from mosaic_mr_ros.world.rollout import Context, hanging_starts, roll_out_in
 from mosaic_mr_ros.world.task import CASES
@@ -68,8 +67,7 @@ def _world(seed: int, **plugins: Any) -> World:
 
 def collaborate(seed: int) -> dict[str, Any]:
     # The solo goals are not the partner's, so the goals and their plans are learnt with it.
-    settings = AgentSettings(torque_limit=15.0, seed=seed)
-    team = Team(train(TrainSettings(agent=settings, goals=(-0.4, 0.4))))
+    team = Team(trained(seed, goals=(-0.4, 0.4)))
     random = np.random.default_rng(seed)
 
     def torques(world: World, trials: int) -> Array:
@@ -112,11 +110,7 @@ def _examine(team: Team, context: Context, starts: Array, seed: int) -> tuple[fl
 def run(study: Study) -> None:
     report = Report(study, "Working with a partner")
     results = study.each_seed(collaborate)
-    for index, case in enumerate(CASES):
-        earned, best = results["return"][:, index], results["optimum"][:, index]
-        report.add("default", case, "return", earned)
-        report.add("optimum", case, "return", best)
-        report.add("default", case, "regret", best - earned, at_most=0.05)
+    report.add_regrets(results["return"], results["optimum"], at_most=0.05)
     report.add("default", "partner", "rmse", results["partner"], at_most=0.1)
     report.add("default", "no-partner", "rmse", results["alone"], at_most=0.05)
     for name in _PUSHES:

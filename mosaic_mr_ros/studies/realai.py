@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from mosaic_mr_ros.core.agent import Agent
+from mosaic_mr_ros.core.plotting import wrapped
 from mosaic_mr_ros.core.state import Array
 from mosaic_mr_ros.studies.report import Report, band
 from mosaic_mr_ros.studies.runner import Study
@@ -24,7 +25,7 @@ _PUBLISHED = {"ilqr-tvlqr": 0.701, "energy-shaping": 0.666, "ddpg": 0.661, "sac"
 
 def score(angles: Array, velocities: Array, torques: Array) -> float:
     """The benchmark's score of 10 s sampled at 100 Hz; zero unless it ends upright and stays."""
-    error = np.abs((angles + math.pi) % math.tau - math.pi)
+    error = np.abs(wrapped(angles))
     away = np.flatnonzero((error > 0.02) | (np.abs(velocities) > 0.2))
     arrival = away[-1] + 1 if len(away) else 0
     if arrival == len(angles):

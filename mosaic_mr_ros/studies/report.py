@@ -32,7 +32,7 @@ _STYLE: Any = {
 }
 
 
-class Row(NamedTuple):
+class _Metric(NamedTuple):
     method: str
     case: str
     metric: str
@@ -64,7 +64,7 @@ class Report:
 
     def __init__(self, study: Study, title: str) -> None:
         self._study, self._title = study, title
-        self._rows: list[Row] = []
+        self._rows: list[_Metric] = []
         self._parts: list[str] = []
         study.out.mkdir(parents=True, exist_ok=True)
 
@@ -84,7 +84,14 @@ class Report:
         With `shown` false the row stays out of the report's table.
         """
         array = np.asarray(values, float).ravel()
-        self._rows.append(Row(method, case, metric, array, at_least, at_most, shown))
+        self._rows.append(_Metric(method, case, metric, array, at_least, at_most, shown))
+
+    def add_regrets(self, earned: Array, best: Array, at_most: float) -> None:
+        """The default method beside the optimum, from returns of shape [seed, case]."""
+        for case, ours, most in zip(CASE_COLOURS, earned.T, best.T, strict=True):
+            self.add("default", case, "return", ours)
+            self.add("optimum", case, "return", most)
+            self.add("default", case, "regret", most - ours, at_most=at_most)
 
     def text(self, markdown: str) -> None:
         self._parts.append(markdown)
@@ -131,7 +138,7 @@ class Report:
         (study.out / "report.md").write_text("\n\n".join(parts) + "\n", encoding="utf-8")
 
 
-def _cells(row: Row) -> tuple[str, ...]:
+def _cells(row: _Metric) -> tuple[str, ...]:
     verdict = ("", "", "")
     if row.at_least is not None:
         worst = row.values.min()

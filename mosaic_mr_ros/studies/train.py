@@ -2,7 +2,9 @@
 
 import argparse
 import itertools
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from pydantic import Field, field_validator
@@ -14,13 +16,16 @@ from mosaic_mr_ros.core.settings import AgentSettings
 from mosaic_mr_ros.world.laws import GOAL, WIND
 from mosaic_mr_ros.world.pendulum import Pendulum, in_wind
 from mosaic_mr_ros.world.rollout import Context, hanging_starts, run_trial
+from mosaic_mr_ros.world.task import PAPER_LIMITS
 from mosaic_mr_ros.world.world import WorldSettings
+
+_MOTOR = {"torque_limit": PAPER_LIMITS["torque_limit"]}
 
 
 class TrainSettings(Schema):
     """The defaults are the paper's task."""
 
-    agent: AgentSettings = Field(AgentSettings(torque_limit=15.0), description="Its settings.")
+    agent: AgentSettings = Field(AgentSettings.parse(_MOTOR), description="Its settings.")
     pendulum: Pendulum = Field(Pendulum(), description="The plant without wind.")
     winds: tuple[float, ...] = Field((0.0, WIND), min_length=1, description="Downward, N.")
     goals: Goal[tuple[float, ...]] = Field((-GOAL, GOAL), min_length=1, description="rad.")
@@ -42,6 +47,12 @@ def train(settings: TrainSettings) -> Agent:
     agent.reset()
     agent.origin = "simulation"
     return agent
+
+
+def trained(seed: int, limits: Mapping[str, float] | None = None, **task: Any) -> Agent:
+    """For a study. Without `limits` it has the default motor."""
+    agent = AgentSettings.parse({**(limits or _MOTOR), "seed": seed})
+    return train(TrainSettings(agent=agent, **task))
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

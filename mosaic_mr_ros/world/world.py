@@ -66,10 +66,6 @@ class WorldSettings(Schema):
         return create_model(cls.__name__, __base__=cls, **namespaces)
 
     @classmethod
-    def parse_with_plugins(cls, values: Mapping[str, Any], source: object = None) -> Self:
-        return cls.for_plugins(values).parse(values, source)
-
-    @classmethod
     def _explain(cls, problem: Mapping[str, Any]) -> str:
         if problem["type"] == "extra_forbidden" and problem["loc"][0] in installed_plugins():
             name = problem["loc"][0]
@@ -82,7 +78,7 @@ class World:
     """`World(plugins=["wind"], wind={"force": 5}).step(torque, 0.05)` gives the next reading."""
 
     def __init__(self, settings: WorldSettings | None = None, /, **values: Any) -> None:
-        settings = settings or WorldSettings.parse_with_plugins(values)
+        settings = settings or WorldSettings.for_plugins(values).parse(values)
         # One stream each, so that listing a sensor fault leaves the motion as it was.
         self._random = np.random.default_rng(settings.seed)
         self.plugins: dict[str, Plugin] = {

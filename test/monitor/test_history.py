@@ -5,7 +5,14 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mosaic_mr_ros.monitor.history import LONGEST_SPAN, MAX_WIDTH, History, Series, Status
+from mosaic_mr_ros.monitor.history import (
+    LONGEST_SPAN,
+    MAX_WIDTH,
+    STALE_AFTER,
+    History,
+    Series,
+    Status,
+)
 
 
 @settings(derandomize=True, deadline=None, max_examples=50)
@@ -15,7 +22,7 @@ def test_a_sample_is_the_last_value_while_that_is_fresh(gaps, when):
     for index, time in enumerate(times):
         series.add(time, [index])
     earlier = [i for i, time in enumerate(times) if time <= when]
-    fresh = earlier and when - times[earlier[-1]] <= series.timeout
+    fresh = earlier and when - times[earlier[-1]] <= STALE_AFTER
     np.testing.assert_equal(series.sample(np.array([when])), [[earlier[-1] if fresh else np.nan]])
 
 

@@ -7,7 +7,7 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
 from mosaic_mr_ros.apps.configuration import Configuration
-from mosaic_mr_ros.apps.imitation import imitation
+from mosaic_mr_ros.apps.stack import imitation
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.graph.names import CONTROLLER, GUARD, SIMULATOR, TASK
 

@@ -25,10 +25,12 @@ def write(path, sections):
 def launch(tmp_path_factory):
     """The parameters of each node. A mapping in `parent` stands for a file with those sections."""
 
-    def launch(scenario="rig", at="/lab", own=None, parent=(), stray=None, remap=(), **arguments):
+    def launch(
+        scenario="rig", at="/lab", by_node=None, parent=(), stray=None, remap=(), **arguments
+    ):
         folder = tmp_path_factory.mktemp("plan")
         sections = {"/**": SHARED, CAN_BRIDGE: dict(BRIDGE)}
-        for node, values in (own or {}).items():
+        for node, values in (by_node or {}).items():
             sections[node] = sections.get(node, {}) | values
         arguments["config"] = write(folder / "config.yaml", sections)
         parent = [
@@ -48,7 +50,7 @@ def each(nodes, key):
 
 def test_arguments_replace_the_files_values_in_every_node(launch):
     nodes = launch(
-        own={CAN_BRIDGE: {"torque_limit": 3}, CONTROLLER: {"checkpoint": "old.npz"}},
+        by_node={CAN_BRIDGE: {"torque_limit": 3}, CONTROLLER: {"checkpoint": "old.npz"}},
         torque_limit="1.5",
         max_speed="20",
         travel="[-.5, 4]",
@@ -66,20 +68,22 @@ torques = st.none() | st.integers(1, 6)
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(
     node=st.sampled_from([GUARD, CAN_BRIDGE]),
-    own=torques,
+    in_section=torques,
     pair=torques,
     file=torques,
     typed=torques,
 )
-def test_the_strictest_limit_acts_or_the_launch_refuses(launch, node, own, pair, file, typed):
+def test_the_strictest_limit_acts_or_the_launch_refuses(
+    launch, node, in_section, pair, file, typed
+):
     parents = [("torque_limit", pair)] if pair else []
     parents += [{f"/**/{node}": {"torque_limit": file}}] if file else []
-    stated = [pair, file, typed] if typed else [SHARED["torque_limit"], own, pair, file]
+    stated = [pair, file, typed] if typed else [SHARED["torque_limit"], in_section, pair, file]
     stated = [limit for limit in stated if limit]
     try:
         nodes = launch(
             "guard",
-            own={node: {"torque_limit": own}},
+            by_node={node: {"torque_limit": in_section}},
             parent=parents,
             torque_limit=str(typed or ""),
         )
@@ -94,8 +98,8 @@ def test_the_strictest_limit_acts_or_the_launch_refuses(launch, node, own, pair,
 @pytest.mark.parametrize(
     ("given", "cause"),
     [
-        ({"own": {CAN_BRIDGE: {"torque_limit": 9}}}, r"4 .*/\*\*.* 9 .*mosaic_can_bridge"),
-        ({"own": {GUARD: {"travel": "continuous"}}}, "looser continuous"),
+        ({"by_node": {CAN_BRIDGE: {"torque_limit": 9}}}, r"4 .*/\*\*.* 9 .*mosaic_can_bridge"),
+        ({"by_node": {GUARD: {"travel": "continuous"}}}, "looser continuous"),
         ({"parent": [("travel", [-2.0, 4.0])]}, "looser .*SetParameter"),
         ({"parent": [("max_speed", 5)], "max_speed": "6"}, "looser 6 .the launch argument"),
         ({"parent": [("autostart", "true")]}, "autostart is for simulation"),
@@ -124,7 +128,7 @@ def test_a_launch_is_refused_with_the_cause(launch, given, cause):
 def test_a_parent_reaches_only_the_nodes_and_keys_that_it_means(launch):
     file = {"/other/**": {"torque_limit": 1}, "/*/*": {"max_speed": 7}, "/base": {"max_speed": 1}}
     nodes = launch(
-        own={TASK: {"goal": 0.5}},
+        by_node={TASK: {"goal": 0.5}},
         parent=[("robot_description", "<a: ["), ("use_sim_time", True), ("goal", 1), file],
         stray={
             "safety_limits": "true",

@@ -8,6 +8,7 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
+from mosaic_mr_ros.core.plotting import wrapped
 from mosaic_mr_ros.monitor.history import History
 
 BANKS = {"reward_bank": "reward", "forward": "forward", "control": "RL"}
@@ -48,7 +49,7 @@ def _readings(history: History, now: float) -> str:
     value = {name: series.latest(now) for name, series in history.series.items()}
     labels = {
         "goal": f"goal {np.degrees(value['goal']):+3.0f}°",
-        "angle": f"angle {(np.degrees(value['angle']) + 180) % 360 - 180:+4.0f}°",
+        "angle": f"angle {np.degrees(wrapped(value['angle'])):+4.0f}°",
         "wind": f"wind {value['wind']:g} N",
         "torque": f"torque {value['torque']:+5.1f} Nm",
         "partner": f"partner {value['true_partner']:+.1f}, seen {value['partner']:+.1f}",

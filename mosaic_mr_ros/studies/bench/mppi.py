@@ -1,7 +1,5 @@
 """The planning peer: pytorch-mppi, told the true plant, wind and goal."""
 
-from typing import NamedTuple
-
 import torch
 from pytorch_mppi import MPPI
 
@@ -9,23 +7,20 @@ from mosaic_mr_ros.studies.bench.episodes import Player, Policy
 from mosaic_mr_ros.world.environment import EnvironmentSettings
 from mosaic_mr_ros.world.pendulum import Pendulum, in_wind
 
-
-class Tuning(NamedTuple):
-    """The defaults are the best of 16 settings tried."""
-
-    samples: int = 1000
-    horizon: int = 17  # ticks
-    noise: float = 10.0  # Nm
-    temperature: float = 0.3
+# The best of 16 settings tried.
+_SAMPLES = 1000
+_HORIZON = 17  # ticks
+_NOISE = 10.0  # Nm
+_TEMPERATURE = 0.3
 
 
-def player(tuning: Tuning) -> Player:
+def player() -> Player:
     torch.set_num_threads(1)
     torch.manual_seed(0)
-    return lambda start: _policy(tuning, start["wind"], start["goal"])
+    return lambda start: _policy(start["wind"], start["goal"])
 
 
-def _policy(tuning: Tuning, wind: float, goal: float) -> Policy:
+def _policy(wind: float, goal: float) -> Policy:
     task, plant = EnvironmentSettings.parse({}), in_wind(Pendulum(), wind)
     dt = task.period
 
@@ -44,10 +39,10 @@ def _policy(tuning: Tuning, wind: float, goal: float) -> Policy:
         move,
         cost,
         nx=2,
-        noise_sigma=torch.tensor(tuning.noise**2),
-        num_samples=tuning.samples,
-        horizon=tuning.horizon,
-        lambda_=tuning.temperature,
+        noise_sigma=torch.tensor(_NOISE**2),
+        num_samples=_SAMPLES,
+        horizon=_HORIZON,
+        lambda_=_TEMPERATURE,
         u_min=torch.tensor(-task.torque_limit),
         u_max=torch.tensor(task.torque_limit),
     )

@@ -15,11 +15,11 @@ MOSAIC_MR = (sys.executable, "-m", "mosaic_mr_ros")
 
 
 class Options(NamedTuple):
-    seeds: int = 3
-    seconds: float = 60.0  # of each live measurement
-    minutes: float = 30.0  # of the soak
-    steps: int = 10_000_000  # of the endurance run
-    peers: bool = True
+    seeds: int
+    seconds: float  # of each live measurement
+    minutes: float  # of the soak
+    steps: int  # of the endurance run
+    peers: bool
 
 
 class Row(NamedTuple):

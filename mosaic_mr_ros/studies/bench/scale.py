@@ -62,11 +62,10 @@ def endurance(options: Options) -> list[Row]:
 def _beside(name: str, large: Timing, against: str, small: Timing, growth: float) -> list[Row]:
     """A step may cost `growth` times as much."""
     step_times = (1e6 * large.step, 1e6 * small.step)
-    fifth = 200 * large.agent.settings.period
     return [
         Row(f"{name}: `act`, median", "µs", 1e6 * large.act, 1e6 * small.act, against),
         Row(f"{name}: CPU time a step", "µs", *step_times, against, times_less=1 / growth),
-        Row(f"{name}: worst `learn()`", "ms", 1e3 * large.learn.max(), at_most=fifth),
+        large.worst_learn(f"{name}: worst `learn()`"),
     ]
 
 

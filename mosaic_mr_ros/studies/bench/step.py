@@ -45,6 +45,10 @@ class Timing(NamedTuple):
     step: float  # mean CPU time of act and learn together
     learn: Array  # CPU time of each call
 
+    def worst_learn(self, measure: str) -> Row:
+        """It may take a fifth of the period."""
+        return Row(measure, "ms", 1e3 * self.learn.max(), at_most=200 * self.agent.settings.period)
+
 
 def time_learning(trials: int, seed: int = 0, **task: Any) -> Timing:
     """A seed repeats its work exactly, so a `learn` that is slow only once was interrupted."""
@@ -75,18 +79,13 @@ def step(options: Options) -> list[Row]:
     act, whole = 1e6 * np.mean([(run.act, run.step) for run in runs], axis=0)
     earned = float(np.mean([players.frozen_returns(run.agent) for run in runs]))
     predict, planned, plan = _peers() if options.peers else (None, None, None)
-    worst = 1e3 * max(run.learn.max() for run in runs)
+    slowest = max(runs, key=lambda run: run.learn.max())
     return [
         Row("`Agent.act`, median", "µs", act, predict, "SAC's `predict`", times_less=10),
         Row("final return, mean of the contexts", "", earned, planned, "MPPI", at_least=planned),
         Row("the optimum's return", "", float(np.mean(evaluate(players.optimal)))),
         Row("CPU time a step, learning counted", "µs", whole, plan, "MPPI", times_less=20),
-        Row(
-            "one `learn()`, worst CPU time",
-            "ms",
-            worst,
-            at_most=200 * runs[0].agent.settings.period,
-        ),
+        slowest.worst_learn("one `learn()`, worst CPU time"),
     ]
 
 
@@ -97,5 +96,5 @@ def _peers() -> tuple[float, float, float]:
     predictions, plans = Timer(), Timer()
     # A network takes as long whatever its weights.
     evaluate(predictions.around(sac.player(sac.untrained(0))), sac.with_history())
-    earned = np.mean(evaluate(plans.around(mppi.player(mppi.Tuning()))))
+    earned = np.mean(evaluate(plans.around(mppi.player())))
     return 1e6 * float(np.median(predictions.wall)), float(earned), 1e6 * float(np.mean(plans.cpu))
