@@ -31,7 +31,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"mosaic-mr {words[0]}: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
-        return 130
+        return 130  # as a shell reports SIGINT
 
 
 def _run(words: list[str]) -> int:

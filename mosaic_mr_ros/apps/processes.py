@@ -8,8 +8,8 @@ from pathlib import Path
 from mosaic_mr_ros.apps.stack import Stack, write_parameters
 from mosaic_mr_ros.graph.lifetime import END_WITH_PARENT
 
-_GRACE = 10.0  # s to save and exit
-_LAST_WORDS = 1500  # characters
+_GRACE = 10.0  # s to save and exit, as the launch files allow
+_LAST_WORDS = 1500  # characters: the end of a traceback, on one screen
 
 
 def node_command(node: str, parameters: Path, namespace: str) -> list[str]:

@@ -16,7 +16,7 @@ from mosaic_mr_ros.social.settings import Demonstrator
 
 Stack = dict[str, Values]  # parameters by executable
 
-_PAPER_TORQUE_LIMIT = 15.0
+_PAPER_TORQUE_LIMIT = 15.0  # Nm, as in world/task.py, which would load numba
 _TIMEOUTS = ("state_timeout", "command_timeout")
 
 

@@ -24,12 +24,10 @@ from mosaic_mr_ros.core.state import Array, Record, layout
 _TYPICAL = 0.035
 _TYPICAL_CHANGE = 0.005
 _PUSH = 0.04  # above which a torque is clearly not zero, and lasts as likely at any size
-_SIZE_WEIGHT = (
-    3.0  # of the torque's size beside its change; it settles a change of wind in a window
-)
+_SIZE_WEIGHT = 3.0  # of the torque's size beside its change; settles a change of wind in a window
 _SWITCH = 10.0  # nats against a change of dynamics in any one window
-_FLOOR = 30.0
-_WINDOWS = 5
+_FLOOR = 30.0  # nats by which a module may trail: bounded, so that it can take over again
+_WINDOWS = 5  # odd, for a median that outvotes those which a change of wind spoils
 
 _INVERSE = layout(BELIEF, weights=VECTOR, share=float, next_share=float)
 _TRACK = layout(torque=float, noise=float, lead=float, continuous=bool)
@@ -56,7 +54,7 @@ def observe(observer: Observer, sample: Sample, measured: bool) -> float:
         if not state_is_credible(limits, sample.angle, sample.velocity):
             forget(motion)
         elif extend(limits, motion, sample):
-            if motion.duration > 0.9 * limits.period - track.lead:
+            if motion.duration > 0.9 * limits.period - track.lead:  # a period, less jitter
                 _estimate(limits, modules[window], motion, track, measured)
             continue
         track.torque, track.continuous = 0.0, False

@@ -13,9 +13,9 @@ from mosaic_mr_ros.drives.settings import BridgeSettings
 
 _BUS_ERRORS = (can.CanError, OSError)
 _MAX_FRAMES = 200  # read in one tick, so that a flooded bus cannot hold up the next command
-_PARTING_TRIES = 5
+_PARTING_TRIES = 5  # at least two are needed, and the rest allow for lost frames
 PARTING_TIME = 0.02  # s that a serial adapter needs to get frames out before it is shut
-_USUAL_OFFSET, _COLDEST = 40, 10  # °C
+_USUAL_OFFSET, _COLDEST = 40, 10  # °C that most firmware adds, and under which no indoor drive is
 
 
 class DriveState(NamedTuple):
@@ -27,7 +27,7 @@ class DriveState(NamedTuple):
 
 def open_bus(settings: BridgeSettings) -> can.BusABC:
     replies: list[can.typechecking.CanFilter] = [
-        {"can_id": number, "can_mask": 0x7FF, "extended": False}
+        {"can_id": number, "can_mask": 0x7FF, "extended": False}  # all 11 bits
         for number in (settings.master_id, settings.can_id)
     ]
     try:

@@ -15,7 +15,7 @@ DISABLE = bytes.fromhex("FFFFFFFFFFFFFFFD")
 # near the end of the range before it wraps.
 READABLE_SPEED = 0.95  # of the range
 
-FAULTS = {
+FAULTS = {  # the firmware's codes, in a reply's last byte
     1: "over-temperature",
     2: "over-current",
     3: "over-voltage",

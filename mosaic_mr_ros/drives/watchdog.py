@@ -45,7 +45,7 @@ def _watch(settings: BridgeSettings) -> None:
     enabled, ended = False, False
     while not ended:
         heard = select.select([sys.stdin], [], [], SILENCE)[0]
-        beats = os.read(sys.stdin.fileno(), 65536) if heard else b""
+        beats = os.read(sys.stdin.fileno(), 65536) if heard else b""  # all that a pipe holds
         ended = bool(heard) and not beats
         if beats:
             enabled = bool(beats[-1])

@@ -25,10 +25,10 @@ from mosaic_mr_ros.graph.queueing import time_queued
 from mosaic_mr_ros.graph.spinner import Spinner
 from mosaic_mr_ros.monitor.history import LONGEST_SPAN, History, Status
 
-_ANSWER_TIMEOUT = 3.0  # s
+_ANSWER_TIMEOUT = 3.0  # s: a node that is alive answers well within it
 _MAX_ROUNDS = 30  # of the topics in one poll, so that a flood cannot freeze the buttons
-_MAX_TEXT = 300  # characters
-_MAX_VALUES = 64  # of one diagnostic status
+_MAX_TEXT = 300  # characters, so that a faulty node cannot flood the window
+_MAX_VALUES = 64  # of one diagnostic status, for the same reason
 _SERVICES = {
     "activate": (ChangeState, f"{CONTROLLER}/change_state"),
     "deactivate": (ChangeState, f"{CONTROLLER}/change_state"),

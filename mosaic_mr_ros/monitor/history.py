@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-LONGEST_SPAN = 300.0  # s
+LONGEST_SPAN = 300.0  # s, which bounds the memory; longer runs are for the per-tick log
 MAX_WIDTH = 256  # values in one sample: the largest cap of a bank
-STALE_AFTER = 1.0  # s
+STALE_AFTER = 1.0  # s: twenty missed ticks, so no jitter leaves a gap
 _SLOT = 0.04  # s; of the samples within one slot, the newest is kept
 _CAPACITY = math.ceil(LONGEST_SPAN / _SLOT) + 1
-_IN_USE = 0.2  # responsibility from which a module counts as used
-_LARGEST = 1e12  # beyond it a value is drawn as a gap
+_IN_USE = 0.2  # responsibility from which a module is shown; an idle one stays near zero
+_LARGEST = 1e12  # beyond it a value is drawn as a gap, since it would ruin the axis
 
 
 class Series:

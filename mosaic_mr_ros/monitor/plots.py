@@ -16,8 +16,8 @@ _PALETTE = (
     *("#d55e00", "#cc79a7", "#7a5c2e", "#a3a800", "#4d4d4d"),
 )
 _FIRST_COLOUR = {"reward_bank": 0, "forward": 2, "control": 4}  # the banks start apart
-_POINTS = 600
-_TICK_PIXELS = 12
+_POINTS = 600  # of a curve: about one for each pixel across
+_TICK_PIXELS = 12  # the height of a label, so that none overlap
 _LANE_PIXELS = 160  # of the image that all lanes share
 
 
@@ -26,7 +26,7 @@ def module_colour(bank: str, index: int) -> QtGui.QColor:
     place = index + _FIRST_COLOUR[bank]
     if index < len(_PALETTE):
         return QtGui.QColor(_PALETTE[place % len(_PALETTE)])
-    return QtGui.QColor.fromHsvF(place * 0.618034 % 1, 0.7, 0.75)
+    return QtGui.QColor.fromHsvF(place * 0.618034 % 1, 0.7, 0.75)  # golden ratio: hues stay apart
 
 
 def _curve(plot: pg.PlotItem, colour: object, width: float = 2.0) -> pg.PlotCurveItem:

@@ -21,8 +21,8 @@ from mosaic_mr_ros.monitor.history import LONGEST_SPAN
 from mosaic_mr_ros.monitor.plots import Plots
 
 TITLE = "MOSAIC monitor"
-_POLL_MS = 40
-_PLOT_PERIOD = 0.1  # s, at least
+_POLL_MS = 40  # one poll for each slot of the history
+_PLOT_PERIOD = 0.1  # s at least, since drawing the plots is the monitor's main cost
 _PLOT_SHARE = 0.2  # of one core, at most: on a slow computer the plots are drawn less often
 _BUTTONS = {
     "activate": "Start the controller. The motor moves.",

@@ -16,16 +16,16 @@ from mosaic_mr_ros.graph.spinner import Spinner
 from mosaic_mr_ros.nodes.support.diagnostics import ERROR, OK, WARN, Diagnostics, Report
 from mosaic_mr_ros.nodes.support.parameters import Parameters
 from mosaic_mr_ros.nodes.support.runner import run, steady_timer
-from mosaic_mr_ros.nodes.support.topics import COMMAND_QOS
+from mosaic_mr_ros.nodes.support.topics import COMMAND_QOS, DEPTH
 
-_WARM = 10.0  # °C under max_temperature
+_WARM = 10.0  # °C under max_temperature: a warning while there is still time to stop
 
 
 class CanBridge(Node):
     def __init__(self) -> None:
         super().__init__(CAN_BRIDGE)
         self._settings = settings = Parameters(self, BridgeSettings).settings
-        self._states = self.create_publisher(JointState, JOINT_STATES, 10)
+        self._states = self.create_publisher(JointState, JOINT_STATES, DEPTH)
         self.create_subscription(Float64MultiArray, EFFORT_COMMANDS, self._command, COMMAND_QOS)
         self.create_service(Trigger, "~/clear", self._clear)
         Diagnostics(self, self._report, f"{settings.channel} id {settings.can_id}")

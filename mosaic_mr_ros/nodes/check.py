@@ -43,15 +43,15 @@ from mosaic_mr_ros.safety.preflight import Finding, Link, Trace
 from mosaic_mr_ros.safety.response import effort, response
 from mosaic_mr_ros.signals.joint import JointSettings
 
-_PERIOD = 0.01  # s between commands
+_PERIOD = 0.01  # s between commands, well within the shortest part of a pulse
 _GUARD_PATIENCE = 2.0  # s for a guard to be heard, where none is needed
-_LONGEST = 600.0  # s
+_LONGEST = 600.0  # s, since every state that it hears is kept in memory
 _FEWEST_COMMANDS = 100  # a second of torque, to judge its effect by
 _FREE_SWING = 1.5  # s of listening after a motion that ended early
 _FORWARDER, _MANAGER = "effort_controller", "controller_manager"  # ros2_control's nodes
 # Deep, so that what arrives while this process is held up is no gap in the rig's signals.
 _RECORDING_QOS = QoSProfile(depth=2000, reliability=ReliabilityPolicy.BEST_EFFORT)
-_DESCRIPTION_QOS = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+_DESCRIPTION_QOS = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)  # sent once
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -233,7 +233,7 @@ class _Check(Node):
             self._guard.send(0.0)
             if before.latched or not before.autostart:
                 self._call_guard("stop")
-            self._spin(0.1)
+            self._spin(0.1)  # lets the zero get out
         sent, torque = np.array(self._torques).reshape(-1, 2).T
         if problem:
             yield Finding("FAIL", "motion", f"stopped early: {problem}")
@@ -277,7 +277,7 @@ class _Check(Node):
     def _spin(self, seconds: float, until: Callable[[], object] = lambda: False) -> bool:
         end = time.monotonic() + seconds
         while not until() and (left := end - time.monotonic()) > 0:
-            self._spinner.spin_once(min(left, 0.05))
+            self._spinner.spin_once(min(left, 0.05))  # so that Ctrl-C is seen soon
             self._interrupt()
         return bool(until())
 

@@ -29,8 +29,8 @@ from mosaic_mr_ros.safety.gate import Gate
 from mosaic_mr_ros.safety.interlock import describe_limits
 from mosaic_mr_ros.safety.settings import GuardSettings
 
-_WATCH_PERIOD = 0.02  # s
-_STATUS_PERIOD = 0.1  # s
+_WATCH_PERIOD = 0.02  # s by which a timeout may be noticed late: small beside the timeouts
+_STATUS_PERIOD = 0.1  # s: the interlock takes four missed reports for a lost guard
 # Counted in watch periods, so that time in which the guard is held up does not count.
 _SHORTEST_FAREWELL, _LONGEST_FAREWELL = 25, 250
 _SIGNS_OF_LIFE = 10  # periods with a joint state, after which the driver has had its zero
@@ -80,7 +80,7 @@ class Guard(Node):
                 break
         else:
             self.get_logger().error("the driver is silent and may hold its torque: cut its power")
-        self._output.wait_for_all_acked(Duration(seconds=0.5))
+        self._output.wait_for_all_acked(Duration(seconds=0.5))  # a dead reader never acks
 
     def _has_driver(self) -> bool:
         return bool(self._gate.tracker.latest and self.count_publishers(self._states.topic_name))

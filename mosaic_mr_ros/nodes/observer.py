@@ -19,13 +19,14 @@ from mosaic_mr_ros.nodes.support.diagnostics import OK, WARN, Diagnostics, Repor
 from mosaic_mr_ros.nodes.support.parameters import Parameters
 from mosaic_mr_ros.nodes.support.runner import in_background, run, steady_timer
 from mosaic_mr_ros.nodes.support.settings import ObserverSettings
+from mosaic_mr_ros.nodes.support.topics import DEPTH
 from mosaic_mr_ros.signals.joint import JointTracker, Sample
 from mosaic_mr_ros.signals.partner_watch import PartnerWatch
 from mosaic_mr_ros.signals.timeline import HeldSignal
 
 # A late state is still worth having here, unlike in the nodes that command torque.
 _STATE_QOS = QoSProfile(depth=200, reliability=ReliabilityPolicy.BEST_EFFORT)
-_RESPONSIBILITY_PERIOD = 0.05  # s
+_RESPONSIBILITY_PERIOD = 0.05  # s, as often as the controller publishes its own
 
 
 class Observer(Node):
@@ -42,8 +43,8 @@ class Observer(Node):
         self._version, self._problem = 0, ""
         self._shared_at = -math.inf
         self._loading = in_background(self._load)
-        self._estimates = self.create_publisher(JointState, PARTNER_TORQUE, 10)
-        self._shares = self.create_publisher(Float64MultiArray, "~/responsibility/forward", 10)
+        self._estimates = self.create_publisher(JointState, PARTNER_TORQUE, DEPTH)
+        self._shares = self.create_publisher(Float64MultiArray, "~/responsibility/forward", DEPTH)
         topics.subscribe_joint(self, self._tracker, self._now, self._estimate, qos=_STATE_QOS)
         topics.follow_torque(self, self._commands, settings.direction, self._now)
         steady_timer(self, 1.0, self._reload)

@@ -17,13 +17,13 @@ from mosaic_mr_ros.nodes.support.diagnostics import OK, WARN, Diagnostics, Repor
 from mosaic_mr_ros.nodes.support.overrides import given_parameters
 from mosaic_mr_ros.nodes.support.parameters import Parameters
 from mosaic_mr_ros.nodes.support.runner import run, steady_timer
-from mosaic_mr_ros.nodes.support.topics import COMMAND_QOS
+from mosaic_mr_ros.nodes.support.topics import COMMAND_QOS, DEPTH
 from mosaic_mr_ros.nodes.support.truth import TruthPublisher
 from mosaic_mr_ros.signals.joint import JointSettings
 from mosaic_mr_ros.world.world import World, WorldSettings
 
 _LONGEST_CATCH_UP = 1.0  # s; a longer gap is a suspended process or a clock that was set
-_ABSURD_TORQUE = 1e6  # Nm
+_ABSURD_TORQUE = 1e6  # Nm, a hundred times the largest torque_limit
 _FIXED = ("plugins", "rate", "seed")
 
 
@@ -54,14 +54,14 @@ class Simulator(Node):
         World(settings).step(0.0, 0.01)  # compile before time starts
         self._settings, self._world = settings, World(settings)
         self._torque, self._refused, self._refused_before = 0.0, 0, 0
-        self._states = self.create_publisher(JointState, JOINT_STATES, 10)
+        self._states = self.create_publisher(JointState, JOINT_STATES, DEPTH)
         self._truth = TruthPublisher(self)
         self.create_subscription(Float64MultiArray, EFFORT_COMMANDS, self._command, COMMAND_QOS)
         self.create_service(Trigger, "~/reset", self._reset)
         Diagnostics(self, self._report, settings.joint)
         if settings.clock:
             self._stamp = 0
-            self._ticks = self.create_publisher(Clock, "/clock", 10)
+            self._ticks = self.create_publisher(Clock, "/clock", DEPTH)
             steady_timer(self, 1 / (settings.rate * settings.real_time_factor), self._lead_clock)
         else:
             self._stamp = self.get_clock().now().nanoseconds

@@ -14,7 +14,7 @@ from mosaic_mr_ros.graph.spinner import Spinner
 from mosaic_mr_ros.nodes.support.diagnostics import OK, WARN, Diagnostics, Report
 from mosaic_mr_ros.nodes.support.parameters import Parameters
 from mosaic_mr_ros.nodes.support.runner import run
-from mosaic_mr_ros.nodes.support.topics import ros_seconds, subscribe_joint
+from mosaic_mr_ros.nodes.support.topics import DEPTH, ros_seconds, subscribe_joint
 from mosaic_mr_ros.nodes.support.truth import TruthPublisher
 from mosaic_mr_ros.signals.joint import JointSettings, JointTracker, Sample
 from mosaic_mr_ros.world.laws import GOAL, state_reward
@@ -45,7 +45,7 @@ class Task(Node):
         self._goal = math.nan
         self._now = ros_seconds(self)
         self._tracker = JointTracker(settings)
-        self._rewards = self.create_publisher(Vector3Stamped, REWARD, 10)
+        self._rewards = self.create_publisher(Vector3Stamped, REWARD, DEPTH)
         self._truth = TruthPublisher(self)
         if settings.goal_topic:
             self.create_subscription(Float64, settings.goal_topic, self._follow, 1)

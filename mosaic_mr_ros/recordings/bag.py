@@ -16,7 +16,7 @@ from mosaic_mr_ros.recordings.recording import MAX_SAMPLES, Floats, Samples
 _STATE = "sensor_msgs/msg/JointState"
 _COMMANDS = ("std_msgs/msg/Float64MultiArray", "std_msgs/msg/Float64")
 _DECODE_ALL = 100_000  # messages; past this, decoding dominates the time of a fit
-_THINNED_STEP = 9_500_000  # ns
+_THINNED_STEP = 9_500_000  # ns: 100 Hz, less jitter
 
 
 def read_bag(path: Path, topic: str | None, joint: str | None) -> Samples:
@@ -91,7 +91,7 @@ def _read(
         raise InputError(f"no joint {joint!r} on {topic}, which has {sorted(names)!r:.300}")
 
     arrival, stamp, position, velocity, effort, commanded = np.array(rows).reshape(-1, 6).T
-    known = np.isfinite(commanded).mean()
+    known = np.isfinite(commanded).mean()  # the commands must cover most of it, if there is effort
     commanding = known > 0.5 or (known > 0 and not np.isfinite(effort).any())
     source = commands[0].topic if commanding else "effort"
     notes = [f"states from {topic!r}, torque from {source!r}"]

@@ -13,11 +13,13 @@ from mosaic_mr_ros.recordings.recording import LONGEST_STEP, Floats, Ints
 from mosaic_mr_ros.recordings.regression import GRAVITY, TORQUE, loss, noise, solve, thin
 from mosaic_mr_ros.recordings.windows import STRIDE, Windows
 
-MAX_LOADS = 8
-_SHORTEST_LOAD = round(3.0 / STRIDE)  # windows
+MAX_LOADS = 8  # bounds the search, in which each new load refits all the others
+_SHORTEST_LOAD = round(3.0 / STRIDE)  # windows: anything briefer is taken for a push
 _PERSISTENCE = round(1.0 / STRIDE)  # windows over which a load is judged
-_DISTINCT = 0.08  # loads differ by this share of inertia or gravity
+_DISTINCT = 0.08  # share of inertia or gravity; closer fits are taken for one load
 _TOLERANCE = 0.25  # largest standard error of a determined parameter, as a share of it
+_UNEXPLAINED = 0.4  # of the acceleration: past it, the model is not what moves the rod
+_VAGUE, _UNSEEN = 0.1, 0.3  # rad of error in a file's upright: swings too small, or none
 
 
 class Estimate(NamedTuple):
@@ -82,7 +84,7 @@ def _find_upright(windows: Windows, torque: Floats, labels: Ints) -> Floats:
         gradient = np.array([cosine, -sine]) / (sine**2 + cosine**2 + 1e-12)
         errors[file] = math.sqrt(gradient @ spread @ gradient) or math.inf
         angles[file] = math.atan2(-cosine, sine)
-        if errors[file] > 0.1:
+        if errors[file] > _VAGUE:
             # In small swings the phase cannot be told from a torque offset: assume none.
             x[:, regression.OFFSET] = 0.0
             sine, cosine = solve(x, y)[[GRAVITY, -1]]
@@ -91,7 +93,7 @@ def _find_upright(windows: Windows, torque: Floats, labels: Ints) -> Floats:
         nearest = math.pi * round(angles[file] / math.pi)
         if abs(angles[file] - nearest) < min(max(3 * errors[file], 0.01), 0.2):
             angles[file] = abs(nearest)
-    return np.where(errors > max(0.3, errors.min()), angles[errors.argmin()], angles)
+    return np.where(errors > max(_UNSEEN, errors.min()), angles[errors.argmin()], angles)
 
 
 def _find_shift(
@@ -116,8 +118,8 @@ def _find_shift(
             total += loss(target[rows] - x @ solve(x, target[rows], rounds=4), scale).sum()
         return total
 
-    earliest = -min(1.5 * step + 0.005, LONGEST_STEP)
-    coarse = min(np.arange(math.ceil(earliest / 0.01), 12) * 0.01, key=cost)
+    earliest = -min(1.5 * step + 0.005, LONGEST_STEP)  # a row and a half, and one cell
+    coarse = min(np.arange(math.ceil(earliest / 0.01), 12) * 0.01, key=cost)  # to past MAX_DELAY
     fine = coarse + np.arange(-5, 6) * 0.001
     best = float(min(fine[fine >= earliest], key=cost))
     return best if cost(best) < gain * cost(0.0) else 0.0
@@ -140,7 +142,7 @@ def _split(features: Floats, target: Floats) -> Ints:
             if not (all(map(_lasts, groups)) and _distinct(grown)):
                 continue
             gain = min(noise(after[r], target[r]) / noise(before[r], target[r]) for r in groups)
-            if gain < 0.5:
+            if gain < 0.5:  # a real load at least halves the residual of its windows
                 models, labels = grown, regrouped
                 # A group that still mixes two loads is undetermined, until it is split in turn.
                 if not any(_load(features[r], target[r]).problem for r in groups):
@@ -162,7 +164,7 @@ def _lasts(chosen: NDArray[np.bool_]) -> bool:
 def _seeds(features: Floats, target: Floats, misfit: Floats) -> list[Floats]:
     """Models of the few stretches that fit worst."""
     seeds: list[Floats] = []
-    while len(seeds) < 4 and misfit.max() > 0:
+    while len(seeds) < 4 and misfit.max() > 0:  # several, since the worst may be a push
         centre = int(misfit.argmax())
         rows = slice(max(0, centre - _SHORTEST_LOAD // 2), centre + _SHORTEST_LOAD // 2)
         seeds.append(solve(features[rows], target[rows]))
@@ -179,7 +181,7 @@ def _regroup(
         labels = uniform_filter1d(loss(residuals, scale), _PERSISTENCE).argmin(axis=0)
         models = [
             solve(features[rows], target[rows], rounds=4)
-            if (rows := labels == k).sum() > 10
+            if (rows := labels == k).sum() > regression.FEWEST_ROWS
             else model
             for k, model in enumerate(models)
         ]
@@ -202,7 +204,7 @@ def _load(features: Floats, target: Floats) -> Load:
     clear = errors < _TOLERANCE * np.abs(coefficients)
     unexplained = noise(target - features @ coefficients, target) / noise(target, target)
     problem = None
-    if unexplained > 0.4:
+    if unexplained > _UNEXPLAINED:
         problem = "most of the motion is noise, vibration or torque that was not recorded"
     elif not clear[TORQUE]:
         problem = "the effect of torque cannot be told from that of gravity and friction"

@@ -13,14 +13,15 @@ from mosaic_mr_ros.core.errors import InputError
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 
-MAX_SAMPLES = 20_000_000
-MAX_DURATION = 6 * 3600.0  # s
+MAX_SAMPLES = 20_000_000  # of a file, which is held in memory whole
+MAX_DURATION = 6 * 3600.0  # s, since the windows' grid of 5 ms is held in memory too
 LONGEST_STEP = 0.12  # s between samples; a swing is lost above it
-_SHORTEST_STRETCH = 0.5  # s
-_GAP = 0.2  # s left between stretches on the joint timeline
-_ABSURD_SPEED = 200.0  # rad/s
-_ABSURD_VALUE = 1e7  # rad, rad/s or Nm
+_SHORTEST_STRETCH = 0.5  # s: a shorter one holds no window with its margins
+_GAP = 0.2  # s left between stretches on the joint timeline: longer than LONGEST_STEP
+_ABSURD_SPEED = 200.0  # rad/s: no pendulum's, but a brisk swing's in deg/s
+_ABSURD_VALUE = 1e7  # rad, rad/s or Nm: beyond any reading, so a fault of the signal
 _JUMP = 0.3  # rad that velocity does not explain: a reset or an encoder glitch
+_FEWEST_MOVES = 20  # to tell an encoder's counts from chance
 
 
 @dataclass
@@ -71,12 +72,12 @@ class Recording:
 def encoder_step(position: Floats) -> float:
     """The angle of one count, or 0 if the positions show none."""
     moves = np.abs(np.diff(position))
-    moves = moves[moves > 1e-6]
-    if len(moves) < 20:
+    moves = moves[moves > 1e-6]  # smaller ones are rounding
+    if len(moves) < _FEWEST_MOVES:
         return 0.0
-    step = float(np.median(moves[moves < 1.5 * moves.min()]))
-    counts = np.sort(moves)[: max(20, len(moves) // 10)] / step
-    whole = np.mean(np.abs(counts - np.round(counts)) < 0.1) > 0.9
+    step = float(np.median(moves[moves < 1.5 * moves.min()]))  # one count, and not two
+    counts = np.sort(moves)[: max(_FEWEST_MOVES, len(moves) // 10)] / step
+    whole = np.mean(np.abs(counts - np.round(counts)) < 0.1) > 0.9  # nearly all are whole counts
     # Smooth motion has runs of nearly equal moves too, but they do not repeat exactly.
     return step if whole and len(np.unique(moves.round(7))) < 0.9 * len(moves) else 0.0
 
@@ -105,7 +106,7 @@ def _clean(samples: Samples) -> Floats:
         )
     position = np.unwrap(position)
     moves = np.diff(position)
-    joined = (steps > 0) & (steps <= max(LONGEST_STEP, 2.5 * usual))
+    joined = (steps > 0) & (steps <= max(LONGEST_STEP, 2.5 * usual))  # bridges a lost row
     if velocity is None:
         # Backward differences, so that a prediction never starts from the future.
         velocity = np.append(0.0, np.where(joined, moves / steps, 0.0))
@@ -151,10 +152,10 @@ def _usable_rows(samples: Samples) -> tuple[Floats, Floats, Floats | None, Float
             good &= sane
     rows = np.flatnonzero(good)
     steps = np.diff(samples.time[rows])
-    if len(steps) and np.mean(steps == 0) > 0.6:
+    if len(steps) and np.mean(steps == 0) > 0.6:  # more than rows that are each logged twice
         raise InputError(f"{samples.name}: most rows repeat the time of the row before")
     rows = np.delete(rows, np.flatnonzero(steps == 0) + 1)
-    if len(rows) < 10:
+    if len(rows) < 10:  # too few for the medians that judge the file
         raise InputError(f"{samples.name}: only {len(rows)} usable rows")
     if np.all(steps <= 0):
         rows = rows[::-1]
@@ -175,10 +176,10 @@ def _check_velocity(name: str, moves: Floats, expected: Floats, step: float) -> 
     # Sums over 0.2 s outgrow the encoder's steps.
     edges = np.arange(0, len(moves), math.ceil(0.2 / step))
     moved, integrated = np.add.reduceat(moves, edges), np.add.reduceat(expected, edges)
-    large = np.abs(moved) > 0.05
+    large = np.abs(moved) > 0.05  # rad: many encoder steps
     if large.sum() > max(2, 0.05 * len(large)):
         ratio = float(np.median(integrated[large] / moved[large]))
-        if not 0.8 < ratio < 1.25:
+        if not 0.8 < ratio < 1.25:  # wide for a filter, and narrow beside any other unit
             raise InputError(
                 f"{name}: velocity is {ratio:.3g} times the rate at which position changes. Check "
                 "its sign, and give units other than rad and s, as in `position [deg]`"

@@ -13,12 +13,13 @@ from mosaic_mr_ros.recordings.recording import Floats, Ints
 from mosaic_mr_ros.recordings.windows import STRIDE, WIDTH
 
 TORQUE, GRAVITY, DAMPING, COULOMB, OFFSET = range(5)
-_MAX_ROWS = 6000
-_GOLDEN = (5**0.5 - 1) / 2
-_BLOCKS = 10
+_MAX_ROWS = 6000  # of one fit, five minutes' worth, so that a long recording takes little longer
+_GOLDEN = (5**0.5 - 1) / 2  # its multiples fall into step with no period
+_BLOCKS = 10  # of the jackknife: few, so that each is long beside the windows' overlap
 _BRISK = 0.3  # of the largest speeds or accelerations
 _TRIALS = 60  # with half of the rows spoilt, several still begin clean
 _JUDGES = 200  # rows, enough for a median
+FEWEST_ROWS = 10  # to fit a model: twice its five coefficients
 
 
 def thin(count: int) -> Ints:
@@ -36,7 +37,7 @@ def modelled(features: Floats, models: Sequence[Floats], labels: Ints) -> Floats
 
 def _brisk(motion: Floats) -> Ints:
     """The rows that test a model: at rest every one is exact, and a hand pushes a slow rod."""
-    size, rank = np.abs(motion), int(0.99 * (len(motion) - 1))
+    size, rank = np.abs(motion), int(0.99 * (len(motion) - 1))  # the largest, spikes aside
     return np.flatnonzero(size >= _BRISK * np.partition(size, rank)[rank])
 
 
@@ -48,13 +49,13 @@ def deviation(errors: Floats) -> float:
 def noise(residuals: Floats, target: Floats) -> float:
     """A robust scale, taken where the rod accelerates."""
     rows = _brisk(target)
-    floor = max(0.003 * float(np.abs(target[rows]).mean()), 1e-9)
+    floor = max(0.003 * float(np.abs(target[rows]).mean()), 1e-9)  # for data without noise
     return max(deviation(residuals[rows]), floor)
 
 
 def loss(residuals: Floats, scale: float) -> Floats:
     """Cauchy's: an unlogged push costs little more than a bad sample."""
-    return np.log1p((residuals / (2.4 * scale)) ** 2)
+    return np.log1p((residuals / (2.4 * scale)) ** 2)  # 95% efficient on Gaussian noise
 
 
 def solve(features: Floats, target: Floats, rounds: int = 8) -> Floats:
@@ -111,7 +112,7 @@ def _least_squares(features: Floats, target: Floats) -> Floats:
 
 def _gram(features: Floats) -> Floats:
     gram = features.T @ features
-    return gram + np.diag(1e-9 * np.diag(gram) + 1e-12)
+    return gram + np.diag(1e-9 * np.diag(gram) + 1e-12)  # solvable with a column of zeros
 
 
 def covariance(features: Floats, target: Floats, coefficients: Floats) -> Floats:

@@ -21,7 +21,7 @@ _LABELS = {
     "coulomb": ("Coulomb friction", "Nm"),
     "offset": ("torque offset", "Nm"),
 }
-_CLOSE_UP = 10.0  # s
+_CLOSE_UP = 10.0  # s: few enough swings to tell each apart
 _ADVICE = (
     "Record 20 s or more of wide swings under a torque that changes sign at random, a few times "
     "a second, with nobody touching the rod."

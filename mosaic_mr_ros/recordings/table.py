@@ -15,10 +15,10 @@ from mosaic_mr_ros.core.schema import read_yaml
 from mosaic_mr_ros.recordings import columns, units
 from mosaic_mr_ros.recordings.recording import MAX_SAMPLES, Floats, Samples
 
-MAX_BYTES = 2_000_000_000
-MAX_COLUMNS = 1000
+MAX_BYTES = 2_000_000_000  # MAX_SAMPLES rows of 100 characters
+MAX_COLUMNS = 1000  # each heading is ranked for each line and separator, which takes time
 _HEAD_LINES = 200  # the headings must be among these
-_HEAD_CHARACTERS = 1_000_000
+_HEAD_CHARACTERS = 1_000_000  # bounds the search for them in a file without line ends
 _APART = 0.1  # share of a column's rows without a position: more than dropouts explain
 _MISSING = ["", "-", "--", "?", "nan", "na", "n/a", "#n/a", "null", "none"]
 _NUMBER = re.compile(r"\s*[-+−(]?[.,]?\d")

@@ -14,7 +14,7 @@ _PREFIXES = ("", "nano", "micro", "milli", "centi", "deci", "kilo")
 _SPELLINGS = {"°": "deg", "rev": "turn", "revs": "turn", "rot": "turn", "rotations": "turn"}
 _SPELLINGS |= {"millis": "ms", "micros": "us", "nanos": "ns", "lbs": "lb", "mdeg": "millidegree"}
 _SPEEDS = {"dps": "degs", "°ps": "degs", "degps": "degs", "radps": "rads", "rmin": "rpm"}
-_LONGEST = 40  # characters
+_LONGEST = 40  # characters: longer than any unit, and bounds the splits that are tried
 
 
 @cache

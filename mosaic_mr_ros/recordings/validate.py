@@ -5,16 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.signal import lfilter
 
+from mosaic_mr_ros.recordings import regression
 from mosaic_mr_ros.recordings.identify import Identified
 from mosaic_mr_ros.recordings.recording import Floats, Ints, Recording
-from mosaic_mr_ros.recordings.regression import COULOMB, DAMPING, deviation, loss, noise, solve
+from mosaic_mr_ros.recordings.regression import COULOMB, DAMPING, FEWEST_ROWS, loss, noise, solve
 from mosaic_mr_ros.recordings.windows import FRICTION_SPEED, WIDTH, Windows
 
-HORIZON = 0.05  # s
-BLOCKS = 5
-_LOOK_BACK = (0.5, 1, 1.5, 2, 3)  # horizons
-_MAX_STARTS = 20_000
+HORIZON = 0.05  # s, one tick: as far ahead as the agent predicts
+BLOCKS = 5  # contiguous, since neighbouring samples would give a held-out one away
+_LOOK_BACK = (0.5, 1, 1.5, 2, 3)  # horizons: the last 0.15 s, over which position averages noise
+_MAX_STARTS = 20_000  # plenty for an RMS, and bounds the time on a long recording
 _STEPS = 6  # of one prediction: under 10 ms each, far shorter than a swing
+_RETAINED = 0.7  # of a model's loss at each window: about three count, so a new load shows soon
 
 
 @dataclass(frozen=True)
@@ -58,14 +60,14 @@ def validate(recording: Recording, windows: Windows, found: Identified) -> Valid
 
     errors = {name: float(np.sqrt(np.mean((p - actual) ** 2))) for name, p in predictions.items()}
     # From the raw velocity, the usual error is the noise at the start and that at the end.
-    sd = deviation(predictions["from the raw velocity"] - actual) / 2**0.5
+    sd = regression.deviation(predictions["from the raw velocity"] - actual) / 2**0.5
     return Validation(ends, predictions["fitted model"], errors, sd)
 
 
 def _refit(found: Identified, allowed: np.ndarray) -> Floats:
     """The loads that can be fitted from the allowed windows alone."""
     groups = [allowed & (found.labels == k) for k in range(len(found.loads))]
-    models = [solve(found.features[r], found.target[r]) for r in groups if r.sum() >= 10]
+    models = [solve(found.features[r], found.target[r]) for r in groups if r.sum() >= FEWEST_ROWS]
     return np.array(models or [np.zeros(5)])
 
 
@@ -73,12 +75,12 @@ def _recent_best(found: Identified, models: Floats) -> Ints:
     """For each window, the model that did best up to its end."""
     residuals = found.target - models @ found.features.T
     scale = noise(np.abs(residuals).min(axis=0), found.target)
-    return np.asarray(lfilter([1.0], [1.0, -0.7], loss(residuals, scale)).argmin(axis=0))
+    return np.asarray(lfilter([1.0], [1.0, -_RETAINED], loss(residuals, scale)).argmin(axis=0))
 
 
 def _ridge(features: Floats, target: Floats) -> Floats:
     gram = features.T @ features
-    gram += np.diag(0.01 * np.diag(gram) + 1e-12)
+    gram += np.diag(0.01 * np.diag(gram) + 1e-12)  # the look-backs are nearly collinear
     return np.asarray(np.linalg.solve(gram, features.T @ target), dtype=float)
 
 

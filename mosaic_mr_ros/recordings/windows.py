@@ -13,13 +13,13 @@ from scipy.interpolate import CubicSpline
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.recordings.recording import LONGEST_STEP, Floats, Recording
 
-STRIDE = 0.05  # s between windows
-WIDTH = 0.3  # s
+STRIDE = 0.05  # s between windows: they overlap, so closer ones would add little
+WIDTH = 0.3  # s: long beside vibration, and short beside a swing
 FRICTION_SPEED = 0.1  # rad/s over which Coulomb friction changes sign: a rig's velocity noise
-_CELL = 0.005  # s
+_CELL = 0.005  # s, a usual rig's sampling: sixty to a window
 _CELLS = round(WIDTH / _CELL)
-_BUMP = np.sin(math.pi * (np.arange(_CELLS) + 0.5) / _CELLS) ** 2 * 2 / _CELLS
-_SLOPE = np.sin(math.tau * (np.arange(_CELLS) + 0.5) / _CELLS) * math.tau / _CELLS / WIDTH
+_BUMP = np.sin(math.pi * (np.arange(_CELLS) + 0.5) / _CELLS) ** 2 * 2 / _CELLS  # φ, with sum 1
+_SLOPE = np.sin(math.tau * (np.arange(_CELLS) + 0.5) / _CELLS) * math.tau / _CELLS / WIDTH  # φ'
 
 
 class Windows:

@@ -8,10 +8,10 @@ from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.safety.settings import Limits
 from mosaic_mr_ros.signals.joint import Sample
 
-HANGING_ANGLE = 0.1  # rad
+HANGING_ANGLE = 0.1  # rad: room for friction to hold the rod off, but not for a wrong zero
 _RESTING_SPEED = 0.5  # rad/s, five times a noisy sensor's deviation
-_ZEROING_TIME = 1.0  # s
-_ZEROING_RANGE = 0.02  # rad
+_ZEROING_TIME = 1.0  # s, about half a swing, so that a turning point cannot pass for rest
+_ZEROING_RANGE = 0.02  # rad: a few encoder steps, and small beside HANGING_ANGLE
 
 
 def not_hanging(sample: Sample) -> str:

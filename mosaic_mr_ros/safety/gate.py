@@ -7,9 +7,10 @@ from mosaic_mr_ros.safety.interlock import GuardState
 from mosaic_mr_ros.safety.settings import GuardSettings
 from mosaic_mr_ros.signals.joint import JUMPED, JointTracker, Sample
 
-TRAVEL_MARGIN = 0.05  # rad
-TRAVEL_LOOKAHEAD = 0.05  # s
-_RECOVERY = 0.9  # share of a speed or RMS limit under which its trip is over
+TRAVEL_MARGIN = 0.05  # rad, so that the torque is off before the rod touches an end
+TRAVEL_LOOKAHEAD = 0.05  # s, a tick: the state is already old, and a zero takes time to act
+_RECOVERY = 0.9  # share of a speed or RMS limit that ends its trip, so that it does not chatter
+_RMS_SHARE = 0.8  # of the torque limit: a motor cannot hold its peak torque without overheating
 
 _NOT_ARMED = "not armed: call clear, then activate the controller"
 _NOT_AFRESH = "cleared: waiting for the controller to be activated afresh"
@@ -137,7 +138,7 @@ class Gate:
                 for angle in (sample.angle, ahead)
             ):
                 return f"travel: at an end of [{lower:.3g}, {upper:.3g}] rad"
-        rms_limit = settings.rms_torque_limit or 0.8 * settings.torque_limit
+        rms_limit = settings.rms_torque_limit or _RMS_SHARE * settings.torque_limit
         self._too_hot = self.rms_torque > rms_limit * (_RECOVERY if self._too_hot else 1)
         if self._too_hot:
             return f"RMS torque: over {rms_limit:.3g} Nm; let the motor cool"

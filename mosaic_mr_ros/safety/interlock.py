@@ -3,7 +3,7 @@
 from mosaic_mr_ros.core.schema import Schema
 from mosaic_mr_ros.safety.settings import Limits
 
-BEAT = 0.05  # s between calls of `Interlock.beat`
+BEAT = 0.05  # s between calls of `Interlock.beat`: two to each of the guard's reports
 # Four of the guard's reports, and within the half second in which the driver must have its zero.
 _MISSED_BEATS = 8
 

@@ -3,12 +3,12 @@
 import math
 import random
 
-FIRST_SHARE, LARGEST_SHARE = 0.005, 0.3  # of the torque limit
-FARTHEST = 0.3  # rad from where it hung
-FASTEST = 2.5  # rad/s
-_GROWTH = 1.5
-_ANSWER = 0.06  # rad of motion within one pulse
-_MEASURED_PULSES = 10
+FIRST_SHARE, LARGEST_SHARE = 0.005, 0.3  # of the torque limit: the rod's size is unknown
+FARTHEST = 0.3  # rad from where it hung: five times the motion that is sought
+FASTEST = 2.5  # rad/s, about that of a free swing out to FARTHEST on a short rod
+_GROWTH = 1.5  # from the first share to the largest in eleven pulses, with little overshoot
+_ANSWER = 0.06  # rad of motion within one pulse: twenty steps of a usual encoder
+_MEASURED_PULSES = 10  # about five seconds, twice what the fit of the response needs
 _QUARTER = (0.08, 0.15)  # s; of uneven length, so that a delay cannot pass for a wrong sign
 
 

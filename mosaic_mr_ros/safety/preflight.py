@@ -11,15 +11,18 @@ from mosaic_mr_ros.safety.arming import HANGING_ANGLE
 from mosaic_mr_ros.signals.joint import Columns, JointSettings, JointTracker, Sample, pick_joint
 from mosaic_mr_ros.signals.velocity_check import UNITS
 
-FEWEST_STATES = 10
+FEWEST_STATES = 10  # half a second at 20 Hz: fewer give no rate or noise
 _FULL_RATE, _LOWEST_RATE = 19.0, 15.0  # Hz: the controller's tick less jitter, and less dropouts
-_STILL = 0.03  # rad between the extremes of a rod at rest
-_NOISIEST = 0.2  # rad/s
+_STILL = 0.03  # rad between the extremes of a rod at rest: a few steps of a coarse encoder
+_NOISIEST = 0.2  # rad/s, twice the noise that the agent is tested with
 _SPAN = 0.1  # s over which noise is averaged, and velocity is compared with position
-_GRID = 0.005  # s
-_RATE_SPAN = 0.045  # s over which positions give a speed
+_GRID = 0.005  # s, the resolution of the velocity's lag: one state at 200 Hz
+_RATE_SPAN = 0.045  # s over which positions give a speed: one state at 20 Hz, less jitter
 _KEPT = 0.8  # share of the states that the tracker accepts, unless velocity has another unit
-_SCALE_ERROR = 0.15
+_SCALE_ERROR = 0.15  # share: above what noise and jitter cause, far below any wrong unit
+_BIAS = 0.1  # rad/s at rest: a smaller offset is lost in a usual sensor's noise
+_COARSE = 0.01  # rad: about three times the encoder step that the agent is tested with
+_LATE_VELOCITY = 0.03  # s behind position: more than half a tick at 20 Hz
 
 Level = Literal["ok", "warn", "FAIL", "skip"]
 
@@ -169,7 +172,7 @@ def rest(trace: Trace, joint: JointSettings) -> Iterator[Finding]:
         return
     noise, bias = float(trace.velocity.std()), float(trace.velocity.mean())
     text = f"position {trace.position.std():.2g} rad, velocity {noise:.2g} rad/s"
-    if abs(bias) > 0.1 + 4 * noise / math.sqrt(len(trace.velocity)):
+    if abs(bias) > _BIAS + 4 * noise / math.sqrt(len(trace.velocity)):
         yield Finding("FAIL", "velocity", f"{bias:.2f} rad/s while the position stands still")
     if noise > _NOISIEST:
         yield Finding("warn", "noise", f"{text}: above {_NOISIEST} rad/s, learning suffers")
@@ -197,12 +200,12 @@ def motion(link: Link) -> Iterator[Finding]:
     if len(link.samples) < FEWEST_STATES:
         return
     trace = link.trace()
-    if at_rest(trace) or trace.time[-1] < 5 * _SPAN:
+    if at_rest(trace) or trace.time[-1] < 5 * _SPAN:  # smoothing and the lag use up three spans
         yield Finding("skip", "velocity", "no motion: swing the rod by hand, or pass --move")
         return
     yield _velocity(trace._replace(velocity=unit * trace.velocity))
     if step := encoder_step(trace.position):
-        yield Finding("ok" if step < 0.01 else "warn", "encoder", f"steps of {step:.2g} rad")
+        yield Finding("ok" if step < _COARSE else "warn", "encoder", f"steps of {step:.2g} rad")
 
 
 def _velocity(trace: Trace) -> Finding:
@@ -235,4 +238,4 @@ def _velocity(trace: Trace) -> Finding:
             "skip", "velocity", "too little motion beside the noise: swing the rod wider"
         )
     text += f", {lag * _GRID * 1e3:.0f} ms behind it"
-    return Finding("warn" if lag * _GRID > 0.03 else "ok", "velocity", text)
+    return Finding("warn" if lag * _GRID > _LATE_VELOCITY else "ok", "velocity", text)

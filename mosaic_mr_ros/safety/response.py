@@ -11,12 +11,14 @@ from mosaic_mr_ros.recordings.regression import TORQUE
 from mosaic_mr_ros.recordings.windows import Windows
 from mosaic_mr_ros.safety.preflight import Finding, Trace, at_rest
 
-_STEP = 0.002  # s
-_LAGS = np.arange(0.0, 0.3, _STEP)
+_STEP = 0.002  # s, the resolution of the delay
+_LAGS = np.arange(0.0, 0.3, _STEP)  # s: far enough to measure a delay that fails
 # 50 ms, which the agent is tested with, and the 100 ms that it models; each plus this test's error.
 _TESTED_DELAY, _LONGEST_DELAY = 0.06, 0.12  # s
-_SHORTEST = 2.0  # s of motion to fit
+_SHORTEST = 2.0  # s of motion to fit: a little above the least that `Windows` takes
 _EFFORT_ERROR = 0.1  # share of the command that a torque constant may be off
+_CLEARLY_LESS = 0.7  # of the simpler model's error: a fit to noise alone would gain a little too
+_SIGNIFICANT = 4  # standard errors of the gain, which noise almost never reaches
 
 
 def _held(trace: Trace, sent: Floats, torque: Floats, time: Floats) -> Floats:
@@ -48,7 +50,7 @@ def response(trace: Trace, sent: Floats, torque: Floats) -> Iterator[Finding]:
     misfit, features, coefficients = fit(delay)
     gain = coefficients[TORQUE]
     error = math.sqrt(regression.covariance(features, target, coefficients)[TORQUE, TORQUE])
-    if abs(gain) < 4 * error or misfit > 0.7 * np.abs(target).mean():
+    if abs(gain) < _SIGNIFICANT * error or misfit > _CLEARLY_LESS * np.abs(target).mean():
         text = "the motion does not follow it: is the rod held, or the computer overloaded?"
         yield Finding("FAIL", "torque", text)
         return
@@ -81,7 +83,7 @@ def effort(trace: Trace, sent: Floats, torque: Floats) -> Iterator[Finding]:
         for model in (command.clip(-ceiling, ceiling), ratio * command)
     )
     text = f"{ratio:.2f} times the command"
-    if 0 < ceiling < (1 - _EFFORT_ERROR) * largest and clipped < 0.7 * scaled:
+    if 0 < ceiling < (1 - _EFFORT_ERROR) * largest and clipped < _CLEARLY_LESS * scaled:
         text = f"clipped at {ceiling:.2g} Nm: raise the driver's limit, or lower torque_limit"
         yield Finding("FAIL", "effort", text)
     elif abs(ratio - 1) <= _EFFORT_ERROR:

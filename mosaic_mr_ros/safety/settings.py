@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import Field, field_validator
 
 from mosaic_mr_ros.core.settings import AgentSettings
-from mosaic_mr_ros.signals.joint import JointSettings
+from mosaic_mr_ros.signals.joint import STATE_TIMEOUT, JointSettings
 
 
 class Limits(JointSettings):
@@ -46,7 +46,7 @@ class DriveSettings(Limits):
         False, description="Start and recover without being armed. For simulation only."
     )
     state_timeout: float = Field(
-        0.15, gt=0, le=5, description="Age at which a joint state is stale, s."
+        STATE_TIMEOUT, gt=0, le=5, description="Age at which a joint state is stale, s."
     )
 
 

@@ -12,17 +12,18 @@ from mosaic_mr_ros.signals.velocity_check import VelocityCheck
 Columns = tuple[Sequence[float], Sequence[float], Sequence[float]]  # position, velocity, effort
 
 JUMPED = "the position or the clock jumped: an encoder fault, or the driver restarted"
+STATE_TIMEOUT = 0.15  # s: three states at 20 Hz, the slowest rate that the controller needs
 
-_GLITCH_ANGLE = 0.1  # rad by which a position may miss what the velocities predict
+_GLITCH_ANGLE = 0.1  # rad that a position may miss its prediction by: many encoder steps
 _GLITCH_SPEED = 3.0  # rad/s by which a velocity may step, beyond the fastest acceleration
-_FASTEST_ACCELERATION = 500.0  # rad/s²
-_TIMING_SLACK = 0.02  # s
-_ABSURD = 1e9
+_FASTEST_ACCELERATION = 500.0  # rad/s², far above a pendulum's under gravity and its motor
+_TIMING_SLACK = 0.02  # s by which a state may be timed wrongly, as when arrivals bunch up
+_ABSURD = 1e9  # no reading is so large; NaN and infinity fail the same comparison
 _FINEST = 1e-7  # a smaller step is the rounding of a float, not a count
 _FROZEN_COUNTS = 10  # that a repeated velocity claims within the timeout, beyond any rounding
 _STAMP_PROBATION = 10  # good stamps in a row before stamps are trusted again
 _RESTART = 1.0  # s without a state, after which the driver may be another
-_MAX_NAMES = 12  # of other joints, kept for the diagnostic
+_MAX_NAMES, _MAX_NAME = 12, 40  # other joints, and characters of each, that fit in a diagnostic
 
 
 class JointSettings(Schema):
@@ -66,7 +67,7 @@ class JointTracker:
     def __init__(
         self,
         settings: JointSettings,
-        timeout: float = 0.15,
+        timeout: float = STATE_TIMEOUT,
         travel: tuple[float, float] | None = None,
         drop_frozen: bool = True,
     ) -> None:
@@ -107,7 +108,7 @@ class JointTracker:
             self._reject("no state: joint_states has no names, so no joint can be found", now)
         if settings.joint not in names:
             if len(self._others) < _MAX_NAMES:
-                self._others.update(name[:40] for name in names[:_MAX_NAMES])
+                self._others.update(name[:_MAX_NAME] for name in names[:_MAX_NAMES])
             return None
         position, velocity, effort = pick_joint(settings.joint, names, columns)
         self._advance_time(stamp, now)

@@ -9,7 +9,7 @@ from mosaic_mr_ros.core.settings import AgentSettings
 from mosaic_mr_ros.signals.joint import Sample
 from mosaic_mr_ros.signals.timeline import HeldSignal
 
-_GAP = 1.5  # usual steps
+_GAP = 1.5  # usual steps: halfway to one lost state
 _DOUBT = 0.02  # share of the torque limit by which a gap may falsify an estimate
 _TOLERANCE = 0.005  # share of the torque limit by which the effort may stray from the commands
 _WILDEST = 4.0  # tolerances for which one reading counts, since a command may be heard late
@@ -47,7 +47,7 @@ class PartnerWatch:
         self._by_command = self._chosen = _Estimate(estimator)
         self._by_effort = _Estimate(copy.deepcopy(estimator))
         self._last: Sample | None = None
-        self._steps: deque[float] = deque(maxlen=51)
+        self._steps: deque[float] = deque(maxlen=51)  # a quarter second at 200 Hz
         self._recent: dict[float, float] = {}  # commands, and when each last held
         self._straying = 0.0  # mean square, in tolerances
 

@@ -4,9 +4,9 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-_MEMORY = 2.0  # s for which it stays reported
+_MEMORY = 2.0  # s for which it stays reported: two rounds of diagnostics
 _OURS, _UNKNOWN = "mosaic_", "_NODE_NAME_UNKNOWN_"  # the second is rmw's, during discovery
-_LOST_MESSAGES = 2
+_LOST_MESSAGES = 2  # in a row that a stream may skip, since best effort drops some
 _INTERLEAVED = 0.5  # s within which a stream must resume; a restart takes longer
 
 

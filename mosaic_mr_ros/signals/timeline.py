@@ -6,8 +6,8 @@ from collections import deque
 from mosaic_mr_ros.signals.joint import Sample
 
 _HISTORY = 2.0  # s of samples that a late reward can still judge
-_MAX_SAMPLES = 20_000
-_NEAR_STAMP = 50_000_000  # ns
+_MAX_SAMPLES = 20_000  # that history at 10 kHz; bounds the memory if time stands still
+_NEAR_STAMP = 50_000_000  # ns, one tick: the newest state is then a fair match
 
 
 class HeldSignal:
@@ -76,7 +76,7 @@ class RewardPairing:
             self._matched_at, self.problem = now, ""
             self._pair(reward, self._by_stamp[stamp], now)
         else:
-            if len(self._early) >= 100:
+            if len(self._early) >= 100:  # bounds the memory when stamps never match
                 del self._early[next(iter(self._early))]
             self._early[stamp] = reward
             if self.samples and abs(now - self._matched_at) > _HISTORY:

@@ -25,7 +25,7 @@ _TD_DEVIATION = 0.1  # σ_c, in sizes of the reward
 # Nats a second, per nat of likelihood. Another body's torques say less than its progress does.
 _MOTION_RATE, _TD_RATE = 3.0, 8.0
 _AIMLESS = 0.5  # TD error, in sizes of the reward, below which no known goal explains a step
-_FLOOR = 8.0  # nats
+_FLOOR = 8.0  # nats by which a triplet may trail: bounded, so that a new goal shows soon
 _CLEAR = 0.9  # responsibility from which a goal is acted on
 
 

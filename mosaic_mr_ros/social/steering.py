@@ -13,13 +13,14 @@ from mosaic_mr_ros.core.sample import state_is_credible, torque_is_credible
 from mosaic_mr_ros.core.state import Array, Record, layout, record
 from mosaic_mr_ros.social.repertoire import known_goals, prior_for
 
-_THRESHOLD = 0.05  # of the torque limit
-_RESTING = 0.4  # rad/s
+_THRESHOLD = 0.05  # of the torque limit: far above the observer's error with nobody there
+_RESTING = 0.4  # rad/s, four times a noisy sensor's deviation
 _INSISTENCE = 0.22  # s: longer than the observer takes to notice a new load
-_RECOGNITION = 0.09  # s
+_RECOGNITION = 0.09  # s: two ticks at 20 Hz, so that one bad estimate changes no goal
 _AGREEMENT = 1.5  # s before the spring is first learnt: under a wrong goal it would be mirrored
 _BETTER = 3.0  # times closer that another goal must explain a push
 _DRIFT = 0.1  # of the spring, in thresholds per radian and root second
+_PRIOR = 0.1  # deviation of the spring at first, in torque limits: a partner is the weaker one
 _PROOF, _MOST_PROOF = 0.5, 20.0  # thresholds of change in the push that the spring has foreseen
 
 _READING = layout(
@@ -166,7 +167,9 @@ class Steering:
             load=-1,
             place=agent.responsibilities.reward[self._slots].argmax(),
         )
-        self._reading["covariance"][:2, :2] = (0.1 * agent.settings.torque_limit) ** 2 * np.eye(2)
+        self._reading["covariance"][:2, :2] = (_PRIOR * agent.settings.torque_limit) ** 2 * np.eye(
+            2
+        )
         self.feel(math.nan, 0.0, 0.0, 0.0)  # compiles
 
     @property

@@ -18,13 +18,13 @@ from mosaic_mr_ros.world.rollout import Context, agent_policy, hanging_starts, r
 
 METHODS = ("cmrl", "cmrl-weighted")
 
-GOAL = math.radians(20)
+GOAL = math.radians(20)  # to either side, as in the paper
 # Half of what lifts the rod directly; the cost is the paper's 0.1·(T / T_limit)².
 LIMITS = {"torque_limit": 5.0, "torque_cost": 0.2 / 5.0**2}
-FLIPS = 5
+FLIPS = 5  # several each way, so that no seed follows by luck
 _SETTLING = 2.0  # s after a flip, from which the rod must be on the goal's side
 _LEAN = (math.radians(5), math.radians(30))  # torque costs, so the best angle is 11.5°
-_BLOCK = 10  # trials
+_BLOCK = 10  # trials to a point of the learning curve, since single ones scatter
 
 
 def learn(agent: Agent, trials: int, random: np.random.Generator) -> list[float]:

@@ -11,14 +11,14 @@ from mosaic_mr_ros.world.laws import FATIGUE, PARTNER_LIMIT
 
 METHODS, VARIANTS = protocol.METHODS, tuple(protocol.VARIANTS)
 
-PUBLISHED: Published = {
+PUBLISHED: Published = {  # the paper's mean and deviation in each case
     "paper": ((7.325, 0.169), (7.324, 0.085), (4.69, 0.179), (4.961, 0.156)),
     "mmrl": ((5.448, 1.479), (2.935, 2.576), (2.261, 2.912), (1.103, 1.646)),
 }
 
 
 def run(study: Study) -> None:
-    pairs, fatigue = (10, FATIGUE / 5) if study.short else (50, FATIGUE)
+    pairs, fatigue = (10, FATIGUE / 5) if study.short else (50, FATIGUE)  # 50: as published
     plan = Protocol(("calm-left", "wind-left") * pairs, 100, PARTNER_LIMIT, fatigue)
     pool = pairs // 5  # blocks to a point of a learning curve: the paper's 1,000 trials
     results = study.each_method(run_seed, plan)

@@ -19,7 +19,7 @@ STUDIES = {
     "imitation": "Doya et al. (2003), section 3.2",
     "hierarchy": "Doya et al. (2003), section 3.1",
 }
-MAX_SEEDS = 10_000
+MAX_SEEDS = 10_000  # against a slip of the finger; a seed's second agent takes one above it
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

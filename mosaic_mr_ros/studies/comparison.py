@@ -16,7 +16,7 @@ Published = dict[str, tuple[tuple[float, float], ...]]
 
 SETTLED = 0.19  # the paper judges module use from block 20 of 100 on
 _TOLERANCE = 0.3  # under the published return
-_PURITY = 0.9
+_PURITY = 0.9  # the target: each case has an RL module nearly to itself
 
 
 def per_trial(sums: Array, trials: Array) -> Array:

@@ -12,9 +12,9 @@ from mosaic_mr_ros.studies.runner import Result, Study
 METHODS = ("hierarchy",)
 
 _COLOURS = {"hierarchy": "C0", "mimic": "C1", "blind": "C3", "told": "k"}
-_TARGET = 0.95
+_TARGET = 0.95  # of `told`; the start of a swing is lost before the context shows
 _SCORED = 0.3  # of the trials, at the end
-_SMOOTHING = 4  # trials
+_SMOOTHING = 4  # trials, since single returns jump with the wind
 
 
 def run(study: Study) -> None:

@@ -18,6 +18,7 @@ from mosaic_mr_ros.social.hierarchy import UpperLevel, situation
 from mosaic_mr_ros.social.imitation import Imitator
 from mosaic_mr_ros.social.repertoire import known_goals, prior_for
 from mosaic_mr_ros.social.steering import Steering
+from mosaic_mr_ros.studies.command import MAX_SEEDS
 from mosaic_mr_ros.studies.train import trained
 from mosaic_mr_ros.world.laws import GOAL, WIND
 from mosaic_mr_ros.world.pendulum import Pendulum, in_wind
@@ -31,9 +32,9 @@ from mosaic_mr_ros.world.rollout import (
 from mosaic_mr_ros.world.world import World
 
 WINDS = (0.0, WIND)
-GOALS = (-GOAL, 0.0, GOAL)
-REACHED = math.radians(15)
-_SMALL = Pendulum(inertia=0.3, gravity=3.0, damping=0.05)  # B's, in communication
+GOALS = (-GOAL, 0.0, GOAL)  # more goals than winds, so that one is never right
+REACHED = math.radians(15)  # a quarter of the way to the next goal
+_SMALL = Pendulum(inertia=0.3, gravity=3.0, damping=0.05)  # B's: another body than A's
 _SMALL_MOTOR = {"torque_limit": 5.0, "torque_cost": 0.02}  # B's, with a third of A's torque
 _PUSH = 0.15  # Nm; the paper's partner is gentle
 
@@ -95,7 +96,7 @@ def control(trials: int, seed: int) -> dict[str, Any]:
 
 def imitation(trials: int, seed: int) -> dict[str, Any]:
     """Watch a peer's angles for `trials` trials, then act alone for as many. Nothing is paid."""
-    agent, teacher = (trained(s, winds=WINDS, goals=GOALS) for s in (seed, seed + 10_000))
+    agent, teacher = (trained(s, winds=WINDS, goals=GOALS) for s in (seed, seed + MAX_SEEDS))
     schedule = _rule(np.random.default_rng(seed), 2 * trials)
     views, told, imitator = _views(agent), _told(teacher), Imitator(agent)
     uppers = {name: UpperLevel(agent) for name in views}

@@ -12,6 +12,7 @@ from mosaic_mr_ros.core.plotting import degrees, wrapped
 from mosaic_mr_ros.core.state import Array
 from mosaic_mr_ros.social.imitation import Imitator
 from mosaic_mr_ros.social.repertoire import known_goals
+from mosaic_mr_ros.studies.command import MAX_SEEDS
 from mosaic_mr_ros.studies.report import Report
 from mosaic_mr_ros.studies.runner import Result, Study
 from mosaic_mr_ros.studies.train import trained
@@ -23,11 +24,11 @@ METHODS = ("imitator", "tracker")
 
 # Holding 60° takes 8.5 Nm. The demonstrator's torque is cheap, so that it goes all the way.
 STRONG = {"torque_limit": 15.0, "torque_cost": 0.0005}
-WEAK = {"torque_limit": 6.0, "torque_cost": 0.005}
-PERIOD = 0.05  # s
+WEAK = {"torque_limit": 6.0, "torque_cost": 0.005}  # too weak to hold the goal
+PERIOD = 0.05  # s, the agents' default
 ENCODER = 0.003  # rad, the step in which the demonstrator is seen
 TRANSITION = 1.5  # s after each change of goal
-_DWELL = (3.0, 7.0)  # s
+_DWELL = (3.0, 7.0)  # s at a goal: long enough to settle, and uneven so as not to be foreseen
 _GAINS = list(itertools.product((2.0, 3.0, 5.0, 8.0, 12.0), (0.7, 1.0, 1.5)))  # rad/s, damping
 
 
@@ -118,7 +119,7 @@ def experiment(duration: float, seed: int) -> dict[str, Any]:
     steady = np.convolve(changes, np.ones(round(TRANSITION / PERIOD)))[:ticks] == 0
     imitation = imitate(weak, seen, seed)
     # The control: the same imitator, shown a demonstration that is not the one it is scored on.
-    decoy = imitate(weak, demonstrate(strong, ticks, seed + 10_000 + seed // 2)[1], seed)
+    decoy = imitate(weak, demonstrate(strong, ticks, seed + MAX_SEEDS + seed // 2)[1], seed)
     tracked, falls_by_gains = track(weak, seen, seed)
     able = track(strong, seen, seed)[0]
     named = (imitation["right"] > 0.5) == (goals > 0)

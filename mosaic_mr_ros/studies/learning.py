@@ -29,7 +29,7 @@ from mosaic_mr_ros.world.task import CASES, PAPER_LIMITS, shuffled
 METHODS = ("default",)
 
 _CONTEXTS = list(CASES.values())
-_TEST_STARTS = 10
+_TEST_STARTS = 10  # in each context; few do, since the optimum gets the same ones
 
 
 def practise(agent: Agent, order: Sequence[Context], random: np.random.Generator) -> list[Trial]:

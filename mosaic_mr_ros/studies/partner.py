@@ -19,11 +19,11 @@ from mosaic_mr_ros.world.world import World
 
 METHODS = ("default",)
 
-_PUBLISHED = (7.325, 7.324, 4.69, 4.961)
-_TRIALS = 20
+_PUBLISHED = (7.325, 7.324, 4.69, 4.961)  # the paper's returns in the four cases
+_TRIALS = 20  # with the partner, in which its goal flips several times
 _FATIGUE = 12.0  # Nm s: the goal flips every two or three trials
 _GUSTS = {"force": [0.0, WIND], "every": 17.0}  # s: it changes in the middle of trials
-_PUSHES: dict[str, dict[str, Any]] = {
+_PUSHES: dict[str, dict[str, Any]] = {  # 3 Nm is near the wind's torque, and so hard to tell
     "push-step-1Nm": {"torque": 1.0, "shape": "step"},
     "push-step-3Nm": {"torque": 3.0, "shape": "step"},
     "push-smooth-3Nm": {"torque": 3.0, "shape": "half_sine"},

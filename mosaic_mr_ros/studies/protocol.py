@@ -25,8 +25,8 @@ VARIANTS = {
 CASE_NAMES = tuple(CASES)
 
 _SOLO_TRIALS = 12  # in which `default` learns the forward modules that its observer needs
-_MOST_RANDOM_TRIALS = 200
-_OPTIMUM_STARTS = 30
+_MOST_RANDOM_TRIALS = 200  # only a cap: they end once the agent has RL modules
+_OPTIMUM_STARTS = 30  # 3° apart, over the range of the trials' starts
 
 
 class Protocol(NamedTuple):

@@ -15,18 +15,19 @@ from mosaic_mr_ros.world.rollout import DURATION, Context, agent_policy, roll_ou
 
 METHODS = ("default",)
 
+# The benchmark's plant and torque limit, as in config/realai.yaml.
 PENDULUM = Pendulum(inertia=0.14322, gravity=2.80998, damping=0.10, coulomb=0.093, length=0.5)
 LIMITS = {"torque_limit": 2.0, "torque_cost": 0.04, "max_speed": 20.0}
 
 _DT = 0.01  # the benchmark's sampling
-_TRIALS = 5
+_TRIALS = 5  # the third is judged, and two more show that the score holds
 _PUBLISHED = {"ilqr-tvlqr": 0.701, "energy-shaping": 0.666, "ddpg": 0.661, "sac": 0.477}
 
 
 def score(angles: Array, velocities: Array, torques: Array) -> float:
     """The benchmark's score of 10 s sampled at 100 Hz; zero unless it ends upright and stays."""
     error = np.abs(wrapped(angles))
-    away = np.flatnonzero((error > 0.02) | (np.abs(velocities) > 0.2))
+    away = np.flatnonzero((error > 0.02) | (np.abs(velocities) > 0.2))  # the benchmark's bounds
     arrival = away[-1] + 1 if len(away) else 0
     if arrival == len(angles):
         return 0.0

@@ -8,7 +8,7 @@ from mosaic_mr_ros.studies.runner import Result, Study
 
 METHODS, VARIANTS = protocol.METHODS, tuple(protocol.VARIANTS)
 
-PUBLISHED: Published = {
+PUBLISHED: Published = {  # the paper's mean and deviation in each case
     "paper": ((7.365, 0.107), (7.343, 0.17), (5.719, 0.108), (5.989, 0.178)),
     "flat": ((2.657, 1.157), (1.133, 0.524), (-0.564, 0.297), (-0.801, 0.384)),
     "mmrl": ((-2.823, 0.780), (6.384, 0.111), (-1.303, 0.377), (-0.431, 0.625)),
@@ -20,7 +20,7 @@ _PUBLISHED_RETENTION = (
 
 
 def run(study: Study) -> None:
-    fifth, trials = 4 if study.short else 20, 100
+    fifth, trials = 4 if study.short else 20, 100  # in full, the paper's 100 blocks of 100
     part_a = CASE_NAMES * (3 * fifth // 4)
     part_b, part_c = CASE_NAMES[:2] * (fifth // 2), CASE_NAMES[2:] * (fifth // 2)
     plan = Protocol(part_a + part_b + part_c, trials)

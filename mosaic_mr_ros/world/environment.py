@@ -21,7 +21,7 @@ from mosaic_mr_ros.world.pendulum import ACCELERATION_NOISE, Pendulum, in_wind, 
 Observation = NDArray[np.float64]
 
 _PIXELS = 128  # a frame's width and height
-_ROD_LENGTH, _ROD_RADIUS = 54, 3  # pixels
+_ROD_LENGTH, _ROD_RADIUS = 54, 3  # pixels, so that the rod stays within the frame
 _PALETTE = np.array([(255, 255, 255), (31, 119, 180)], dtype=np.uint8)  # background and rod
 
 

@@ -5,9 +5,9 @@ import math
 from mosaic_mr_ros.core.angles import wrap
 from mosaic_mr_ros.core.jit import kernel
 
-GOAL = math.radians(60)
-WIND = 5.0  # N
-PARTNER_LIMIT = 5.0  # Nm
+GOAL = math.radians(60)  # to either side, as in the paper's figure 2
+WIND = 5.0  # N, the paper's in its windy cases
+PARTNER_LIMIT = 5.0  # Nm, the paper's in section 3.2
 FATIGUE = 5000.0  # Nm s of effort after which the partner flips its goal
 
 

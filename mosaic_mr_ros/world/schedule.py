@@ -15,7 +15,7 @@ def _listed(value: Any) -> Any:
     return values
 
 
-_LIST = Field(min_length=1, max_length=10_000)
+_LIST = Field(min_length=1, max_length=10_000)  # a longer list is a mistake, not a schedule
 # Settings of these types take one number, or a list of them.
 Schedule = Annotated[
     tuple[Annotated[float, Field(ge=-1e4, le=1e4)], ...], _LIST, BeforeValidator(_listed)

@@ -9,7 +9,7 @@ from mosaic_mr_ros.world.laws import GOAL, WIND
 from mosaic_mr_ros.world.pendulum import Pendulum, in_wind
 from mosaic_mr_ros.world.rollout import Context
 
-PAPER_LIMITS = {"torque_limit": 15.0, "torque_cost": 0.005, "max_speed": 4 * math.pi}
+PAPER_LIMITS = {"torque_limit": 15.0, "torque_cost": 0.005, "max_speed": 4 * math.pi}  # section 3.1
 CASES = {
     f"{weather}-{side}": Context(in_wind(Pendulum(), wind), goal)
     for weather, wind in (("calm", 0.0), ("wind", WIND))

@@ -14,7 +14,7 @@ from mosaic_mr_ros.nodes.support import topics
 from mosaic_mr_ros.nodes.support.diagnostics import OK, Diagnostics
 from mosaic_mr_ros.nodes.support.loop_health import LoopHealth
 
-_PERIOD = 0.05  # s
+_PERIOD = 0.05  # s, the controller's default
 
 
 class Ticker(Node):

@@ -75,7 +75,7 @@ def latency(options: Options) -> list[Row]:
 
 def rates(options: Options) -> list[Row]:
     rows = []
-    for period, rate in ((0.05, 200.0), (0.01, 200.0), (0.05, 1000.0)):
+    for period, rate in ((0.05, 200.0), (0.01, 200.0), (0.05, 1000.0)):  # usual, then each faster
         with staged() as stage:
             stage.nodes[CONTROLLER]["period"], stage.nodes[SIMULATOR]["rate"] = period, rate
             _start_all(stage)
@@ -111,7 +111,7 @@ def soak(options: Options) -> list[Row]:
         rows[0] = rows[0]._replace(peer=missed, against="bare node")
         rows.append(Row("saves", "", stage.reported(CONTROLLER, "saves")))
         modules = (stage.reported(CONTROLLER, f"{bank}_modules") for bank in Banks._fields)
-        rows.append(Row("modules of all banks", "", sum(modules), at_most=8))
+        rows.append(Row("modules of all banks", "", sum(modules), at_most=8))  # 2 + 2 + 4
         for name, (_, memory) in before.items():
             measure = f"{name.removeprefix('mosaic_')}: growth from {memory:.0f} MB"
             rows.append(Row(measure, "MB", stage.processes.usage(name)[1] - memory, at_most=2))

@@ -30,7 +30,7 @@ class MeasuredProcesses(Processes):
     def usage(self, name: str) -> tuple[float, float]:
         """A child's CPU time in s and resident memory in MB."""
         stat = Path(f"/proc/{self._children[name].pid}/stat").read_text()
-        fields = stat.rpartition(")")[2].split()
+        fields = stat.rpartition(")")[2].split()  # see proc(5): 11 and 12 are CPU ticks, 21 pages
         cpu = (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
         return cpu, int(fields[21]) * os.sysconf("SC_PAGE_SIZE") / 1e6
 

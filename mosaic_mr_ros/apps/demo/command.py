@@ -26,11 +26,11 @@ from mosaic_mr_ros.monitor.display import require_display
 from mosaic_mr_ros.monitor.history import LONGEST_SPAN, History
 from mosaic_mr_ros.nodes.support.runner import noted_signals
 
-_POLL = 0.02  # s
-_FRAME = 1 / 15  # s
+_POLL = 0.02  # s, several times a frame, so that the short queues lose little
+_FRAME = 1 / 15  # s, about the rate at which the controller ticks
 _PLAIN_FRAME = 2.5  # s between lines where there is no terminal
-_PATIENCE = 120.0  # s
-_DISCOVERY = 1.0  # s
+_PATIENCE = 120.0  # s, far beyond any discovery; time spent compiling does not count
+_DISCOVERY = 1.0  # s in which another simulation's nodes are usually found
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -79,7 +79,7 @@ class _Session:
 
     @property
     def exit_status(self) -> int:
-        return 128 + self._signals[0] if self._signals else 0
+        return 128 + self._signals[0] if self._signals else 0  # as a shell reports a signal
 
     def start(self, nodes: stack.Stack, monitor: bool) -> None:
         """Return once the controller ticks on joint states."""

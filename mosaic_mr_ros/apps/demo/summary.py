@@ -13,8 +13,8 @@ from mosaic_mr_ros.apps.demo.terminal import BANKS
 from mosaic_mr_ros.core.plotting import degrees
 from mosaic_mr_ros.monitor.history import History
 
-_STEP = 0.05  # s
-_SETTLED = 20  # steps at the end of a stretch that describe it
+_STEP = 0.05  # s, the default tick: the responsibilities change no faster
+_SETTLED = 20  # steps, a second, at the end of a stretch that describe it
 _SIGNALS = ("angle", "goal", "wind", "torque", "reward", "partner", "true_partner")
 
 

@@ -14,10 +14,10 @@ from mosaic_mr_ros.monitor.history import History
 BANKS = {"reward_bank": "reward", "forward": "forward", "control": "RL"}
 
 _COLUMNS, _ROWS = 30, 15  # characters of 2 by 4 dots
-_ROD = 24.0  # dots
-_DOTS = ((0x01, 0x08), (0x02, 0x10), (0x04, 0x20), (0x40, 0x80))
+_ROD = 24.0  # dots, which leaves room for the bob and the goal's line in a radius of 30
+_DOTS = ((0x01, 0x08), (0x02, 0x10), (0x04, 0x20), (0x40, 0x80))  # Unicode's bit for each dot
 _BLOCKS = " ▁▂▃▄▅▆▇█"
-_PAST = np.linspace(-20, 0, 30)  # s
+_PAST = np.linspace(-20, 0, 30)  # s, a character each: what fits beside the pendulum
 _MOST_MODULES = 4  # shown of each bank, so that the view fits 80 by 24
 _COLOURS = ("blue", "dark_orange", "green", "magenta", "cyan", "red", "yellow", "purple")
 

@@ -6,6 +6,7 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
 from mosaic_mr_ros.nodes.support.runner import steady_timer
+from mosaic_mr_ros.nodes.support.topics import DEPTH
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 
@@ -18,7 +19,7 @@ class Diagnostics:
     def __init__(self, node: Node, report: Callable[[], Report], hardware_id: str = "") -> None:
         self._node, self._report, self._hardware_id = node, report, hardware_id
         self._logged = ""
-        self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", DEPTH)
         steady_timer(node, 1.0, self.publish)
 
     def status(self) -> DiagnosticStatus:

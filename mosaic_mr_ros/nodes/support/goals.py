@@ -16,7 +16,7 @@ from mosaic_mr_ros.social.imitation import Imitator
 from mosaic_mr_ros.social.settings import Demonstrator, GoalSettings
 from mosaic_mr_ros.social.steering import Steering
 
-_SILENCE = 1.0  # s
+_SILENCE = 1.0  # s after which a demonstrator counts as gone, as a missing reward does
 
 
 class Pushed:
@@ -50,7 +50,7 @@ class Demonstrated:
         self._imitator: Imitator | None = None
         self._stamp, self._arrival = 0, -math.inf
         self._shares = [
-            node.create_publisher(Float64MultiArray, f"inferred/{bank}", 10)
+            node.create_publisher(Float64MultiArray, f"inferred/{bank}", topics.DEPTH)
             for bank in Banks._fields
         ]
         node.create_subscription(JointState, settings.topic, self._watch, topics.SENSOR_QOS)

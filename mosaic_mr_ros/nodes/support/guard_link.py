@@ -33,7 +33,7 @@ class GuardLink(Interlock):
         self.commands.publish(self._message)
 
     def flush(self) -> None:
-        self.commands.wait_for_all_acked(Duration(seconds=0.5))
+        self.commands.wait_for_all_acked(Duration(seconds=0.5))  # a dead reader never acks
 
     def _hear(self, message: String) -> None:
         with suppress(ValidationError):  # a guard that cannot be understood counts as silent

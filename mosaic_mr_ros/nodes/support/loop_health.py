@@ -6,7 +6,7 @@ from collections import deque
 
 import numpy as np
 
-_WINDOW = 1200  # ticks
+_WINDOW = 1200  # ticks: a minute at 20 Hz, with a dozen above the 99th percentile
 
 
 class LoopHealth:

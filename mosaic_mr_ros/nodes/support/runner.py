@@ -22,8 +22,8 @@ from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.graph.discovery import use_dds_profile
 from mosaic_mr_ros.graph.lifetime import STOP_SIGNALS
 
-_LONGEST_TEARDOWN = 10.0  # s
-_LONGEST_WAIT = 0.1  # s between looks at the signals
+_LONGEST_TEARDOWN = 10.0  # s, far beyond a healthy one: only a deadlock takes so long
+_LONGEST_WAIT = 0.1  # s between looks at the signals, so that Ctrl-C acts at once
 _BACKGROUND = "background"
 
 

@@ -11,7 +11,7 @@ import yaml
 from mosaic_mr_ros.safety.supervisor import Supervisor
 
 _COLUMNS = "time,angle,velocity,commanded_torque,applied_torque,effort,partner_torque,reward,trip"
-_BATCH = 20
+_BATCH = 20  # rows: one write a second at 20 Hz, which is all that a crash loses
 
 
 class TickLog:

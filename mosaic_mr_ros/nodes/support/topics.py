@@ -20,8 +20,9 @@ from mosaic_mr_ros.signals.joint import JointTracker, Sample
 from mosaic_mr_ros.signals.publishers import PublisherWatch
 from mosaic_mr_ros.signals.timeline import HeldSignal
 
+DEPTH = 10  # of a queue with no need of its own: ROS's default
 # Best effort connects to any publisher. The depth keeps other joints from crowding ours out.
-SENSOR_QOS = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
+SENSOR_QOS = QoSProfile(depth=DEPTH, reliability=ReliabilityPolicy.BEST_EFFORT)
 # Only the newest torque matters.
 COMMAND_QOS = QoSProfile(depth=1, reliability=ReliabilityPolicy.RELIABLE)
 
@@ -83,7 +84,7 @@ def watch_torque(
         if on_values:
             on_values(message.data, time_queued(info))
 
-    node.create_subscription(Float64MultiArray, topic, receive, 10 if on_values else SENSOR_QOS)
+    node.create_subscription(Float64MultiArray, topic, receive, DEPTH if on_values else SENSOR_QOS)
     return watch
 
 

@@ -7,7 +7,9 @@ from rclpy.node import Node
 from rclpy.publisher import Publisher
 from std_msgs.msg import Float64
 
-_REPEAT = 0.05  # s
+from mosaic_mr_ros.nodes.support.topics import DEPTH
+
+_REPEAT = 0.05  # s: as often as the controller's topics, beside which it is plotted
 
 
 class TruthPublisher:
@@ -24,7 +26,7 @@ class TruthPublisher:
             self._sent, self._repeated_at = {}, time
         for name, value in values.items():
             if name not in self._publishers:
-                self._publishers[name] = self._node.create_publisher(Float64, f"~/{name}", 10)
+                self._publishers[name] = self._node.create_publisher(Float64, f"~/{name}", DEPTH)
             if value != self._sent.get(name):
                 self._publishers[name].publish(Float64(data=float(value)))
         self._sent = values

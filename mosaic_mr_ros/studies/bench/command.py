@@ -19,7 +19,7 @@ PARTS = {
     "rates": ("apps.bench.live", "the live nodes at 100 Hz, and on 1 kHz joint states"),
     "soak": ("apps.bench.live", "30 minutes live, with saves and the monitor"),
 }
-_RANGES = {
+_RANGES = {  # from the least that gives a figure to the most that anyone would wait for
     "seeds": (1, 100),
     "seconds": (2, 3600),
     "minutes": (0.1, 1440),

@@ -15,9 +15,9 @@ Policy = Callable[[Observation], Any]
 # Called at each reset with the trial's wind, goal and angle. Learners ignore them.
 Player = Callable[[dict[str, float]], Policy]
 
-TRIALS = 100
-GOOD_ENOUGH = 0.95
-_TEST_STARTS = math.pi + math.pi / 4 * np.linspace(-0.8, 0.8, 5)
+TRIALS = 100  # over which lost reward is summed; SAC needs most of them to get good
+GOOD_ENOUGH = 0.95  # of the optimum's return: a level that both learners reach
+_TEST_STARTS = math.pi + math.pi / 4 * np.linspace(-0.8, 0.8, 5)  # midpoints of five equal parts
 
 
 def play(

@@ -12,9 +12,9 @@ from stable_baselines3 import SAC
 from mosaic_mr_ros.studies.bench.episodes import Curve, Player, evaluate
 from mosaic_mr_ros.world.environment import Observation, PendulumEnvironment
 
-HISTORY = 3
-DISCOUNT = 0.98
-TEST_EVERY = 5  # trials
+HISTORY = 3  # ticks: a change of speed shows the wind, and one of reward the goal
+DISCOUNT = 0.98  # a horizon of 50 ticks, 2.5 s, which covers a swing-up
+TEST_EVERY = 5  # trials, since a test takes twenty more
 
 
 class _Features(gymnasium.Wrapper):
@@ -72,5 +72,5 @@ def learning_curve(seed: int, optimum: list[float], cap: int) -> Curve:
         curve.add(variables["infos"][0]["trial"], test)
         return not curve.finished(optimum, cap)
 
-    model.learn(10**9, callback=carry_on)
+    model.learn(10**9, callback=carry_on)  # until `carry_on` ends it
     return curve

@@ -19,7 +19,7 @@ from mosaic_mr_ros.world.pendulum import Pendulum, step
 from mosaic_mr_ros.world.task import PAPER_LIMITS
 
 _ROUNDS = 8  # trials in each context
-_RECORDING_RATE = 200  # Hz
+_RECORDING_RATE = 200  # Hz, the default of the simulator and of the CAN bridge
 
 
 def scale(_: Options) -> list[Row]:

@@ -7,7 +7,7 @@ from mosaic_mr_ros.world.pendulum import in_wind
 from mosaic_mr_ros.world.plugin import Plugin, Scene
 from mosaic_mr_ros.world.schedule import Dwell, Schedule, UnsignedSchedule, scheduled
 
-_GRAVITY = 9.81  # m/s²
+_GRAVITY = 9.81  # m/s², as in the paper's pendulum
 
 
 class Wind(Plugin):
