@@ -77,6 +77,13 @@ def test_bad_arguments_are_refused_before_anything_runs(words, cause, tmp_path, 
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.parametrize(("part", "extra"), [("latency", "ros"), ("step", "gym")])
+def test_a_part_names_the_extra_that_it_lacks(part, extra, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("mosaic_mr_ros.core.extras.find_spec", lambda module: None)
+    assert main(["bench", part, "--out", str(tmp_path / "out")]) == 2
+    assert f"'.[{extra}]'" in capsys.readouterr().err
+
+
 def test_latency_runs_the_real_and_the_bare_graph(graph, tmp_path):
     command = [sys.executable, "-m", "mosaic_mr_ros", "bench", "latency", "--seconds", "2"]
     process = graph.run([*command, "--out", str(tmp_path)])

@@ -74,6 +74,6 @@ def _check(arguments: argparse.Namespace, parts: list[str]) -> None:
     for part in parts:
         if part not in PARTS:
             raise InputError(f"unknown part {part!r} (valid: {', '.join(PARTS)})")
-        require("ros" if PARTS[part][0].startswith("nodes") else "gym")
+        require("ros" if PARTS[part][0].startswith("apps") else "gym")
         if part == "soak":
             require("monitor")
