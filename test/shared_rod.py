@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from mosaic_mr_ros.core.partner import PartnerEstimator
-from mosaic_mr_ros.signals.joint import Sample
+from mosaic_mr_ros.signals.joint import JointSample
 from mosaic_mr_ros.signals.partner_watch import PartnerWatch
 from mosaic_mr_ros.signals.timeline import HeldSignal
 from mosaic_mr_ros.world.laws import state_reward
@@ -12,7 +12,7 @@ STEP, STEPS_IN_TICK = 0.005, 10
 
 
 class Moment(NamedTuple):
-    sample: Sample
+    sample: JointSample
     command: float  # that acted up to this sample
     truth: float
     estimate: float
@@ -30,7 +30,7 @@ class SharedRod:
         for _ in range(round(seconds / STEP)):
             command = self._commands.value
             now, *reading = self.world.step(command, STEP)
-            sample = Sample(*reading, now, now, round(now * 1e9), 1)
+            sample = JointSample(*reading, now, now, round(now * 1e9), 1)
             estimate = self.watch.update(sample, self._commands)
             truth = self.world.truth["partner_torque"]
             self.moments.append(Moment(sample, command, truth, estimate))

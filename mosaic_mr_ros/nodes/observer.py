@@ -20,7 +20,7 @@ from mosaic_mr_ros.nodes.support.parameters import Parameters
 from mosaic_mr_ros.nodes.support.runner import in_background, run, steady_timer
 from mosaic_mr_ros.nodes.support.settings import ObserverSettings
 from mosaic_mr_ros.nodes.support.topics import DEPTH
-from mosaic_mr_ros.signals.joint import JointTracker, Sample
+from mosaic_mr_ros.signals.joint import JointSample, JointTracker
 from mosaic_mr_ros.signals.partner_watch import PartnerWatch
 from mosaic_mr_ros.signals.timeline import HeldSignal
 
@@ -77,7 +77,7 @@ class Observer(Node):
     def _rezero(self, settings: ObserverSettings) -> None:
         self._tracker.rezero(settings.model_copy(update={"joint": self._tracker.settings.joint}))
 
-    def _estimate(self, sample: Sample, message: JointState) -> None:
+    def _estimate(self, sample: JointSample, message: JointState) -> None:
         if self._watch is None:
             return
         estimate = self._watch.update(sample, self._commands)

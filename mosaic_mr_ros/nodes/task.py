@@ -16,7 +16,7 @@ from mosaic_mr_ros.nodes.support.parameters import Parameters
 from mosaic_mr_ros.nodes.support.runner import run
 from mosaic_mr_ros.nodes.support.topics import DEPTH, ros_seconds, subscribe_joint
 from mosaic_mr_ros.nodes.support.truth import TruthPublisher
-from mosaic_mr_ros.signals.joint import JointSettings, JointTracker, Sample
+from mosaic_mr_ros.signals.joint import JointSample, JointSettings, JointTracker
 from mosaic_mr_ros.world.laws import GOAL, state_reward
 from mosaic_mr_ros.world.schedule import Dwell, Schedule, scheduled
 
@@ -59,7 +59,7 @@ class Task(Node):
     def _follow(self, message: Float64) -> None:
         self._goal = message.data
 
-    def _judge(self, sample: Sample, state: JointState) -> None:
+    def _judge(self, sample: JointSample, state: JointState) -> None:
         settings = self._configuration.settings
         if not settings.goal_topic:
             self._goal = scheduled(settings.goal, settings.every, sample.time)

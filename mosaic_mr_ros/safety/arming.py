@@ -6,7 +6,7 @@ from statistics import fmean
 
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.safety.settings import Limits
-from mosaic_mr_ros.signals.joint import Sample
+from mosaic_mr_ros.signals.joint import JointSample
 
 HANGING_ANGLE = 0.1  # rad: room for friction to hold the rod off, but not for a wrong zero
 _RESTING_SPEED = 0.5  # rad/s, five times a noisy sensor's deviation
@@ -14,7 +14,7 @@ _ZEROING_TIME = 1.0  # s, about half a swing, so that a turning point cannot pas
 _ZEROING_RANGE = 0.02  # rad: a few encoder steps, and small beside HANGING_ANGLE
 
 
-def not_hanging(sample: Sample) -> str:
+def not_hanging(sample: JointSample) -> str:
     """Why the rod does not count as hanging at rest; empty if it does."""
     if abs(sample.velocity) > _RESTING_SPEED:
         return f"the rod is not at rest: {sample.velocity:.2f} rad/s, if that is the unit"
@@ -27,7 +27,7 @@ def not_hanging(sample: Sample) -> str:
     return ""
 
 
-def upright_position(samples: Sequence[Sample], limits: Limits, turns: float) -> float:
+def upright_position(samples: Sequence[JointSample], limits: Limits, turns: float) -> float:
     """The `upright_position` by which a rod at rest over `samples` hangs, within the travel.
 
     `turns` is what the tracker added to the readings, in rad.

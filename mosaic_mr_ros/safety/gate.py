@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from mosaic_mr_ros.safety.interlock import GuardState
 from mosaic_mr_ros.safety.settings import GuardSettings
-from mosaic_mr_ros.signals.joint import JUMPED, JointTracker, Sample
+from mosaic_mr_ros.signals.joint import JUMPED, JointSample, JointTracker
 
 TRAVEL_MARGIN = 0.05  # rad, so that the torque is off before the rod touches an end
 TRAVEL_LOOKAHEAD = 0.05  # s, a tick: the state is already old, and a zero takes time to act
@@ -122,7 +122,7 @@ class Gate:
             return JUMPED + self.tracker.velocity.caveat
         return self._past_limits(sample)
 
-    def _past_limits(self, sample: Sample) -> str:
+    def _past_limits(self, sample: JointSample) -> str:
         settings = self.settings
         speed_limit = settings.max_speed * (_RECOVERY if self._too_fast else 1)
         check = self.tracker.velocity

@@ -6,7 +6,7 @@ from collections import deque
 from mosaic_mr_ros.core.physical import Physical
 from mosaic_mr_ros.safety.arming import HANGING_ANGLE, not_hanging
 from mosaic_mr_ros.safety.settings import SupervisorSettings
-from mosaic_mr_ros.signals.joint import Sample
+from mosaic_mr_ros.signals.joint import JointSample as Sample
 
 _SETTLED_SPEED = 0.15  # rad/s
 _WATCHED = 0.25  # s of angles that show whether the rod moves, however noisy its velocity

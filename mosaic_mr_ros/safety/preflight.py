@@ -8,7 +8,7 @@ import numpy as np
 
 from mosaic_mr_ros.recordings.recording import Floats, encoder_step
 from mosaic_mr_ros.safety.arming import HANGING_ANGLE
-from mosaic_mr_ros.signals.joint import Columns, JointSettings, JointTracker, Sample, pick_joint
+from mosaic_mr_ros.signals.joint import Columns, JointSample, JointSettings, JointTracker, entries
 from mosaic_mr_ros.signals.velocity_check import UNITS
 
 FEWEST_STATES = 10  # half a second at 20 Hz: fewer give no rate or noise
@@ -63,7 +63,7 @@ class Link:
 
     def clear(self) -> None:
         self.states: list[tuple[float, float, float, int, float]] = []  # with stamp and arrival
-        self.samples: list[Sample] = []
+        self.samples: list[JointSample] = []
         self.fault = ""  # the first on which the guard would have tripped
         self.unstamped = False
 
@@ -72,7 +72,7 @@ class Link:
         sample = tracker.update(names, columns, stamp, now)
         if tracker.settings.joint not in names:
             return
-        position, velocity, effort = pick_joint(tracker.settings.joint, names, columns)
+        position, velocity, effort = entries(tracker.settings.joint, names, columns)
         self.states.append((position, velocity, effort, stamp, now))
         self.unstamped |= not tracker.stamps_usable
         if sample:

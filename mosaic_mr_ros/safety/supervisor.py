@@ -9,7 +9,8 @@ from mosaic_mr_ros.safety import freeze
 from mosaic_mr_ros.safety.lowering import Lowering
 from mosaic_mr_ros.safety.modes import ARMED, TRANSITIONS, Event, Mode
 from mosaic_mr_ros.safety.settings import SupervisorSettings
-from mosaic_mr_ros.signals.joint import JUMPED, JointTracker, Sample
+from mosaic_mr_ros.signals.joint import JUMPED, JointTracker
+from mosaic_mr_ros.signals.joint import JointSample as Sample
 from mosaic_mr_ros.signals.timeline import HeldSignal, RewardPairing
 
 STALLED = "stalled: the rod does not answer torque; it is held, or the motor is off"

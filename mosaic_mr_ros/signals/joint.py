@@ -40,7 +40,7 @@ class JointSettings(Schema):
         return self.direction * (position - self.upright_position)
 
 
-class Sample(NamedTuple):
+class JointSample(NamedTuple):
     """One state, in the agent's frame: 0 is upright."""
 
     angle: float  # unwrapped
@@ -52,7 +52,7 @@ class Sample(NamedTuple):
     epoch: int  # changes when the trajectory breaks: a gap, a jump, a restart
 
 
-def pick_joint(joint: str, names: Sequence[str], columns: Columns) -> list[float]:
+def entries(joint: str, names: Sequence[str], columns: Columns) -> list[float]:
     """One joint's entry in each column; NaN where a column has not one for every name."""
     index = names.index(joint)
     return [column[index] if len(column) == len(names) else math.nan for column in columns]
@@ -72,7 +72,7 @@ class JointTracker:
         drop_frozen: bool = True,
     ) -> None:
         self.settings, self.timeout, self.travel = settings, timeout, travel
-        self.latest: Sample | None = None
+        self.latest: JointSample | None = None
         self.glitches = 0
         self.heard_at = math.nan  # when the last message with this joint came
         self.conflict = False  # a second publisher sends this joint; set by the owner
@@ -82,7 +82,7 @@ class JointTracker:
         self._drop_frozen = drop_frozen
         self._others: set[str] = set()
         self._rejection, self._rejected_at, self._invalid_run = "", -math.inf, 0
-        self._suspects: tuple[Sample, Sample] | None = None  # first and last of an agreeing run
+        self._suspects: tuple[JointSample, JointSample] | None = None  # ends of an agreeing run
         self.turns = 0.0  # rad added to a reading to unwrap it
         self._reading = (math.nan, math.nan)
         self._resolution = [0.005, 0.1]  # smallest steps seen in position and velocity
@@ -101,7 +101,7 @@ class JointTracker:
 
     def update(
         self, names: Sequence[str], columns: Columns, stamp: int, now: float
-    ) -> Sample | None:
+    ) -> JointSample | None:
         """Take a message's positions, velocities and efforts; None if it yields no sample."""
         settings = self.settings
         if not names:
@@ -110,7 +110,7 @@ class JointTracker:
             if len(self._others) < _MAX_NAMES:
                 self._others.update(name[:_MAX_NAME] for name in names[:_MAX_NAMES])
             return None
-        position, velocity, effort = pick_joint(settings.joint, names, columns)
+        position, velocity, effort = entries(settings.joint, names, columns)
         self._advance_time(stamp, now)
         if not (abs(position) < _ABSURD and abs(velocity) < _ABSURD):
             self._invalid_run += 1
@@ -124,7 +124,7 @@ class JointTracker:
             self._reject("frozen state: position and velocity repeat while it moves", now)
             return None
         sample = self._follow(
-            Sample(
+            JointSample(
                 settings.angle(position) + self.turns,
                 settings.direction * velocity,
                 settings.direction * effort if abs(effort) < _ABSURD else math.nan,
@@ -199,7 +199,7 @@ class JointTracker:
         """By how many counts the last velocity, beyond its rounding, would move the encoder."""
         return (abs(self._reading[1]) - self._resolution[1]) * duration / self._resolution[0]
 
-    def _follow(self, sample: Sample) -> Sample | None:
+    def _follow(self, sample: JointSample) -> JointSample | None:
         """Continue the trajectory, begin a new one, or hold the sample back as a suspect."""
         last = self.latest
         if last is None or sample.time - last.time > self.timeout or sample.arrival < last.arrival:
@@ -217,7 +217,7 @@ class JointTracker:
         self._suspects = (first, sample)
         return None
 
-    def _begin(self, sample: Sample) -> Sample:
+    def _begin(self, sample: JointSample) -> JointSample:
         """Start an epoch, on the turn that the travel allows."""
         lower, upper = self.travel or (0.0, 0.0)
         centre, span = (lower + upper) / 2, upper - lower
@@ -228,7 +228,7 @@ class JointTracker:
         return sample._replace(angle=angle, epoch=sample.epoch + 1)
 
 
-def _continuation(last: Sample, sample: Sample) -> Sample | None:
+def _continuation(last: JointSample, sample: JointSample) -> JointSample | None:
     """`sample` on the turn that continues `last`, or None if the rod cannot have got there."""
     dt = sample.time - last.time
     predicted = last.angle + (last.velocity + sample.velocity) / 2 * dt
@@ -241,6 +241,6 @@ def _continuation(last: Sample, sample: Sample) -> Sample | None:
     return sample._replace(angle=sample.angle + math.tau * turns) if turns else sample
 
 
-def _speed_steps(last: Sample, sample: Sample) -> bool:
+def _speed_steps(last: JointSample, sample: JointSample) -> bool:
     allowed = _GLITCH_SPEED + _FASTEST_ACCELERATION * (sample.time - last.time)
     return abs(sample.velocity - last.velocity) > allowed

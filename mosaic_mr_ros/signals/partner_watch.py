@@ -6,7 +6,7 @@ from collections import deque
 
 from mosaic_mr_ros.core.partner import PartnerEstimator
 from mosaic_mr_ros.core.settings import AgentSettings
-from mosaic_mr_ros.signals.joint import Sample
+from mosaic_mr_ros.signals.joint import JointSample
 from mosaic_mr_ros.signals.timeline import HeldSignal
 
 _GAP = 1.5  # usual steps: halfway to one lost state
@@ -26,7 +26,7 @@ class _Estimate:
         self.torque = self.roughness = self._trend = 0.0
         self.held_until = -math.inf
 
-    def update(self, sample: Sample, motor: float, dt: float, measured: bool) -> None:
+    def update(self, sample: JointSample, motor: float, dt: float, measured: bool) -> None:
         torque = self.estimator.update(sample.angle, sample.velocity, motor, dt, measured)
         if torque or sample.time > self.held_until:
             self.torque = torque
@@ -46,7 +46,7 @@ class PartnerWatch:
         self._settings, self._tolerance = settings, _TOLERANCE * settings.torque_limit
         self._by_command = self._chosen = _Estimate(estimator)
         self._by_effort = _Estimate(copy.deepcopy(estimator))
-        self._last: Sample | None = None
+        self._last: JointSample | None = None
         self._steps: deque[float] = deque(maxlen=51)  # a quarter second at 200 Hz
         self._recent: dict[float, float] = {}  # commands, and when each last held
         self._straying = 0.0  # mean square, in tolerances
@@ -56,7 +56,7 @@ class PartnerWatch:
         """The one whose estimate is given."""
         return self._chosen.estimator
 
-    def update(self, sample: Sample, commands: HeldSignal) -> float:
+    def update(self, sample: JointSample, commands: HeldSignal) -> float:
         """The partner's torque, Nm."""
         last, by_effort, by_command = self._last, self._by_effort, self._by_command
         if last and sample.time == last.time:
@@ -81,7 +81,7 @@ class PartnerWatch:
         self._chosen = by_effort if self.measured else by_command
         return self._chosen.torque
 
-    def _follows(self, sample: Sample, commands: HeldSignal, dt: float) -> bool:
+    def _follows(self, sample: JointSample, commands: HeldSignal, dt: float) -> bool:
         """Whether the effort has kept within the range of the commands that it may be showing."""
         if math.isnan(sample.effort) or not commands.heard:
             return not math.isnan(sample.effort)
@@ -92,7 +92,7 @@ class PartnerWatch:
         self._straying = _average(self._straying, min(excess / self._tolerance, _WILDEST) ** 2, dt)
         return self._straying < 1
 
-    def _bridge(self, sample: Sample, step: float, dt: float) -> None:
+    def _bridge(self, sample: JointSample, step: float, dt: float) -> None:
         """If the torque stepped while states were lost, hold the estimate and begin anew."""
         settings = self._settings
         usual = sorted(self._steps)[len(self._steps) // 4]  # stalls only ever lengthen a step

@@ -3,7 +3,7 @@
 import math
 from collections import deque
 
-from mosaic_mr_ros.signals.joint import Sample
+from mosaic_mr_ros.signals.joint import JointSample
 
 _HISTORY = 2.0  # s of samples that a late reward can still judge
 _MAX_SAMPLES = 20_000  # that history at 10 kHz; bounds the memory if time stands still
@@ -45,16 +45,16 @@ class RewardPairing:
     """Finds the angle that a reward judges, by the stamp that both carry."""
 
     def __init__(self) -> None:
-        self.samples: deque[Sample] = deque()
+        self.samples: deque[JointSample] = deque()
         self.paired_at = -math.inf
         self.problem = ""
         self.largest = math.inf  # reward that the agent takes
-        self._by_stamp: dict[int, Sample] = {}
+        self._by_stamp: dict[int, JointSample] = {}
         self._early: dict[int, float] = {}  # rewards that overtook their state
         self._matched_at = -math.inf
         self._newest: tuple[float, float] | None = None
 
-    def add_sample(self, sample: Sample) -> None:
+    def add_sample(self, sample: JointSample) -> None:
         samples = self.samples
         if samples and samples[-1].epoch != sample.epoch:
             self._newest = None
@@ -98,5 +98,5 @@ class RewardPairing:
         else:
             self.problem = "reward stamps match no joint state: copy the state's stamp"
 
-    def _pair(self, reward: float, sample: Sample, now: float) -> None:
+    def _pair(self, reward: float, sample: JointSample, now: float) -> None:
         self._newest, self.paired_at = (reward, sample.angle), now

@@ -5,7 +5,7 @@ import pytest
 from shared_rod import SharedRod
 
 from mosaic_mr_ros.core.partner import PartnerEstimator
-from mosaic_mr_ros.signals.joint import Sample
+from mosaic_mr_ros.signals.joint import JointSample as Sample
 from mosaic_mr_ros.signals.partner_watch import PartnerWatch
 from mosaic_mr_ros.signals.timeline import HeldSignal
 from mosaic_mr_ros.studies.train import TrainSettings, train

@@ -9,7 +9,7 @@ from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.safety import arming
 from mosaic_mr_ros.safety.settings import Limits
 from mosaic_mr_ros.safety.supervisor import STALLED
-from mosaic_mr_ros.signals.joint import Sample
+from mosaic_mr_ros.signals.joint import JointSample as Sample
 from mosaic_mr_ros.signals.pacing import Pacer
 from mosaic_mr_ros.signals.timeline import HeldSignal, RewardPairing
 from mosaic_mr_ros.world.laws import GOAL

@@ -11,7 +11,7 @@ from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.core.state import Array, Banks
 from mosaic_mr_ros.graph.names import JOINT_STATES
 from mosaic_mr_ros.nodes.support import topics
-from mosaic_mr_ros.signals.joint import Sample
+from mosaic_mr_ros.signals.joint import JointSample
 from mosaic_mr_ros.social.imitation import Imitator
 from mosaic_mr_ros.social.settings import Demonstrator, GoalSettings
 from mosaic_mr_ros.social.steering import Steering
@@ -30,7 +30,7 @@ class Pushed:
             raise InputError("goal_source partner needs partnered: true, and the observer")
         self._steering = Steering(agent, self._threshold)
 
-    def prior(self, sample: Sample, push: float, dt: float) -> Array | None:
+    def prior(self, sample: JointSample, push: float, dt: float) -> Array | None:
         self._steering.feel(sample.angle, sample.velocity, push, dt)
         return self._steering.goal
 
@@ -58,7 +58,7 @@ class Demonstrated:
     def attach(self, agent: Agent) -> None:
         self._imitator = Imitator(agent)
 
-    def prior(self, sample: Sample, push: float, dt: float) -> Array | None:
+    def prior(self, sample: JointSample, push: float, dt: float) -> Array | None:
         return self._imitator.goal if self._imitator else None
 
     def problem(self) -> str:

@@ -16,7 +16,7 @@ from std_msgs.msg import Float64MultiArray
 
 from mosaic_mr_ros.graph.names import EFFORT_COMMANDS, JOINT_STATES
 from mosaic_mr_ros.graph.queueing import time_queued
-from mosaic_mr_ros.signals.joint import JointTracker, Sample
+from mosaic_mr_ros.signals.joint import JointSample, JointTracker
 from mosaic_mr_ros.signals.publishers import PublisherWatch
 from mosaic_mr_ros.signals.timeline import HeldSignal
 
@@ -47,7 +47,7 @@ def subscribe_joint(
     node: Node,
     tracker: JointTracker,
     clock: Callable[[], float],
-    on_sample: Callable[[Sample, JointState], None] | None = None,
+    on_sample: Callable[[JointSample, JointState], None] | None = None,
     qos: QoSProfile = SENSOR_QOS,
     then: Callable[[float, float], None] | None = None,
 ) -> Subscription:
