@@ -57,7 +57,7 @@ def test_arguments_replace_the_files_values_in_every_node(launch):
         checkpoint="1e3",
     )
     assert each(nodes, "torque_limit") == {GUARD: 1.5, CONTROLLER: 1.5, CAN_BRIDGE: 1.5}
-    assert each(nodes, "max_speed") == {GUARD: 20, CONTROLLER: 20}
+    assert each(nodes, "max_speed") == {GUARD: 20, CONTROLLER: 20, CAN_BRIDGE: 20}
     assert each(nodes, "travel") == {GUARD: [-0.5, 4], CONTROLLER: [-0.5, 4]}
     assert each(nodes, "checkpoint") == {CONTROLLER: "1e3", OBSERVER: "1e3"}
 
