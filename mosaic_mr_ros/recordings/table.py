@@ -15,10 +15,10 @@ from mosaic_mr_ros.core.schema import read_yaml
 from mosaic_mr_ros.recordings import columns, units
 from mosaic_mr_ros.recordings.recording import MAX_SAMPLES, Floats, Samples
 
-MAX_BYTES = 2_000_000_000
-MAX_COLUMNS = 1000
+MAX_BYTES = 2_000_000_000  # MAX_SAMPLES rows of 100 characters
+MAX_COLUMNS = 1000  # each heading is ranked for each line and separator, which takes time
 _HEAD_LINES = 200  # the headings must be among these
-_HEAD_CHARACTERS = 1_000_000
+_HEAD_CHARACTERS = 1_000_000  # bounds the search for them in a file without line ends
 _APART = 0.1  # share of a column's rows without a position: more than dropouts explain
 _MISSING = ["", "-", "--", "?", "nan", "na", "n/a", "#n/a", "null", "none"]
 _NUMBER = re.compile(r"\s*[-+−(]?[.,]?\d")
@@ -77,7 +77,7 @@ def _aligned(values: dict[str, Floats], notes: list[str]) -> dict[str, Floats]:
     time = values["time"]
     rows = np.isfinite(values["position"])
     given = {role: np.isfinite(column) for role, column in values.items() if role != "time"}
-    apart = [role for role, own in given.items() if (own & ~rows).sum() > _APART * own.sum()]
+    apart = [role for role, has in given.items() if (has & ~rows).sum() > _APART * has.sum()]
     if not (apart and rows.any()):
         return values
     if not np.all(np.diff(time) >= 0):

@@ -8,18 +8,21 @@ import numpy as np
 
 from mosaic_mr_ros.recordings.recording import Floats, encoder_step
 from mosaic_mr_ros.safety.arming import HANGING_ANGLE
-from mosaic_mr_ros.signals.joint import JointSettings, JointTracker, Sample
+from mosaic_mr_ros.signals.joint import Columns, JointSample, JointSettings, JointTracker, entries
 from mosaic_mr_ros.signals.velocity_check import UNITS
 
-FEWEST_STATES = 10
+FEWEST_STATES = 10  # half a second at 20 Hz: fewer give no rate or noise
 _FULL_RATE, _LOWEST_RATE = 19.0, 15.0  # Hz: the controller's tick less jitter, and less dropouts
-_STILL = 0.03  # rad between the extremes of a rod at rest
-_NOISIEST = 0.2  # rad/s
+_STILL = 0.03  # rad between the extremes of a rod at rest: a few steps of a coarse encoder
+_NOISIEST = 0.2  # rad/s, twice the noise that the agent is tested with
 _SPAN = 0.1  # s over which noise is averaged, and velocity is compared with position
-_GRID = 0.005  # s
-_RATE_SPAN = 0.045  # s over which positions give a speed
+_GRID = 0.005  # s, the resolution of the velocity's lag: one state at 200 Hz
+_RATE_SPAN = 0.045  # s over which positions give a speed: one state at 20 Hz, less jitter
 _KEPT = 0.8  # share of the states that the tracker accepts, unless velocity has another unit
-_SCALE_ERROR = 0.15
+_SCALE_ERROR = 0.15  # share: above what noise and jitter cause, far below any wrong unit
+_BIAS = 0.1  # rad/s at rest: a smaller offset is lost in a usual sensor's noise
+_COARSE = 0.01  # rad: about three times the encoder step that the agent is tested with
+_LATE_VELOCITY = 0.03  # s behind position: more than half a tick at 20 Hz
 
 Level = Literal["ok", "warn", "FAIL", "skip"]
 
@@ -60,25 +63,16 @@ class Link:
 
     def clear(self) -> None:
         self.states: list[tuple[float, float, float, int, float]] = []  # with stamp and arrival
-        self.samples: list[Sample] = []
+        self.samples: list[JointSample] = []
         self.fault = ""  # the first on which the guard would have tripped
         self.unstamped = False
 
-    def hear(
-        self,
-        names: Sequence[str],
-        columns: tuple[Sequence[float], Sequence[float], Sequence[float]],
-        stamp: int,
-        now: float,
-    ) -> None:
+    def hear(self, names: Sequence[str], columns: Columns, stamp: int, now: float) -> None:
         tracker, last = self.tracker, self.tracker.latest
         sample = tracker.update(names, columns, stamp, now)
         if tracker.settings.joint not in names:
             return
-        index = names.index(tracker.settings.joint)
-        position, velocity, effort = (
-            column[index] if len(column) == len(names) else math.nan for column in columns
-        )
+        position, velocity, effort = entries(tracker.settings.joint, names, columns)
         self.states.append((position, velocity, effort, stamp, now))
         self.unstamped |= not tracker.stamps_usable
         if sample:
@@ -178,7 +172,7 @@ def rest(trace: Trace, joint: JointSettings) -> Iterator[Finding]:
         return
     noise, bias = float(trace.velocity.std()), float(trace.velocity.mean())
     text = f"position {trace.position.std():.2g} rad, velocity {noise:.2g} rad/s"
-    if abs(bias) > 0.1 + 4 * noise / math.sqrt(len(trace.velocity)):
+    if abs(bias) > _BIAS + 4 * noise / math.sqrt(len(trace.velocity)):
         yield Finding("FAIL", "velocity", f"{bias:.2f} rad/s while the position stands still")
     if noise > _NOISIEST:
         yield Finding("warn", "noise", f"{text}: above {_NOISIEST} rad/s, learning suffers")
@@ -206,12 +200,12 @@ def motion(link: Link) -> Iterator[Finding]:
     if len(link.samples) < FEWEST_STATES:
         return
     trace = link.trace()
-    if at_rest(trace) or trace.time[-1] < 5 * _SPAN:
+    if at_rest(trace) or trace.time[-1] < 5 * _SPAN:  # smoothing and the lag use up three spans
         yield Finding("skip", "velocity", "no motion: swing the rod by hand, or pass --move")
         return
     yield _velocity(trace._replace(velocity=unit * trace.velocity))
     if step := encoder_step(trace.position):
-        yield Finding("ok" if step < 0.01 else "warn", "encoder", f"steps of {step:.2g} rad")
+        yield Finding("ok" if step < _COARSE else "warn", "encoder", f"steps of {step:.2g} rad")
 
 
 def _velocity(trace: Trace) -> Finding:
@@ -244,4 +238,4 @@ def _velocity(trace: Trace) -> Finding:
             "skip", "velocity", "too little motion beside the noise: swing the rod wider"
         )
     text += f", {lag * _GRID * 1e3:.0f} ms behind it"
-    return Finding("warn" if lag * _GRID > 0.03 else "ok", "velocity", text)
+    return Finding("warn" if lag * _GRID > _LATE_VELOCITY else "ok", "velocity", text)

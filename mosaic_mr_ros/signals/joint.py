@@ -9,18 +9,21 @@ from pydantic import Field
 from mosaic_mr_ros.core.schema import Schema
 from mosaic_mr_ros.signals.velocity_check import VelocityCheck
 
-JUMPED = "the position or the clock jumped: an encoder fault, or the driver restarted"
+Columns = tuple[Sequence[float], Sequence[float], Sequence[float]]  # position, velocity, effort
 
-_GLITCH_ANGLE = 0.1  # rad by which a position may miss what the velocities predict
+JUMPED = "the position or the clock jumped: an encoder fault, or the driver restarted"
+STATE_TIMEOUT = 0.15  # s: three states at 20 Hz, the slowest rate that the controller needs
+
+_GLITCH_ANGLE = 0.1  # rad that a position may miss its prediction by: many encoder steps
 _GLITCH_SPEED = 3.0  # rad/s by which a velocity may step, beyond the fastest acceleration
-_FASTEST_ACCELERATION = 500.0  # rad/s²
-_TIMING_SLACK = 0.02  # s
-_ABSURD = 1e9
+_FASTEST_ACCELERATION = 500.0  # rad/s², far above a pendulum's under gravity and its motor
+_TIMING_SLACK = 0.02  # s by which a state may be timed wrongly, as when arrivals bunch up
+_ABSURD = 1e9  # no reading is so large; NaN and infinity fail the same comparison
 _FINEST = 1e-7  # a smaller step is the rounding of a float, not a count
 _FROZEN_COUNTS = 10  # that a repeated velocity claims within the timeout, beyond any rounding
 _STAMP_PROBATION = 10  # good stamps in a row before stamps are trusted again
 _RESTART = 1.0  # s without a state, after which the driver may be another
-_MAX_NAMES = 12  # of other joints, kept for the diagnostic
+_MAX_NAMES, _MAX_NAME = 12, 40  # other joints, and characters of each, that fit in a diagnostic
 
 
 class JointSettings(Schema):
@@ -37,7 +40,7 @@ class JointSettings(Schema):
         return self.direction * (position - self.upright_position)
 
 
-class Sample(NamedTuple):
+class JointSample(NamedTuple):
     """One state, in the agent's frame: 0 is upright."""
 
     angle: float  # unwrapped
@@ -49,6 +52,12 @@ class Sample(NamedTuple):
     epoch: int  # changes when the trajectory breaks: a gap, a jump, a restart
 
 
+def entries(joint: str, names: Sequence[str], columns: Columns) -> list[float]:
+    """One joint's entry in each column; NaN where a column has not one for every name."""
+    index = names.index(joint)
+    return [column[index] if len(column) == len(names) else math.nan for column in columns]
+
+
 class JointTracker:
     """Picks the joint by name, unwraps it, times it, and drops glitches and frozen values.
 
@@ -58,12 +67,12 @@ class JointTracker:
     def __init__(
         self,
         settings: JointSettings,
-        timeout: float = 0.15,
+        timeout: float = STATE_TIMEOUT,
         travel: tuple[float, float] | None = None,
         drop_frozen: bool = True,
     ) -> None:
         self.settings, self.timeout, self.travel = settings, timeout, travel
-        self.latest: Sample | None = None
+        self.latest: JointSample | None = None
         self.glitches = 0
         self.heard_at = math.nan  # when the last message with this joint came
         self.conflict = False  # a second publisher sends this joint; set by the owner
@@ -73,7 +82,7 @@ class JointTracker:
         self._drop_frozen = drop_frozen
         self._others: set[str] = set()
         self._rejection, self._rejected_at, self._invalid_run = "", -math.inf, 0
-        self._suspects: tuple[Sample, Sample] | None = None  # first and last of an agreeing run
+        self._suspects: tuple[JointSample, JointSample] | None = None  # ends of an agreeing run
         self.turns = 0.0  # rad added to a reading to unwrap it
         self._reading = (math.nan, math.nan)
         self._resolution = [0.005, 0.1]  # smallest steps seen in position and velocity
@@ -91,24 +100,17 @@ class JointTracker:
             self.latest = self.latest._replace(arrival=-math.inf, time=-math.inf)
 
     def update(
-        self,
-        names: Sequence[str],
-        columns: tuple[Sequence[float], Sequence[float], Sequence[float]],
-        stamp: int,
-        now: float,
-    ) -> Sample | None:
+        self, names: Sequence[str], columns: Columns, stamp: int, now: float
+    ) -> JointSample | None:
         """Take a message's positions, velocities and efforts; None if it yields no sample."""
         settings = self.settings
         if not names:
             self._reject("no state: joint_states has no names, so no joint can be found", now)
         if settings.joint not in names:
             if len(self._others) < _MAX_NAMES:
-                self._others.update(name[:40] for name in names[:_MAX_NAMES])
+                self._others.update(name[:_MAX_NAME] for name in names[:_MAX_NAMES])
             return None
-        index = names.index(settings.joint)
-        position, velocity, effort = (
-            column[index] if len(column) == len(names) else math.nan for column in columns
-        )
+        position, velocity, effort = entries(settings.joint, names, columns)
         self._advance_time(stamp, now)
         if not (abs(position) < _ABSURD and abs(velocity) < _ABSURD):
             self._invalid_run += 1
@@ -122,7 +124,7 @@ class JointTracker:
             self._reject("frozen state: position and velocity repeat while it moves", now)
             return None
         sample = self._follow(
-            Sample(
+            JointSample(
                 settings.angle(position) + self.turns,
                 settings.direction * velocity,
                 settings.direction * effort if abs(effort) < _ABSURD else math.nan,
@@ -197,7 +199,7 @@ class JointTracker:
         """By how many counts the last velocity, beyond its rounding, would move the encoder."""
         return (abs(self._reading[1]) - self._resolution[1]) * duration / self._resolution[0]
 
-    def _follow(self, sample: Sample) -> Sample | None:
+    def _follow(self, sample: JointSample) -> JointSample | None:
         """Continue the trajectory, begin a new one, or hold the sample back as a suspect."""
         last = self.latest
         if last is None or sample.time - last.time > self.timeout or sample.arrival < last.arrival:
@@ -215,7 +217,7 @@ class JointTracker:
         self._suspects = (first, sample)
         return None
 
-    def _begin(self, sample: Sample) -> Sample:
+    def _begin(self, sample: JointSample) -> JointSample:
         """Start an epoch, on the turn that the travel allows."""
         lower, upper = self.travel or (0.0, 0.0)
         centre, span = (lower + upper) / 2, upper - lower
@@ -226,7 +228,7 @@ class JointTracker:
         return sample._replace(angle=angle, epoch=sample.epoch + 1)
 
 
-def _continuation(last: Sample, sample: Sample) -> Sample | None:
+def _continuation(last: JointSample, sample: JointSample) -> JointSample | None:
     """`sample` on the turn that continues `last`, or None if the rod cannot have got there."""
     dt = sample.time - last.time
     predicted = last.angle + (last.velocity + sample.velocity) / 2 * dt
@@ -239,6 +241,6 @@ def _continuation(last: Sample, sample: Sample) -> Sample | None:
     return sample._replace(angle=sample.angle + math.tau * turns) if turns else sample
 
 
-def _speed_steps(last: Sample, sample: Sample) -> bool:
+def _speed_steps(last: JointSample, sample: JointSample) -> bool:
     allowed = _GLITCH_SPEED + _FASTEST_ACCELERATION * (sample.time - last.time)
     return abs(sample.velocity - last.velocity) > allowed

@@ -8,15 +8,16 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
+from mosaic_mr_ros.core.plotting import wrapped
 from mosaic_mr_ros.monitor.history import History
 
 BANKS = {"reward_bank": "reward", "forward": "forward", "control": "RL"}
 
 _COLUMNS, _ROWS = 30, 15  # characters of 2 by 4 dots
-_ROD = 24.0  # dots
-_DOTS = ((0x01, 0x08), (0x02, 0x10), (0x04, 0x20), (0x40, 0x80))
+_ROD = 24.0  # dots, which leaves room for the bob and the goal's line in a radius of 30
+_DOTS = ((0x01, 0x08), (0x02, 0x10), (0x04, 0x20), (0x40, 0x80))  # Unicode's bit for each dot
 _BLOCKS = " ▁▂▃▄▅▆▇█"
-_PAST = np.linspace(-20, 0, 30)  # s
+_PAST = np.linspace(-20, 0, 30)  # s, a character each: what fits beside the pendulum
 _MOST_MODULES = 4  # shown of each bank, so that the view fits 80 by 24
 _COLOURS = ("blue", "dark_orange", "green", "magenta", "cyan", "red", "yellow", "purple")
 
@@ -48,7 +49,7 @@ def _readings(history: History, now: float) -> str:
     value = {name: series.latest(now) for name, series in history.series.items()}
     labels = {
         "goal": f"goal {np.degrees(value['goal']):+3.0f}°",
-        "angle": f"angle {(np.degrees(value['angle']) + 180) % 360 - 180:+4.0f}°",
+        "angle": f"angle {np.degrees(wrapped(value['angle'])):+4.0f}°",
         "wind": f"wind {value['wind']:g} N",
         "torque": f"torque {value['torque']:+5.1f} Nm",
         "partner": f"partner {value['true_partner']:+.1f}, seen {value['partner']:+.1f}",

@@ -11,12 +11,12 @@ from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.core.state import Array, Banks
 from mosaic_mr_ros.graph.names import JOINT_STATES
 from mosaic_mr_ros.nodes.support import topics
-from mosaic_mr_ros.signals.joint import Sample
+from mosaic_mr_ros.signals.joint import JointSample
 from mosaic_mr_ros.social.imitation import Imitator
 from mosaic_mr_ros.social.settings import Demonstrator, GoalSettings
 from mosaic_mr_ros.social.steering import Steering
 
-_SILENCE = 1.0  # s
+_SILENCE = 1.0  # s after which a demonstrator counts as gone, as a missing reward does
 
 
 class Pushed:
@@ -30,7 +30,7 @@ class Pushed:
             raise InputError("goal_source partner needs partnered: true, and the observer")
         self._steering = Steering(agent, self._threshold)
 
-    def prior(self, sample: Sample, push: float, dt: float) -> Array | None:
+    def prior(self, sample: JointSample, push: float, dt: float) -> Array | None:
         self._steering.feel(sample.angle, sample.velocity, push, dt)
         return self._steering.goal
 
@@ -50,7 +50,7 @@ class Demonstrated:
         self._imitator: Imitator | None = None
         self._stamp, self._arrival = 0, -math.inf
         self._shares = [
-            node.create_publisher(Float64MultiArray, f"inferred/{bank}", 10)
+            node.create_publisher(Float64MultiArray, f"inferred/{bank}", topics.DEPTH)
             for bank in Banks._fields
         ]
         node.create_subscription(JointState, settings.topic, self._watch, topics.SENSOR_QOS)
@@ -58,7 +58,7 @@ class Demonstrated:
     def attach(self, agent: Agent) -> None:
         self._imitator = Imitator(agent)
 
-    def prior(self, sample: Sample, push: float, dt: float) -> Array | None:
+    def prior(self, sample: JointSample, push: float, dt: float) -> Array | None:
         return self._imitator.goal if self._imitator else None
 
     def problem(self) -> str:

@@ -19,7 +19,7 @@ PARTS = {
     "rates": ("apps.bench.live", "the live nodes at 100 Hz, and on 1 kHz joint states"),
     "soak": ("apps.bench.live", "30 minutes live, with saves and the monitor"),
 }
-_RANGES = {
+_RANGES = {  # from the least that gives a figure to the most that anyone would wait for
     "seeds": (1, 100),
     "seconds": (2, 3600),
     "minutes": (0.1, 1440),
@@ -74,6 +74,6 @@ def _check(arguments: argparse.Namespace, parts: list[str]) -> None:
     for part in parts:
         if part not in PARTS:
             raise InputError(f"unknown part {part!r} (valid: {', '.join(PARTS)})")
-        require("ros" if PARTS[part][0].startswith("nodes") else "gym")
+        require("ros" if PARTS[part][0].startswith("apps") else "gym")
         if part == "soak":
             require("monitor")
