@@ -6,7 +6,7 @@ from collections import deque
 from mosaic_mr_ros.core.physical import Physical
 from mosaic_mr_ros.safety.arming import HANGING_ANGLE, not_hanging
 from mosaic_mr_ros.safety.settings import SupervisorSettings
-from mosaic_mr_ros.signals.joint import JointSample as Sample
+from mosaic_mr_ros.signals.joint import JointSample
 
 _SETTLED_SPEED = 0.15  # rad/s
 _WATCHED = 0.25  # s of angles that show whether the rod moves, however noisy its velocity
@@ -40,10 +40,10 @@ class Lowering:
         known = [model.gravity / model.inertia for model in models]
         self._gravities = known or [0.0, settings.max_speed**2 / 4]
         self._ceilings = [-math.inf] * len(self._gravities)
-        self._past: deque[Sample] = deque(maxlen=math.ceil(_WATCHED / settings.period) + 1)
+        self._past: deque[JointSample] = deque(maxlen=math.ceil(_WATCHED / settings.period) + 1)
         self._elapsed = self._push = 0.0
 
-    def torque(self, sample: Sample) -> float | None:
+    def torque(self, sample: JointSample) -> float | None:
         """One tick's torque, not yet limited; None when it is over."""
         self._elapsed += self._settings.period
         self._past.append(sample)
@@ -54,7 +54,7 @@ class Lowering:
         self._adjust_push(sample)
         return self._push - self._gain * sample.velocity
 
-    def _watch_energy(self, sample: Sample) -> None:
+    def _watch_energy(self, sample: JointSample) -> None:
         """Energy over inertia must stay under its start, for at least one of the gravities."""
         speed, height = abs(sample.velocity), math.cos(sample.angle)
         if len(self._past) < 2:
@@ -73,7 +73,7 @@ class Lowering:
             for g, ceiling in zip(self._gravities, self._ceilings, strict=True)
         )
 
-    def _adjust_push(self, sample: Sample) -> None:
+    def _adjust_push(self, sample: JointSample) -> None:
         settings, past = self._settings, self._past
         if len(past) != past.maxlen or max(self._gravities) < _WEIGHTLESS:
             return

@@ -9,8 +9,7 @@ from mosaic_mr_ros.safety import freeze
 from mosaic_mr_ros.safety.lowering import Lowering
 from mosaic_mr_ros.safety.modes import ARMED, TRANSITIONS, Event, Mode
 from mosaic_mr_ros.safety.settings import SupervisorSettings
-from mosaic_mr_ros.signals.joint import JUMPED, JointTracker
-from mosaic_mr_ros.signals.joint import JointSample as Sample
+from mosaic_mr_ros.signals.joint import JUMPED, JointSample, JointTracker
 from mosaic_mr_ros.signals.timeline import HeldSignal, RewardPairing
 
 STALLED = "stalled: the rod does not answer torque; it is held, or the motor is off"
@@ -24,7 +23,7 @@ _OVERDUE = 1.0  # s after which a reward or a partner estimate counts as missing
 class GoalSource(Protocol):
     """Stands in for the reward topic by choosing among the goals that the agent knows."""
 
-    def prior(self, sample: Sample, push: float, dt: float) -> Array | None: ...
+    def prior(self, sample: JointSample, push: float, dt: float) -> Array | None: ...
 
     def problem(self) -> str: ...
 
@@ -51,13 +50,15 @@ class Supervisor:
         self.applied = self.partner = 0.0  # means over the last tick
         self.reward: float | None = None
         self._lowering = Lowering(settings, [])
-        self._last: Sample | None = None  # of the last tick that drove, while the trajectory holds
+        self._last: JointSample | None = (
+            None  # of the last tick that drove, while the trajectory holds
+        )
         self._epoch = 0
         self._ramp = 0.0  # s
         self._driving_since = 0.0  # on the samples' clock
         inputs.rewards.largest = agent.largest_reward
         self._has_goal = self._may_learn = self._undone = False
-        self._stall: Sample | None = None
+        self._stall: JointSample | None = None
         self._free = False  # the rod has fallen since that
 
     @property
@@ -152,7 +153,7 @@ class Supervisor:
             self.agent.reset()
         self._last, self._may_learn, self.torque = None, False, 0.0
 
-    def _drive(self, sample: Sample, now: float) -> None:
+    def _drive(self, sample: JointSample, now: float) -> None:
         settings, inputs = self.settings, self.inputs
         if self._last and sample.time - self._last.time > _LONGEST_STEP * settings.period:
             self._break()
@@ -188,14 +189,14 @@ class Supervisor:
         verdict = REVERSED if self.agent.torque_reversed else STALLED
         self._command(torque, sample, verdict if self.agent.stalled else "")
 
-    def _lower(self, sample: Sample) -> None:
+    def _lower(self, sample: JointSample) -> None:
         torque = self._lowering.torque(sample)
         if torque is None:
             self._take(Event.SETTLE)
         else:
             self._command(torque, sample, REVERSED if self._lowering.gains_energy else "")
 
-    def _command(self, torque: float, sample: Sample, verdict: str) -> None:
+    def _command(self, torque: float, sample: JointSample, verdict: str) -> None:
         """Let a torque out, unless the rod does not answer. A silent sensor gets a test torque."""
         tracker, limit = self.inputs.tracker, self.settings.torque_limit
         since = self._driving_since
@@ -221,7 +222,7 @@ class Supervisor:
         else:
             self._fail(Event.STALL, verdict)
 
-    def _await_release(self, sample: Sample) -> None:
+    def _await_release(self, sample: JointSample) -> None:
         stall = self._stall or sample
         self._free |= has_fallen(stall.angle, sample.angle)
         alive = self.inputs.tracker.changed_at > stall.time

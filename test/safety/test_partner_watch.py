@@ -5,7 +5,7 @@ import pytest
 from shared_rod import SharedRod
 
 from mosaic_mr_ros.core.partner import PartnerEstimator
-from mosaic_mr_ros.signals.joint import JointSample as Sample
+from mosaic_mr_ros.signals.joint import JointSample
 from mosaic_mr_ros.signals.partner_watch import PartnerWatch
 from mosaic_mr_ros.signals.timeline import HeldSignal
 from mosaic_mr_ros.studies.train import TrainSettings, train
@@ -33,7 +33,7 @@ def test_a_steady_push_is_found_under_a_stepping_torque(agent, effort, every, lo
         if step % every == 0 and random.random() >= lost:
             reported = commands.value if effort is None else effort
             estimates.append(
-                watch.update(Sample(angle, velocity, reported, now, now, 0, 1), commands)
+                watch.update(JointSample(angle, velocity, reported, now, now, 0, 1), commands)
             )
     errors = np.array(estimates[len(estimates) // 10 :]) - 1
     assert math.sqrt(np.mean(errors**2)) < 0.15
@@ -43,7 +43,7 @@ def test_a_stalling_computer_does_not_pass_for_a_slow_driver(agent):
     watch, commands = PartnerWatch(PartnerEstimator(agent), agent.settings), HeldSignal()
     commands.set(1.0, 0.0)
     for now in np.cumsum([0.005] * 50 + [0.1] * 20):
-        watch.update(Sample(math.pi, 0.0, 1.0, now, now, 0, 1), commands)
+        watch.update(JointSample(math.pi, 0.0, 1.0, now, now, 0, 1), commands)
     assert watch.measured
 
 

@@ -9,7 +9,7 @@ from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.safety import arming
 from mosaic_mr_ros.safety.settings import Limits
 from mosaic_mr_ros.safety.supervisor import STALLED
-from mosaic_mr_ros.signals.joint import JointSample as Sample
+from mosaic_mr_ros.signals.joint import JointSample
 from mosaic_mr_ros.signals.pacing import Pacer
 from mosaic_mr_ros.signals.timeline import HeldSignal, RewardPairing
 from mosaic_mr_ros.world.laws import GOAL
@@ -71,7 +71,7 @@ def test_a_new_agent_gives_up_on_a_dead_motor_while_the_rod_swings(plugins, seco
 
 
 def sample_at(time, angle, stamp=0):
-    return Sample(angle, 0.0, math.nan, time, time, stamp, 1)
+    return JointSample(angle, 0.0, math.nan, time, time, stamp, 1)
 
 
 def test_a_reward_finds_its_state_whether_it_comes_late_or_early():
