@@ -50,9 +50,7 @@ class Supervisor:
         self.applied = self.partner = 0.0  # means over the last tick
         self.reward: float | None = None
         self._lowering = Lowering(settings, [])
-        self._last: JointSample | None = (
-            None  # of the last tick that drove, while the trajectory holds
-        )
+        self._last: JointSample | None = None  # of the last tick that drove, until a gap
         self._epoch = 0
         self._ramp = 0.0  # s
         self._driving_since = 0.0  # on the samples' clock

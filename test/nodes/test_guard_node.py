@@ -68,10 +68,10 @@ def test_without_autostart_only_a_fresh_stream_passes(graph):
 @pytest.mark.parametrize("topic", ["torque_command", "effort_controller/commands"])
 def test_a_second_publisher_trips_it(graph, topic):
     graph.start("mosaic_guard", torque_limit=2, autostart=True, **PATIENT_GUARD)
-    rig, rival = FakeRig(graph), Commander(graph, None, topic)
+    rig, duplicate = FakeRig(graph), Commander(graph, None, topic)
     Commander(graph, [1.0])
     rig.wait_for_torque()
-    rival.data = [0.5]
+    duplicate.data = [0.5]
     graph.status("mosaic_guard", f"a second publisher is sending on {topic}")
     assert 1.0 not in rig.run_for(0.5)[3:]
 

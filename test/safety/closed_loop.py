@@ -21,9 +21,17 @@ class Loop:
     """
 
     def __init__(
-        self, limits=PAPER, goal=GOAL, seed=0, agent=None, sensor=None, every=1, own=(), **world
+        self,
+        limits=PAPER,
+        goal=GOAL,
+        seed=0,
+        agent=None,
+        sensor=None,
+        every=1,
+        settings=(),
+        **world,
     ):
-        settings = SupervisorSettings(**limits, **dict(own), seed=seed)
+        settings = SupervisorSettings(**limits, **dict(settings), seed=seed)
         self.world, self.goal = World(**{"plugins": ["grab"], "seed": seed, **world}), goal
         self.gate = Gate(GuardSettings(**limits))
         agent = agent or Agent(**settings.for_agent())

@@ -86,7 +86,7 @@ def test_torque_is_limited_and_needs_a_clear_after_every_trip(events):
 
 
 @pytest.mark.parametrize(
-    ("numbers", "rival"),
+    ("numbers", "duplicate"),
     [
         ([1, 2, 3, 4], False),
         ([500, 501, 1, 2, 3], False),  # a restart
@@ -95,11 +95,11 @@ def test_torque_is_limited_and_needs_a_clear_after_every_trip(events):
         ([5, 5, 6, 6], True),
     ],
 )
-def test_rivals_are_told_from_restarts_and_losses(numbers, rival):
+def test_duplicate_publishers_are_told_from_restarts_and_losses(numbers, duplicate):
     detector = PublisherWatch()
     for number in numbers:
         detector.observe(number, 0.0)
-    assert detector.present(0.1) == rival
+    assert detector.present(0.1) == duplicate
     assert not detector.present(3.0)
 
 

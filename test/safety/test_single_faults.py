@@ -109,7 +109,7 @@ def test_the_guard_judges_speed_from_positions_too(spoil, every):
 @pytest.mark.parametrize("agent", ["new", "trained", "frozen", "running"])
 def test_a_motor_wired_backwards_trips_with_its_sign(trained, rig, agent):
     known = copy.deepcopy(trained) if agent != "new" else None
-    loop = Loop(**RIGS[rig](), agent=known, own={"learning": agent != "frozen"})
+    loop = Loop(**RIGS[rig](), agent=known, settings={"learning": agent != "frozen"})
     loop.run(4 * (agent == "running")).powered = -1
     assert loop.time_to_stop() < 2
     assert loop.supervisor.cause.startswith("wrong sign")

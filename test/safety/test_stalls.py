@@ -73,7 +73,7 @@ def test_a_dead_motor_or_a_clamped_rod_trips_within_two_seconds(trained, rig, af
 @pytest.mark.parametrize("method", ["paper", "cmrl"])
 @pytest.mark.parametrize(("powered", "cause"), [(0, "stalled"), (-1, "wrong sign")])
 def test_the_published_methods_have_the_same_detector(method, powered, cause):
-    loop = Loop(own={"method": method}, start_angle=3.1)
+    loop = Loop(settings={"method": method}, start_angle=3.1)
     loop.powered = powered
     assert loop.time_to_stop() < 3
     assert loop.supervisor.cause.startswith(cause)
