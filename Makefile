@@ -10,22 +10,27 @@ VENV_OPTIONS := --system-site-packages
 EXTRAS := monitor
 # pyenv would answer `python3` with $(WANTED), which ROS was not built for.
 CANDIDATES := /usr/bin/python3 python3
-SUITS := import rclpy, sys; assert sys.version_info >= (3, 12)
-ADVICE := ROS 2 $(ROS_DISTRO) has no rclpy for Python 3.12 or newer here. Humble and older releases \
-	are not supported: use Jazzy or a later one, or a shell in which no ROS is sourced
+# Releases are named in alphabetical order.
+SUITS := import rclpy, sys; assert sys.version_info >= (3, 12) and "$(ROS_DISTRO)" >= "jazzy"
+ADVICE := this needs ROS 2 Jazzy or later, with rclpy for Python 3.12 or newer, and ROS_DISTRO is \
+	$(ROS_DISTRO). Humble and Iron are not supported. Source the setup.bash of a later release, \
+	or use a shell in which no ROS is sourced
 else
 FLAVOUR := wheels
 EXTRAS := ros,monitor
 PINS := --constraint constraints.txt
-CANDIDATES := python$(WANTED) python3
+# After `pyenv shell`, the shims ignore .python-version.
+LOCATE := PYENV_VERSION=$(WANTED) python$(WANTED) -c 'import sys; print(sys.executable)'
+CANDIDATES := "$$($(LOCATE) 2>/dev/null)" python3
 SUITS := import sys; assert (3, 12) <= sys.version_info[:2] <= ($(subst .,$(shell echo ,),$(WANTED)))
 FETCH := uv python install $(WANTED) --no-bin && uv python find --system $(WANTED)
-ADVICE := no Python $(WANTED) was found, and rclpy has no build for a newer one. Get it with \
-	"pyenv install $(WANTED)" or your package manager, or install uv, with which make fetches it. \
+ADVICE := rclpy needs Python 3.12 to $(WANTED). Get $(WANTED) with "pyenv install $(WANTED)" or \
+	your package manager; where uv is installed and online, make fetches it. \
 	PYTHON=/path/to/python$(WANTED) names one that is not on the PATH
 endif
 
 MARK := .venv/made-for-$(FLAVOUR)-$(WANTED)
+OURS := $(wildcard .venv/made-for-*)
 # Nothing is compiled. empy, which the ROS wheels name, is pure Python but has no wheel.
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check \
 	--only-binary :all: --no-binary empy $(PINS) --editable
@@ -61,13 +66,17 @@ pins:
 		-e '/^wrapt==/s/$$/  # python-can 4.6 needs wrapt below 2/' constraints.txt
 
 # A venv that was made for another ROS or Python is rebuilt, so that the wheels never meet a real ROS.
+# One that make did not create is never emptied, and `venv` would leave its Python in place.
 $(MARK):
 	@suits() { "$$1" -c '$(SUITS)' 2>/dev/null; }; \
 	for python in $(or $(PYTHON),$(CANDIDATES)); do suits "$$python" && break; done; \
 	$(if $(PYTHON),,$(if $(FETCH),suits "$$python" || ! command -v uv >/dev/null || python=$$($(FETCH));)) \
-	suits "$$python" || { echo 'Cannot install: $(ADVICE).' >&2; exit 1; }; \
+	refuse() { echo "Cannot install: $$*." >&2; exit 1; }; \
+	suits "$$python" || refuse '$(if $(PYTHON),PYTHON=$(PYTHON) does not suit,no Python suits): $(ADVICE)'; \
+	[ -n "$(OURS)" ] || [ ! -f .venv/pyvenv.cfg ] || [ "$$($(BIN)/python -V)" = "$$("$$python" -V)" ] || \
+		refuse ".venv has another Python than $$python, and make did not create it. Move it away"; \
 	echo "Creating .venv with $$python"; \
-	"$$python" -m venv $(VENV_OPTIONS) $(if $(wildcard .venv/made-for-*),--clear) .venv
+	"$$python" -m venv $(VENV_OPTIONS) $(if $(OURS),--clear) .venv
 	@touch $@
 
 .venv/ready-to-run: $(MARK) setup.py constraints.txt
