@@ -5,6 +5,7 @@ from collections import deque
 from statistics import median
 
 _BIN = 0.045  # s of readings that are taken together; at 20 Hz, less jitter, that is one
+_GAP = 2.5  # bins, or steps of a slower driver, in which the rod may have turned unseen
 _LAG = 3  # bins by which a filtered velocity may trail position
 _VELOCITY_SLACK = 1.0  # rad/s: five times the noisiest velocity allowed
 _RATE_SLACK = 0.5  # rad/s: one count of 256 in a bin
@@ -24,7 +25,8 @@ class VelocityCheck:
         self.position_rate = 0.0  # rad/s that the positions have shown for two bins
         self._confirmations = self._contradictions = 0
         self._readings: list[tuple[float, float, float]] = []
-        self._position = self._began = math.nan
+        self._position = self._began = self._time = math.nan
+        self._step = 0.0  # s between the last two readings
         self._previous = (math.nan, math.nan)  # the last bin's time and position
         self._bins: deque[tuple[float, float]] = deque(maxlen=2 * _LAG + 1)  # rate, velocity
 
@@ -39,8 +41,12 @@ class VelocityCheck:
 
     def add(self, time: float, position: float, velocity: float) -> None:
         """Take a reading as it came. Medians keep the glitches out."""
-        if math.isnan(self._position):
+        usual, self._step, self._time = max(_BIN, self._step), time - self._time, time
+        # A velocity that is too small, which would hide an overspeed, is judged across any gap.
+        turned = self._step > _GAP * usual and abs(velocity) * self._step > math.pi / 2
+        if turned or math.isnan(self._position):
             self._position, self._began = position, time
+            self._readings, self._previous = [], (math.nan, math.nan)
         self._position += math.remainder(position - self._position, math.tau)
         self._readings.append((time, self._position, velocity))
         if time - self._began < _BIN:

@@ -32,7 +32,7 @@ def test_any_numbers_leave_the_state_finite_and_the_torque_in_its_limit(trained,
         agent.learn()
         for shares in agent.responsibilities:
             assert shares.sum() == pytest.approx(1) or not shares.any()
-    for name, array in named_arrays(agent.state):
+    for name, array in named_arrays(agent.state._replace(history=None)):  # raw copies of the rest
         assert name.startswith("limits.") or np.isfinite(array).all(), name
 
 

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from mosaic_mr_ros import Agent
 from mosaic_mr_ros.core.banks.life import retire
 from mosaic_mr_ros.core.checkpoint.transfer import transfer
+from mosaic_mr_ros.core.control.planner import follow_models
 from mosaic_mr_ros.core.errors import CheckpointError
 from mosaic_mr_ros.core.models.harmonic import passive_features, reward_features
 from mosaic_mr_ros.studies.learning import examine, practise
@@ -66,7 +67,7 @@ def test_predictions_and_their_variances_stay(trained, limit, speed, angle, velo
 
 def test_modules_beyond_a_smaller_cap_move_into_it(trained):
     retire(trained.state.forward, 0)
-    trained.discard_young()  # which dismisses that module's RL modules
+    follow_models(trained.state)  # which dismisses that module's RL modules
     agent = trained.with_settings(max_forward_modules=1, max_control_modules=2)
     assert agent.forward_models == trained.forward_models
     assert agent.module_counts == (2, 1, 2)

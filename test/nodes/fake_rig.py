@@ -45,6 +45,7 @@ class FakeRig:
         self.spoil = lambda state: [state]
         self.torque, self.torques, self.path = 0.0, [], []
         self.truth = {}  # by stamp
+        self._sent = []
         self._time = time.time_ns()
         node = graph.node
         self._states = node.create_publisher(JointState, "joint_states", ANY_PUBLISHER)
@@ -65,10 +66,13 @@ class FakeRig:
         return time.monotonic() - start
 
     def run_for(self, seconds):
-        """The torques received while the plant runs on for some time."""
-        start, end = len(self.torques), self.world.time + seconds
+        """The torques sent while the plant runs on for some time.
+
+        Older ones may still arrive after the probe was held up, behind newer news on other topics.
+        """
+        start, end = time.time_ns(), self.world.time + seconds
         self.graph.wait(lambda: self.world.time >= end)
-        return self.torques[start:]
+        return [torque for sent, torque in list(self._sent) if sent >= start]
 
     def wait_until_held(self, angle=CALM_REST, seconds=0.5):
         since = self.world.time
@@ -87,7 +91,8 @@ class FakeRig:
             self.powered * self.direction * self.torque, (self._time - before) * 1e-9
         )
 
-    def _hold(self, message):
+    def _hold(self, message, info):
+        self._sent.append((info["source_timestamp"], message.data[0]))
         if message.data[0] != self.torque:
             self._advance()
         self.torque = message.data[0]

@@ -4,6 +4,7 @@ import math
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 from fake_rig import PATIENT_GUARD, Commander, FakeRig
@@ -34,9 +35,10 @@ def test_with_autostart_it_clamps_trips_and_recovers(graph):
         rig.wait_for_zero()
     commander.data = [-1.0]
     rig.wait_for_torque()
-    rig.world.reset(velocity=30)
+    # The probe is held up as on a busy computer, so that old torques queue before it.
+    graph.executor.create_task(lambda: (time.sleep(0.2), rig.world.reset(velocity=30)))
     graph.status("mosaic_guard", "overspeed")
-    assert not any(rig.run_for(0.3)[3:])
+    assert not any(rig.run_for(0.3))
     rig.world.reset()
     rig.wait_for_torque()
     assert graph.trigger("mosaic_guard/stop").success
@@ -73,7 +75,7 @@ def test_a_second_publisher_trips_it(graph, topic):
     rig.wait_for_torque()
     duplicate.data = [0.5]
     graph.status("mosaic_guard", f"a second publisher is sending on {topic}")
-    assert 1.0 not in rig.run_for(0.5)[3:]
+    assert 1.0 not in rig.run_for(0.5)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])

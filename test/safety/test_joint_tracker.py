@@ -1,10 +1,12 @@
 import math
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mosaic_mr_ros.signals.joint import JointSettings, JointTracker
+from mosaic_mr_ros.world.world import World
 
 
 def feed(tracker, now, position, velocity, stamp=None):
@@ -83,3 +85,27 @@ def test_a_missing_joint_is_named_with_those_that_are_there():
     tracker = JointTracker(JointSettings())
     tracker.update(["elbow"], ([0], [0], []), 0, 0)
     assert "'pendulum' is missing; joint_states has ['elbow']" in tracker.fault(0)
+
+
+def spin_with_pauses(seed, unit):
+    """The velocity's fault after a fast spin, whose driver is often held up for many turns."""
+    random, world, tracker = np.random.default_rng(seed), World(), JointTracker(JointSettings())
+    world.reset(velocity=random.uniform(15, 30))
+    while world.time < 8 and not tracker.velocity.fault:
+        world.advance(-1.0, random.uniform(0.02, 0.45) if random.random() < 0.1 else 0.005)
+        feed(tracker, world.time, world.angle, unit * world.velocity)
+    return tracker.velocity.fault
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_gaps_neither_spoil_a_right_velocity_nor_hide_one_that_is_too_small(seed):
+    assert not spin_with_pauses(seed, 1.0)
+    assert spin_with_pauses(seed, 0.0)
+    assert spin_with_pauses(seed, 1 / math.tau)
+
+
+def test_a_slow_driver_is_not_all_gaps():
+    tracker = JointTracker(JointSettings())
+    for step in range(15):
+        feed(tracker, step * 0.14, step * 0.14 * 3, -3.0 + step * 1e-3)
+    assert "sign" in tracker.velocity.fault
