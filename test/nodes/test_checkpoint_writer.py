@@ -1,8 +1,11 @@
 """Backups of the checkpoint, without ROS."""
 
+import shutil
+from pathlib import Path
+
 import numpy as np
 
-from mosaic_mr_ros.nodes.support.checkpoint_writer import CheckpointWriter
+from mosaic_mr_ros.nodes.support.checkpoint_writer import CheckpointWriter, saved_settings
 from mosaic_mr_ros.nodes.support.settings import ControllerSettings
 from mosaic_mr_ros.world.rollout import Context, run_trial
 from mosaic_mr_ros.world.task import CASES
@@ -26,3 +29,15 @@ def test_a_backup_is_made_only_when_something_new_was_learnt(trained):
     for context in (None, known) * 3:
         assert run(trained, context) == [backup]
     assert len(run(trained, Context(known.pendulum._replace(gravity=6.0), known.goal))) == 2
+
+
+def test_a_file_in_an_older_format_is_backed_up_before_it_is_replaced(tmp_path):
+    old = Path(__file__).parents[1] / "core" / "checkpoints" / "format-1-default.npz"
+    path = shutil.copy(old, tmp_path / "agent.npz")
+    writer = CheckpointWriter(
+        ControllerSettings(**saved_settings(str(path)), checkpoint=str(path), autostart=True)
+    )
+    writer.save()
+    assert not writer.close()
+    assert [backup.read_bytes() for backup in tmp_path.glob("*.bak")] == [old.read_bytes()]
+    assert path.read_bytes() != old.read_bytes()

@@ -47,7 +47,7 @@ class CheckpointWriter:
         self._saving: Future[str] | None = None
         self._saved_at, self._unsaved = time.monotonic(), False
         self._resumed: Checkpoint | None = None  # until its backup is made
-        self._original = b""
+        self._original, self._migrated = b"", False
         try:
             self.agent = self._open()
         except BaseException:
@@ -59,7 +59,6 @@ class CheckpointWriter:
     def note_learning(self) -> None:
         """Call after each tick that learnt; saves when it is time."""
         self._unsaved = True
-        self._back_up_once_changed()
         due = time.monotonic() - self._saved_at >= self._settings.save_period
         if due and (self._saving is None or self._saving.done()):
             self.save()
@@ -67,6 +66,7 @@ class CheckpointWriter:
     def save(self) -> "Future[str]":
         """Copy the agent now and write it in the background. The result is the error, if any."""
         self._saved_at, self._unsaved = time.monotonic(), False
+        self._back_up_once_changed()
         snapshot = self.agent.snapshot() if self._lock else None
         self._saving = self._worker.submit(self._write, snapshot)
         return self._saving
@@ -105,11 +105,13 @@ class CheckpointWriter:
             self._unlock()
         else:
             self._resumed, self._original = agent.snapshot(), path.read_bytes()
+            self._migrated = Checkpoint.read(path).release is None
         return agent
 
     def _back_up_once_changed(self) -> None:
-        """Keep the file as it was at the start, the first time that the agent is another."""
-        if self._resumed and self._path and self.agent.has_learnt_since(self._resumed):
+        """Keep the file as it was at the start, before another agent or format replaces it."""
+        resumed = self._resumed
+        if resumed and self._path and (self._migrated or self.agent.has_learnt_since(resumed)):
             self._resumed = None
             self._worker.submit(self._back_up, self._path, self._original)
 
