@@ -35,7 +35,7 @@ _ALIKE, _REFINING = 0.3, 0.2  # difference of a fit that may refine the referenc
 
 # The rest: a rod that stays against the torque is held, or heavier. Without torque, it shows which.
 _STAY, _GIVE, _STRAINED_GIVE = 10, 0.45, 0.25  # rows, half a second; rad that a hand gives in them
-_FIGHTING, _STRAINING = 0.3, 0.75
+_FIGHTING, _STRAINING, _SATURATED = 0.3, 0.75, 0.95
 _RESISTED, _BY_A_PARTNER, _WHEN_STRAINING = 0.35, 0.6, 0.1  # beyond the paper's wind and partner
 _WIND = 0.6  # share by which a load may add to the weight before any motion shows it
 _STEADY, _STRETCH, _LEVER = 0.07, 0.3, 0.3  # torque; rad; sin θ from which a weight shows
@@ -56,6 +56,7 @@ STALL = layout(
     count=float,  # the smallest change of that so far
     gain=float,  # the reference; 0 until it is seen
     weight=float,  # the reference's torque of gravity, when horizontal
+    swing=float,  # rad that the rod moved in the reference's fit
     seen=bool,  # there has been a reference
     answered=bool,  # the gain has been seen positive since the trajectory broke
     doubt=float,  # windows that spoke for a fault
@@ -100,6 +101,7 @@ def suggest(stall: Record, gain: float, gravity: float) -> None:
     """A first reference from the agent's own model, for one that was loaded from a file."""
     if gain > 0 and not stall.seen:
         stall.gain, stall.weight, stall.seen = gain, gravity / gain, True
+        stall.swing = _SWING
 
 
 @inner
@@ -150,8 +152,8 @@ def _judge_motion(stall: Record, usual_gain: float) -> None:
             evidence = min((fit.working - fit.dead - _TOLL) / _DECISIVE, 1.0)
     elif fit.gain > _SIGNIFICANT * fit.deviation and moved > _TREMOR:
         stall.answered = True
-        if not stall.gain:
-            stall.gain, stall.weight, stall.seen = fit.gain, weight, True
+        if not stall.gain or stall.swing < min(moved, _SWING):  # small swings barely show a weight
+            stall.gain, stall.weight, stall.swing, stall.seen = fit.gain, weight, moved, True
         elif alike and moved > _SWING:
             stall.gain += _REFINING * (fit.gain - stall.gain)
     stall.doubt = max(stall.doubt + evidence, 0.0)
@@ -205,7 +207,9 @@ def _judge_rest(stall: Record, partnered: bool) -> None:
             fight = 1.0
         elif abs(share) > _STRAINING and moved < _STRAINED_GIVE:
             # A motor that is weaker than the rod strains against its weight as a matter of course.
-            amiss = resisted < -_RESISTED or (resisted > _WHEN_STRAINING and stall.weight < 1)
+            # Short of its limit, it may also be holding a rod that has lost a load.
+            carried = resisted < -_RESISTED and abs(share) > _SATURATED
+            amiss = carried or (resisted > _WHEN_STRAINING and stall.weight < 1)
             fight = 0.5 if (amiss if known else rigid) else fight
     stall.fought = max(stall.fought + fight, 0.0)
     # Only a rod that misses the torque, or is pulled by its weight, is bound to move without it.

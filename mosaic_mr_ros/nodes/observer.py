@@ -40,7 +40,7 @@ class Observer(Node):
         self._commands = HeldSignal()
         self._watch: PartnerWatch | None = None
         self._models: list[Physical] = []
-        self._version, self._problem = 0, ""
+        self._version, self._problem = 0, "loading"
         self._shared_at = -math.inf
         self._loading = in_background(self._load)
         self._estimates = self.create_publisher(JointState, PARTNER_TORQUE, DEPTH)
@@ -65,7 +65,8 @@ class Observer(Node):
             agent = load_for_joint(self._path, self._joint)
             estimator = PartnerEstimator(agent)
         except (InputError, OSError) as error:
-            self._problem = str(error)
+            unsaved = isinstance(error, FileNotFoundError)
+            self._problem = f"{self._path} has not been saved yet" if unsaved else str(error)
             return
         self._problem = "" if estimator.ready else f"{self._path} has none yet"
         if estimator.ready and agent.trusted_models != self._models:
