@@ -9,6 +9,7 @@ _MODULES = {
     "monitor": ["pyqtgraph"],
     "cluster": ["distributed"],
     "gym": ["gymnasium"],
+    "suite": ["dm_control", "mujoco"],
     "peers": ["stable_baselines3", "pytorch_mppi"],
 }
 

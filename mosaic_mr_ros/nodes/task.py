@@ -1,4 +1,4 @@
-"""mosaic_task: the reward of equation 3.1 for each joint state."""
+"""mosaic_task: the reward for each joint state, by default that of equation 3.1."""
 
 import math
 
@@ -8,7 +8,7 @@ from rclpy.node import Node
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64
 
-from mosaic_mr_ros.core.schema import TOPIC_PATTERN, Goal
+from mosaic_mr_ros.core.schema import TOPIC_PATTERN
 from mosaic_mr_ros.graph.names import REWARD, TASK
 from mosaic_mr_ros.graph.spinner import Spinner
 from mosaic_mr_ros.nodes.support.diagnostics import OK, WARN, Diagnostics, Report
@@ -17,19 +17,14 @@ from mosaic_mr_ros.nodes.support.runner import run
 from mosaic_mr_ros.nodes.support.topics import DEPTH, ros_seconds, subscribe_joint
 from mosaic_mr_ros.nodes.support.truth import TruthPublisher
 from mosaic_mr_ros.signals.joint import JointSample, JointSettings, JointTracker
-from mosaic_mr_ros.world.laws import GOAL, state_reward
-from mosaic_mr_ros.world.schedule import Dwell, Schedule, scheduled
+from mosaic_mr_ros.world.objective import Objective
 
-_LIVE = ("goal", "every", "upright_position")
+_LIVE = (*Objective.model_fields, "upright_position")
 
 
-class TaskSettings(JointSettings):
-    """`goal`, `every` and `upright_position` can be set while it runs."""
+class TaskSettings(Objective, JointSettings):
+    """All but `joint`, `direction` and `goal_topic` can be set while it runs."""
 
-    goal: Goal[Schedule] = Field(
-        (GOAL,), description="Angle from upright, rad: one value, or a list to cycle."
-    )
-    every: Dwell = 10.0
     goal_topic: str | None = Field(
         None,
         pattern=TOPIC_PATTERN,
@@ -62,10 +57,10 @@ class Task(Node):
     def _judge(self, sample: JointSample, state: JointState) -> None:
         settings = self._configuration.settings
         if not settings.goal_topic:
-            self._goal = scheduled(settings.goal, settings.every, sample.time)
+            self._goal = settings.goal_at(sample.time)
         if math.isfinite(self._goal):
             reward = Vector3Stamped(header=state.header)
-            reward.vector.x = state_reward(sample.angle, self._goal)
+            reward.vector.x = settings.reward(sample.angle - self._goal, sample.velocity)
             self._rewards.publish(reward)
             self._truth.publish({"goal": self._goal}, sample.time)
 
@@ -77,5 +72,4 @@ class Task(Node):
 
 
 def main() -> int:
-    state_reward(0.0, 0.0)  # compile before any state waits for it
     return run(Task, Spinner)

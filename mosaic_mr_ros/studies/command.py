@@ -12,6 +12,7 @@ STUDIES = {
     "learning": "the default method against the optimum",
     "partner": "estimating a partner's torque and working with it",
     "signals": "encoder steps, noise and delay",
+    "robustness": "random plants, rewards and changes, and two outside tasks",
     "realai": "the RealAIGym pendulum benchmark",
     "single": "Sugimoto et al. (2012), section 3.1",
     "collaborative": "Sugimoto et al. (2012), section 3.2",

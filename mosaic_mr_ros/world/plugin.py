@@ -27,6 +27,7 @@ class Scene:
     external: float = 0.0  # a partner's or a push's, Nm
     held: bool = False  # a hand stops the rod, whatever the torques
     truth: dict[str, float] = field(default_factory=dict)  # the node publishes each as ~/KEY
+    load: float = 0.0  # any other torque, which is the plant's own and no partner's, Nm
 
 
 class Reading(NamedTuple):

@@ -1,5 +1,6 @@
-"""A value that is constant, or that cycles through a list."""
+"""A value that is constant, that cycles through a list, or that swings."""
 
+import math
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
@@ -29,3 +30,7 @@ Dwell = Annotated[float, Field(ge=0.001, description="Time on each value of a li
 def scheduled(values: tuple[float, ...], every: float, time: float) -> float:
     """The value in force at `time`, when each holds for `every` seconds and the list repeats."""
     return values[int((time + TIME_TOLERANCE) / every) % len(values)]
+
+
+def oscillation(amplitude: float, period: float, time: float) -> float:
+    return amplitude * math.sin(math.tau * time / period)

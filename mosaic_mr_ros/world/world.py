@@ -148,10 +148,15 @@ class World:
             raise InputError(f"dt must be a positive time, got {dt}")
         return max(1, round(dt * self.settings.rate))
 
-    def _move(self, torque: float, dt: float) -> None:
-        scene = Scene(self.time, dt, self.angle, self.velocity, self._pendulum, float(torque))
+    def stage(self, time: float, dt: float, angle: float, velocity: float, torque: float) -> Scene:
+        """A step as the plugins leave it, before it is taken."""
+        scene = Scene(time, dt, angle, velocity, self._pendulum, float(torque))
         for plugin in self.plugins.values():
             plugin.act(scene)
+        return scene
+
+    def _move(self, torque: float, dt: float) -> None:
+        scene = self.stage(self.time, dt, self.angle, self.velocity, torque)
         if self.time + TIME_TOLERANCE >= self._next_draw:
             self._noise = self._random.normal(0, self.settings.noise)
             self._next_draw = self.time + _NOISE_PERIOD
@@ -160,7 +165,7 @@ class World:
             self.angle += lost * _GRIP
             self.velocity -= lost
         else:
-            total = scene.torque + scene.external
+            total = scene.torque + scene.external + scene.load
             self.angle, self.velocity = step(
                 scene.pendulum, self.angle, self.velocity, total, dt, self._noise
             )

@@ -167,3 +167,32 @@ def test_another_package_adds_a_plugin(tmp_path, monkeypatch):
     assert world.step(0, math.pi / 2).angle == pytest.approx(-1, abs=0.01)
     with pytest.raises(InputError, match=r"broken .* does not load"):
         find_plugin("broken")
+
+
+@pytest.mark.parametrize(
+    ("values", "command", "torque"),
+    [
+        ({"dead_band": 1}, 0.9, 0.0),
+        ({"dead_band": 1}, -3.0, -2.0),
+        ({"saturation": 2}, 2.0, 2 * math.tanh(1)),
+    ],
+)
+def test_a_flawed_motor_gives_less_than_it_is_asked_for(values, command, torque):
+    reading = quiet("motor", **values).step(command, 1)
+    assert (reading.velocity, reading.effort) == pytest.approx((torque, torque))
+
+
+def test_drag_sets_a_top_speed():
+    assert quiet("drag", coefficient=0.5).step(-2, 10).velocity == pytest.approx(-2, rel=1e-3)
+
+
+def test_a_magnet_pulls_hardest_at_its_width_and_is_no_partner():
+    world = quiet("magnet", angle=1, torque=2, width=0.2)
+    world.reset(1.2 + math.tau)
+    assert world.step(0, 0.005).velocity == pytest.approx(-2 * 0.005)
+    assert world.truth["partner_torque"] == 0
+
+
+def test_the_wind_swings_about_its_schedule():
+    forces = truths(quiet("wind", force=3, swing=2, swing_period=4), "wind", 4, dt=1)
+    assert forces == pytest.approx([5, 3, 1, 3], abs=0.02)

@@ -15,6 +15,8 @@ from mosaic_mr_ros.monitor.history import History
 
 _STEP = 0.05  # s, the default tick: the responsibilities change no faster
 _SETTLED = 20  # steps, a second, at the end of a stretch that describe it
+_JUMP = 0.1  # rad or N in a step: more than a goal or a wind that moves smoothly
+_LONGEST = 200  # steps, 10 s, in one row
 _SIGNALS = ("angle", "goal", "wind", "torque", "reward", "partner", "true_partner")
 
 
@@ -30,10 +32,10 @@ class Summary:
         }
 
     def table(self) -> Table:
-        """A row for each stretch of one wind and goal that lasted over a second."""
+        """A row for each stretch of 1 to 10 s in which neither wind nor goal jumped."""
         table = Table(
             box=box.SIMPLE_HEAD,
-            caption="Angle, reward and the leading modules are of each stretch's last second. "
+            caption="Each row describes the last second of its stretch. "
             "The best angle falls short of the goal, because torque costs.",
             caption_justify="left",
         )
@@ -41,19 +43,20 @@ class Summary:
             table.add_column(heading, justify="right")
         for label in BANKS.values():
             table.add_column(f"{label}\nmodule", justify="right")
-        context = np.array([_filled(self.signals[name]) for name in ("wind", "goal")])
-        changes = np.flatnonzero(np.diff(context).any(axis=0)) + 1
-        for start, end in pairwise([0, *changes, len(self.time)]):
+        filled = {name: _filled(values) for name, values in self.signals.items()}
+        steps = np.abs(np.diff([filled["wind"], np.unwrap(filled["goal"])])).max(axis=0)
+        jumps = pairwise([0, *(np.flatnonzero(steps > _JUMP) + 1), len(self.time)])
+        starts = [start for span in jumps for start in range(*span, _LONGEST)]
+        for start, end in pairwise([*starts, len(self.time)]):
             if end - start <= _SETTLED:
                 continue
             last = slice(end - _SETTLED, end)
-            angle = np.angle(np.exp(1j * _filled(self.signals["angle"])[last]).mean())
+            means = (np.exp(1j * filled[name][last]).mean() for name in ("goal", "angle"))
             table.add_row(
                 f"{start * _STEP:.0f}-{end * _STEP:.0f}",
-                f"{context[0, start]:g}",
-                f"{np.degrees(context[1, start]):+.0f}°",
-                f"{np.degrees(angle):+.0f}°",
-                f"{_filled(self.signals['reward'])[last].mean():.2f}",
+                f"{filled['wind'][last].mean():.3g}",
+                *(f"{np.angle(mean, deg=True):+.0f}°" for mean in means),
+                f"{filled['reward'][last].mean():.2f}",
                 *(self._leader(name, last) for name in BANKS),
             )
         return table
@@ -64,7 +67,7 @@ class Summary:
             6, sharex=True, height_ratios=(3, 2, 1, 1, 1, 1)
         )
         signals = self.signals
-        motion.plot(self.time, np.degrees(signals["goal"]), "C2--", label="goal (hidden)")
+        motion.plot(self.time, degrees(signals["goal"]), "C2--", label="goal (hidden)")
         motion.plot(self.time, degrees(signals["angle"]), "k", label="pendulum")
         motion.set(ylabel="angle from upright, °", ylim=(-185, 185), yticks=range(-180, 181, 60))
         torques.plot(self.time, signals["torque"], "k", linewidth=1, label="motor")

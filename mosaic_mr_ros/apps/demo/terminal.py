@@ -50,7 +50,7 @@ def _readings(history: History, now: float) -> str:
     labels = {
         "goal": f"goal {np.degrees(value['goal']):+3.0f}°",
         "angle": f"angle {np.degrees(wrapped(value['angle'])):+4.0f}°",
-        "wind": f"wind {value['wind']:g} N",
+        "wind": f"wind {value['wind']:.3g} N",
         "torque": f"torque {value['torque']:+5.1f} Nm",
         "partner": f"partner {value['true_partner']:+.1f}, seen {value['partner']:+.1f}",
     }

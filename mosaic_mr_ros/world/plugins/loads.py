@@ -5,7 +5,7 @@ from pydantic import Field
 from mosaic_mr_ros.core.schema import Schema
 from mosaic_mr_ros.world.pendulum import in_wind
 from mosaic_mr_ros.world.plugin import Plugin, Scene
-from mosaic_mr_ros.world.schedule import Dwell, Schedule, UnsignedSchedule, scheduled
+from mosaic_mr_ros.world.schedule import Dwell, Schedule, UnsignedSchedule, oscillation, scheduled
 
 _GRAVITY = 9.81  # m/s², as in the paper's pendulum
 
@@ -16,9 +16,15 @@ class Wind(Plugin):
     class Settings(Schema):
         force: Schedule = Field((0.0,), description="Force, N: one value, or a list to cycle.")
         every: Dwell = 10.0
+        swing: float = Field(
+            0.0, ge=0, le=1e4, description="Amplitude of a sine that is added to the force, N."
+        )
+        swing_period: float = Field(60.0, ge=0.1, description="Period of that sine, s.")
 
     def act(self, scene: Scene) -> None:
-        force = scheduled(self.settings.force, self.settings.every, scene.time)
+        settings = self.settings
+        force = scheduled(settings.force, settings.every, scene.time)
+        force += oscillation(settings.swing, settings.swing_period, scene.time)
         scene.pendulum = in_wind(scene.pendulum, force)
         scene.truth["wind"] = force
 
