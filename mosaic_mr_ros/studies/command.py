@@ -13,6 +13,7 @@ STUDIES = {
     "partner": "estimating a partner's torque and working with it",
     "signals": "encoder steps, noise and delay",
     "robustness": "random plants, rewards and changes, and two outside tasks",
+    "stalls": "false stalls on 20 random healthy plants a seed",
     "realai": "the RealAIGym pendulum benchmark",
     "single": "Sugimoto et al. (2012), section 3.1",
     "collaborative": "Sugimoto et al. (2012), section 3.2",

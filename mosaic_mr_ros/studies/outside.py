@@ -27,7 +27,7 @@ def gymnasium_pendulum(seed: int) -> dict[str, Any]:
 
     environment, agent = gymnasium.make("Pendulum-v1"), Agent(**_GYMNASIUM, seed=seed)
 
-    def learner(angle: float, velocity: float, paid: dict[str, float]) -> float:
+    def learner(angle: float, velocity: float, paid: dict[str, Any]) -> float:
         torque = agent.act(angle, velocity, **paid)
         agent.learn()
         return torque

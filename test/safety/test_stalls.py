@@ -10,6 +10,7 @@ from closed_loop import Loop, counting
 from mosaic_mr_ros import Agent
 from mosaic_mr_ros.safety.supervisor import STALLED
 from mosaic_mr_ros.studies.optimum import optimal_returns
+from mosaic_mr_ros.studies.stalls import healthy_run
 from mosaic_mr_ros.world.rollout import run_trial
 from mosaic_mr_ros.world.task import CASES
 from mosaic_mr_ros.world.world import World
@@ -102,3 +103,9 @@ def test_a_spoilt_checkpoint_is_back_at_the_optimum_within_three_trials(trained,
     agent, random = copy.deepcopy(agent), np.random.default_rng(0)
     earned = [run_trial(agent, case, 2.8, random).earned for _ in range(3)]
     assert earned[-1] > optimal_returns(case, agent.mechanism, [2.8])[0] - 0.05
+
+
+@pytest.mark.parametrize("seed", range(0, 200, 10))
+def test_a_healthy_plant_has_no_false_stall(seed):
+    """A tenth of the `stalls` study."""
+    assert not healthy_run(seed)["stalled"]
