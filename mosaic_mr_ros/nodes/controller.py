@@ -302,7 +302,7 @@ class Controller(LifecycleNode):
         agent = supervisor.agent
         values |= {f"{bank}_modules": n for bank, n in agent.module_counts._asdict().items()}
         values |= {"delay": agent.delay, "saves": writer.saves, "checkpoint": writer.provenance}
-        values["mode"] = supervisor.mode.name.lower()
+        values |= {"mode": supervisor.mode.name.lower(), "trips": supervisor.trips}
         notes = [self._refusal, supervisor.cause]
         if supervisor.mode in ARMED:
             notes += [*supervisor.warnings(self._now()), self._guard.disagreement(settings)]

@@ -46,6 +46,7 @@ class Supervisor:
         self.settings, self.agent, self.inputs = settings, agent, inputs
         self.mode = Mode.IDLE
         self.cause = ""  # why the agent is not driving
+        self.trips = 0  # times that a fault has stopped it
         self.torque = 0.0
         self.applied = self.partner = 0.0  # means over the last tick
         self.reward: float | None = None
@@ -136,6 +137,7 @@ class Supervisor:
             return False
         if not self.inputs.tracker.velocity.confirmed:
             self._undo()  # the velocity may have been in any unit
+        self.trips += self.mode is Mode.RUNNING and event is not Event.DEACTIVATE
         self.mode, self.cause = target, cause
         if event is not Event.DRIVE:
             self._break()

@@ -68,6 +68,7 @@ def test_a_dead_motor_or_a_clamped_rod_trips_within_two_seconds(trained, rig, af
         loop.world.set("grab", hold=True)
     assert loop.time_to_stop() <= 2
     assert "held, or the motor is off" in loop.supervisor.cause
+    assert loop.supervisor.trips == 1
     assert loop.supervisor.agent.module_counts == counts
 
 

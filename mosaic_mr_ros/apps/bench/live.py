@@ -1,6 +1,7 @@
 """Timings of the live nodes. They are by the wall clock, so run them on an idle computer."""
 
 import csv
+import math
 import time
 from collections import Counter
 from pathlib import Path
@@ -30,6 +31,13 @@ from mosaic_mr_ros.studies.bench.rows import MOSAIC_MR, Options, Row
 _STATE_RATE = 197.0  # Hz
 _FLOWING = 10  # different torques at the plant
 _WARM_STARTS = 15  # discovery takes from no time to a few seconds, so one says little
+# A healthy rig at its roughest: stiction, 1,024 counts, noise and delay.
+_ROUGH = {
+    "plugins": ["wind", "delay", "encoder", "velocity_noise"],
+    "coulomb": 0.4,
+    "delay": {"state": 0.03},
+    "encoder": {"step": math.tau / 1024},
+}
 _MONITOR, _WITNESS = "monitor", "witness"
 
 
@@ -93,6 +101,7 @@ def soak(options: Options) -> list[Row]:
     seconds = 60 * options.minutes
     with staged() as stage:
         stage.nodes[CONTROLLER]["checkpoint"] = str(stage.folder / "soak.npz")
+        stage.nodes[SIMULATOR] |= _ROUGH
         # Off screen it still paints, and its settings are not the user's.
         hidden = ["env", "QT_QPA_PLATFORM=offscreen", f"XDG_CONFIG_HOME={stage.folder}"]
         arguments = ["monitor", "--namespace", stage.namespace]
@@ -131,6 +140,7 @@ def _punctuality(stage: Stage, case: str) -> list[Row]:
     return [
         Row(f"{case}: missed ticks", "", stage.reported(CONTROLLER, "overruns"), at_most=0),
         Row(f"{case}: guard trips", "", stage.reported(GUARD, "trips"), at_most=0),
+        Row(f"{case}: controller trips", "", stage.reported(CONTROLLER, "trips"), at_most=0),
         Row(f"{case}: latency, p99", "ms", stage.reported(CONTROLLER, "latency_p99_ms")),
     ]
 

@@ -17,7 +17,7 @@ PARTS = {
     "start": ("apps.bench.live", "start to first torque, and the first compilation"),
     "latency": ("apps.bench.live", "the live nodes, beside bare ones"),
     "rates": ("apps.bench.live", "the live nodes at 100 Hz, and on 1 kHz joint states"),
-    "soak": ("apps.bench.live", "30 minutes live, with saves and the monitor"),
+    "soak": ("apps.bench.live", "30 minutes live on a rough rig, with saves and the monitor"),
 }
 _RANGES = {  # from the least that gives a figure to the most that anyone would wait for
     "seeds": (1, 100),
