@@ -40,8 +40,13 @@ install: .venv/ready-to-run
 demo: .venv/ready-to-run
 	$(BIN)/mosaic-mr demo $(ARGS)
 
-test: lint
-	$(BIN)/python -m pytest $(ARGS)
+# Compiling first keeps each worker, and each live node, from doing it again.
+test: .venv/ready-to-test
+	@$(MAKE) --no-print-directory --jobs 2 compile-default lint compile-paper compile-cmrl
+	$(BIN)/python -m pytest --numprocesses 3 --dist loadfile $(ARGS)
+
+compile-%: .venv/ready-to-test
+	$(BIN)/python -c 'from mosaic_mr_ros import Agent; Agent(torque_limit=1, method="$*").warm_up()'
 
 lint: .venv/ready-to-test
 	$(BIN)/python -m ruff check .

@@ -50,6 +50,16 @@ def test_it_ends_by_itself_with_a_summary_and_a_plot(graph):
     assert not running(process.pid)
 
 
+def test_the_schedules_do_not_start_while_the_controller_compiles(graph):
+    graph.environment["NUMBA_CACHE_DIR"] = str(graph.folder / "empty")
+    process = demo(graph)
+    for _ in range(3):
+        graph.status("mosaic_controller", "loading the agent")
+    assert len(running(process.pid)) == 3  # the demo, the guard and the controller
+    process.signal_group(signal.SIGINT)
+    assert process.wait(120) == 130
+
+
 @pytest.mark.parametrize("ending", ["ctrl-c", "kill"])
 def test_no_process_or_torque_is_left(graph, ending):
     torques = graph.record(Float64MultiArray, EFFORT_COMMANDS)

@@ -93,7 +93,7 @@ class _Session:
         first = {node: nodes[node] for node in (GUARD, CONTROLLER)}
         self._console.print("Starting the nodes. The first run compiles, for up to a minute.")
         self._processes.start_nodes(first, SIM_NAMESPACE)
-        self._wait(lambda now: CONTROLLER in self.history.statuses(now), busy=self._occupied)
+        self._wait(self._has_loaded, busy=self._occupied)
         if self.history.series["angle"].newest > -math.inf:
             raise InputError(TAKEN)  # its joint states came later than the wait above
         if self.exit_status:
@@ -124,6 +124,10 @@ class _Session:
                 else:
                     console.print(terminal.line(self.history, now, now - start), soft_wrap=True)
         return start, min(now, start + duration)
+
+    def _has_loaded(self, now: float) -> bool:
+        status = self.history.statuses(now).get(CONTROLLER)
+        return status is not None and "mode" in status.values
 
     def _occupied(self) -> bool:
         return f"/{SIM_NAMESPACE}" in self._connection.namespaces()
