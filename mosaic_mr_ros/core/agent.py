@@ -9,11 +9,13 @@ from typing import Any
 import numpy as np
 
 from mosaic_mr_ros.core import default, stall
-from mosaic_mr_ros.core.banks.life import adopt
-from mosaic_mr_ros.core.banks.responsibility import free_slot
+from mosaic_mr_ros.core.banks.forward_learning import adopt
+from mosaic_mr_ros.core.banks.responsibility import free_slot, most_responsible
 from mosaic_mr_ros.core.checkpoint import fields
 from mosaic_mr_ros.core.checkpoint.archive import Checkpoint
 from mosaic_mr_ros.core.checkpoint.transfer import transfer
+from mosaic_mr_ros.core.control.regulator import best_rest
+from mosaic_mr_ros.core.encoder import ENCODER, difference
 from mosaic_mr_ros.core.errors import CheckpointError, InputError
 from mosaic_mr_ros.core.jit import hold, source_digest
 from mosaic_mr_ros.core.mechanism import Mechanism
@@ -23,7 +25,7 @@ from mosaic_mr_ros.core.published import cmrl, paper
 from mosaic_mr_ros.core.sample import largest_reward
 from mosaic_mr_ros.core.schema import read_yaml
 from mosaic_mr_ros.core.settings import AgentSettings
-from mosaic_mr_ros.core.state import Array, Banks
+from mosaic_mr_ros.core.state import Array, Banks, record
 
 _log = logging.getLogger("mosaic_mr_ros")
 
@@ -42,7 +44,7 @@ class Agent:
         self.origin: str | None = None
         self.joint: str | None = None
         self._family = _FAMILIES[self.settings.family]
-        self.state = self._family.allocate(self.settings)
+        self.state = self._family.allocate(self.settings)._replace(encoder=record(ENCODER))
         self.handle = hold(self.state)
         self._period = self.settings.period
         self._torque = 0.0
@@ -59,7 +61,7 @@ class Agent:
     def act(
         self,
         angle: float,
-        velocity: float,
+        velocity: float | None,
         reward: float | None = None,
         *,
         dt: float | None = None,
@@ -70,21 +72,26 @@ class Agent:
     ) -> float:
         """The torque for this tick, Nm; zero for a state that cannot be true.
 
+        `velocity` is None for a sensor that gives positions only; a first angle gets no torque.
         `reward` is the state's part of the reward, judged at `reward_angle` if that is given.
         `dt`, `applied_torque` and `external_torque` describe the time since the last call.
         `reward_prior` weights the reward modules for a tick; with no reward, its peak is the goal.
         """
         if reward_prior is not None or self._has_prior:
             self._set_reward_prior(reward_prior, alone=reward is None)
+        dt = self._period if dt is None else float(dt)
+        reward_angle = angle if reward_angle is None else reward_angle
+        if velocity is None:
+            angle, velocity = difference(self.state.limits, self.state.encoder, float(angle), dt)
         # A `Sample` as a plain tuple, which crosses into a kernel much faster.
         sample = (
             float(angle),
             float(velocity),
             math.nan if reward is None else float(reward),
-            self._period if dt is None else float(dt),
+            dt,
             self._torque if applied_torque is None else float(applied_torque),
             0.0 if external_torque is None else float(external_torque),
-            float(angle if reward_angle is None else reward_angle),
+            float(reward_angle),
         )
         self._torque = self._family.tick(self.handle, sample)
         return self._torque
@@ -93,19 +100,19 @@ class Agent:
         """A bounded slice of learning, for after the torque is sent. Leave it out to freeze."""
         if self._family.learn(self.handle):
             _log.warning(
-                "A bank is full (%s): the agent carries on with the modules that it has.",
+                "A bank is full (%s): a new context takes the place of the least used module.",
                 ", ".join(self.full_banks),
             )
 
     def reset(self) -> None:
         """The trajectory broke: forget the last sample and the recent evidence."""
-        self._torque = 0.0
+        self._torque, self.state.encoder["known"] = 0.0, False
         self._family.reset(self.handle)
 
     def warm_up(self) -> None:
         """Compile or load every kernel now, so that no tick has to."""
         spare = Agent(**self.settings.model_dump())
-        spare.act(math.pi, 0.0, 0.0)
+        spare.act(math.pi, None, 0.0)
         spare.learn()
         spare.reset()
 
@@ -149,11 +156,27 @@ class Agent:
 
     @property
     def full_banks(self) -> tuple[str, ...]:
-        """The banks that needed a module and had no room for it."""
+        """The banks that have had to recycle a module."""
         if self._family is not default:
             return ()
         parts = self.state.reward.learner, self.state.forward.learner, self.state.planner.progress
         return tuple(bank for bank, part in zip(Banks._fields, parts, strict=True) if part.full)
+
+    @property
+    def resting_angle(self) -> float | None:
+        """Where the leading models say that the rod earns most at rest, rad; None without them.
+
+        It is short of the goal when torque costs, or when the motor cannot hold the goal.
+        """
+        if self._family is not default:
+            return None
+        reward, forward, _ = self.modules
+        i, j = most_responsible(reward), most_responsible(forward)
+        if i < 0 or j < 0 or forward[j].weights[harmonic.GAIN] <= 0:
+            return None
+        near = sum(self.settings.travel or (0.0, 0.0)) / 2
+        rest = best_rest(self.state.limits, reward[i].weights, forward[j].weights, near)
+        return rest.angle if math.isfinite(rest.worth) else None
 
     @property
     def stalled(self) -> bool:

@@ -2,33 +2,30 @@
 
 import math
 
-import numpy as np
-
 from mosaic_mr_ros.core import stall, undo
-from mosaic_mr_ros.core.banks import life
-from mosaic_mr_ros.core.banks.bank import make_bank, mix
-from mosaic_mr_ros.core.banks.perception import perceive_motion, perceive_reward
+from mosaic_mr_ros.core.banks import forward as forward_bank
+from mosaic_mr_ros.core.banks import forward_learning, life, reward_learning
+from mosaic_mr_ros.core.banks import reward as reward_bank
 from mosaic_mr_ros.core.banks.responsibility import forget_evidence, most_responsible, normalise
 from mosaic_mr_ros.core.banks.selection import count_usage, make_control_bank, select
+from mosaic_mr_ros.core.control import regulator
 from mosaic_mr_ros.core.control.exploration import EXPLORER, add_square_wave
 from mosaic_mr_ros.core.control.lookahead import trespass
-from mosaic_mr_ros.core.control.planner import follow_models, make_planner, plan
-from mosaic_mr_ros.core.control.policy import take_td_errors, weighted_greedy
+from mosaic_mr_ros.core.control.planner import follow_models, make_planner, plan, review_plan
+from mosaic_mr_ros.core.control.policy import choose, take_td_errors
 from mosaic_mr_ros.core.jit import Handle, inner, kernel
 from mosaic_mr_ros.core.models import harmonic, window
 from mosaic_mr_ros.core.sample import (
     Sample,
-    acceleration_scale,
     credible_push,
+    is_a_step,
     jumps,
     reward_is_credible,
-    reward_scale,
     state_is_credible,
 )
 from mosaic_mr_ros.core.settings import AgentSettings
 from mosaic_mr_ros.core.state import Array, Banks, Record, State, record
 
-_MOST_REWARD_NOISE, _MOST_SPEED_NOISE = 0.5, 1.0  # deviations: of the reward's scale; rad/s
 # Relative deviations of the motor's gain. That of a new context begins at about 0.4.
 _GAIN_TO_GO_ON, _GAIN_TO_ACT, _GAIN_TO_TRUST = 0.7, 0.3, 0.15
 _DRIVING_FRICTION = 0.02  # share of the predictions that noise may give it
@@ -42,12 +39,10 @@ _OVERSHOOT = 0.5  # rad beyond the travel that are not taken for another turn
 def allocate(settings: AgentSettings) -> State:
     mechanism, limits = settings.mechanism(), settings.mechanism().limits(settings.partnered)
     caps = Banks(*(getattr(settings, f"max_{bank}_modules") for bank in Banks._fields))
-    scale, usable = reward_scale(limits), harmonic.usable_terms(limits)
-    noise, fall = (_MOST_REWARD_NOISE * scale) ** 2, acceleration_scale(limits)
     state = State(
         limits,
-        make_bank(caps.reward, harmonic.REWARD_BASIS, scale, noise, np.ones_like(usable)),
-        make_bank(caps.forward, harmonic.FORWARD_BASIS, fall, _MOST_SPEED_NOISE**2, usable),
+        reward_bank.make_reward_bank(limits, caps.reward),
+        forward_bank.make_forward_bank(limits, caps.forward),
         make_control_bank(caps),
         make_planner(mechanism, caps.control),
         record(window.MOTION),
@@ -68,14 +63,20 @@ def tick(handle: Handle, fields: tuple[float, ...]) -> float:
         window.forget(motion)
         return 0.0
 
+    reward.learner.elapsed += sample.dt if learning and is_a_step(limits, sample.dt) else 0.0
     if reward_is_credible(limits, sample):
-        perceive_reward(limits, reward, sample)
+        reward_bank.perceive(limits, reward, sample)
         # After a jump the angle may be a glitch, so the reward is not learnt either.
         reward.learner.pending, motion.has_goal = not jumps(motion, sample), True
     if window.extend(limits, motion, sample):
-        perceive_motion(limits, forward, motion)
-    mix(reward)
-    mix(forward)
+        forward_bank.perceive(limits, forward, motion)
+    else:
+        state.planner.regulator.disturbance = 0.0
+    # What the models miss of a shared rod is the partner's doing, and is not fought.
+    if forward.learner.pending and not limits.partnered:
+        regulator.observe(state.planner.regulator, forward.learner)
+    reward_bank.mix(reward)
+    forward_bank.mix(forward)
     push = credible_push(limits, sample) / limits.torque_limit
     i, j = most_responsible(reward.modules), most_responsible(forward.modules)
     on_trial = j < 0 or forward.modules[j].on_trial
@@ -88,13 +89,14 @@ def tick(handle: Handle, fields: tuple[float, ...]) -> float:
 
     angle, velocity = _predict_present(limits, forward.learner.mixture, motion, push)
     take_td_errors(state, angle, velocity)
-    select(state.control, reward.modules, forward.modules, reward.learner.magnitude)
+    weight = state.planner.progress.td_weight
+    select(state.control, reward.modules, forward.modules, reward.learner.magnitude, weight)
     state.planner.progress.uncounted = limits.period
 
     # A model without a motor is never acted on: exploring brings the stall to light.
     precision = _GAIN_TO_GO_ON if state.explorer.trusted else _GAIN_TO_ACT
     blind = j < 0 or not harmonic.gain_is_known(forward.modules[j], precision)
-    share = 0.0 if blind else weighted_greedy(state, angle, velocity, push)
+    share = 0.0 if blind else choose(state, angle, velocity, push, learning)
     on_trial |= i >= 0 and reward.modules[i].on_trial
     if learning and on_trial and (j >= 0 or not limits.partnered):
         ahead, gain = angle + _UNDO_TIME * velocity, forward.learner.mixture[harmonic.GAIN]
@@ -114,7 +116,7 @@ def _predict_present(
         middle = 0.5 * (limits.lower + limits.upper)
         angle += math.tau * math.floor((middle - angle) / math.tau + 0.5)
     if lag > _SHORTEST_DELAY:
-        sent = window.impulse(motion, lag) / lag
+        sent = harmonic.effect(forward, window.impulse(motion, lag) / lag)
         return harmonic.advance(limits, forward, angle, motion.velocity, sent + push, lag)
     return angle, motion.velocity
 
@@ -134,10 +136,10 @@ def learn(handle: Handle) -> bool:
         return False
     full = reward.learner.full + forward.learner.full + progress.full
     counts = _count(reward.modules), _count(forward.modules)
-    life.learn_example(reward)
+    reward_learning.learn_example(state.limits, reward)
     life.review_trial(reward, most_responsible(reward.modules), True)
     if not state.limits.partnered:
-        life.learn_example(forward)
+        forward_learning.learn_example(forward)
         leader = most_responsible(forward.modules)
         if leader >= 0:
             model = forward.modules[leader]
@@ -145,10 +147,11 @@ def learn(handle: Handle) -> bool:
             life.review_trial(forward, leader, harmonic.gain_is_known(model, _GAIN_TO_TRUST))
             if _is_motorless(state.stall, model):
                 life.retire(forward, leader)
-    moved = life.publish(reward) | life.publish(forward)
+    moved = reward_bank.publish(reward) | forward_learning.publish(forward)
     if moved or counts != (_count(reward.modules), _count(forward.modules)):
         follow_models(state)
     count_usage(state.control, reward.modules, forward.modules, progress.uncounted)
+    review_plan(state, progress.uncounted)
     progress.uncounted = 0.0
     plan(state)
     return reward.learner.full + forward.learner.full + progress.full > full
@@ -176,13 +179,18 @@ def reset(handle: Handle) -> None:
     stall.restart(state.stall)
     undo.commit(state)
     state.explorer.amplitude = 0.0
-    for bank in (state.reward, state.forward):
-        life.interrupt(bank.learner)
-        forget_evidence(bank.modules, 0.0)
+    life.interrupt(state.reward.learner)
+    life.interrupt(state.forward.learner)
+    forget_evidence(state.reward.modules, 0.0)
+    forget_evidence(state.forward.modules, 0.0)
     forget_evidence(state.control.modules, 0.0)
     # The reward bank's responsibilities stand until the next reward: it keeps the last goal.
     normalise(state.forward.modules)
-    mix(state.forward)
+    forward_bank.mix(state.forward)
+    for module in state.reward.modules:
+        if module.active:
+            reward_bank.expect(state.limits, module)
+    reward_bank.mix(state.reward)
 
 
 def plan_fully(state: State, handle: Handle) -> None:
@@ -192,7 +200,6 @@ def plan_fully(state: State, handle: Handle) -> None:
     for modules in banks:
         modules["on_trial"] = False  # or only the present pair would be planned for
     reset(handle)
-    mix(state.reward)
     while all(modules["active"].any() for modules in banks) and not state.planner.progress.idle:
         learn(handle)
     for modules, on_trial in zip(banks, trials, strict=True):

@@ -14,8 +14,7 @@ from mosaic_mr_ros.core.banks.responsibility import (
 )
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.core.jit import kernel
-from mosaic_mr_ros.core.models.harmonic import FIRST_LAG, GAIN
-from mosaic_mr_ros.core.models.regression import FEATURES, VECTOR
+from mosaic_mr_ros.core.models.harmonic import FIRST_LAG, GAIN, TERMS, VECTOR
 from mosaic_mr_ros.core.models.window import MOTION, extend, forget, restart
 from mosaic_mr_ros.core.sample import Sample, state_is_credible
 from mosaic_mr_ros.core.state import Array, Record, layout
@@ -74,7 +73,7 @@ def _estimate(
     limits: Record, modules: Array, motion: Record, track: Record, measured: bool
 ) -> None:
     """Equation 3.8, at the end of a window."""
-    _invert(modules, motion, FIRST_LAG if measured else FEATURES)
+    _invert(modules, motion, FIRST_LAG if measured else TERMS)
     _weigh(modules, track, motion.duration)
     restart(motion)
     track.torque = track.lead = 0.0

@@ -75,11 +75,16 @@ def reward_is_credible(limits: Record, sample: Sample) -> bool:
 
 
 @inner
+def is_a_step(limits: Record, dt: float) -> bool:
+    return 0 < dt < max(_MAX_PERIODS * limits.period, _MAX_GAP)
+
+
+@inner
 def follows(limits: Record, last: Record, sample: Sample) -> bool:
     """Whether `sample` continues the motion in an `INTAKE`, under a credible torque."""
     return (
         last.known
-        and 0 < sample.dt < max(_MAX_PERIODS * limits.period, _MAX_GAP)
+        and is_a_step(limits, sample.dt)
         and torque_is_credible(limits, sample.applied_torque)
         and torque_is_credible(limits, sample.external_torque)
         and not jumps(last, sample)

@@ -23,6 +23,7 @@ class State(NamedTuple):
     stall: Record  # stall.STALL
     history: Any = None  # undo.History
     governor: Record = None  # only the published methods have one
+    encoder: Record = None  # encoder.ENCODER
 
 
 class Banks(NamedTuple):

@@ -6,12 +6,12 @@ from collections import deque
 import numpy as np
 
 from mosaic_mr_ros.core.agent import Agent
-from mosaic_mr_ros.core.banks.bank import magnitude
 from mosaic_mr_ros.core.banks.responsibility import BELIEF, heavy_tailed, update_responsibilities
 from mosaic_mr_ros.core.control.lattice import value
 from mosaic_mr_ros.core.control.lookahead import greedy, pose, transition
 from mosaic_mr_ros.core.jit import Handle, inner, kernel
-from mosaic_mr_ros.core.models.harmonic import predicted_reward
+from mosaic_mr_ros.core.models.harmonic import STRAIGHT
+from mosaic_mr_ros.core.models.spline import predicted_reward, size
 from mosaic_mr_ros.core.sample import state_is_credible
 from mosaic_mr_ros.core.state import Array, Banks, State
 from mosaic_mr_ros.social.repertoire import known_goals
@@ -33,7 +33,7 @@ _CLEAR = 0.9  # responsibility from which a goal is acted on
 def torque_error(state: State, i: int, j: int, before: Point, after: Point, dt: float) -> float:
     """ẋᴬ − fⱼ(xᴬ, cₖ(xᴬ)) for the RL module k of pair (i, j), as a share of the limit."""
     reward, forward = state.reward.modules[i].weights, state.forward.modules[j].weights
-    problem = pose(state.limits, state.planner.lattice, dt, magnitude(state.reward.learner, reward))
+    problem = pose(state.limits, state.planner.lattice, dt, size(state.limits, reward), forward)
     move = transition(problem, reward, forward, before[0], before[1], 0.0)
     needed = (after[1] - move.velocity) / move.velocity_slope
     return needed - greedy(
@@ -45,7 +45,7 @@ def torque_error(state: State, i: int, j: int, before: Point, after: Point, dt: 
 def watched_td_error(state: State, i: int, k: int, before: Point, after: Point, dt: float) -> float:
     """δᴬ of reward module i and RL module k along the observed step, in sizes of the reward."""
     limits, lattice, reward = state.limits, state.planner.lattice, state.reward.modules[i].weights
-    problem = pose(limits, lattice, dt, magnitude(state.reward.learner, reward))
+    problem = pose(limits, lattice, dt, size(limits, reward), STRAIGHT)
     earned = predicted_reward(limits, reward, (before[0] + after[0]) / 2, 0.0)
     later = problem.discount * value(lattice, state.planner.values, k, after[0], after[1])
     gained = later - value(lattice, state.planner.values, k, before[0], before[1])

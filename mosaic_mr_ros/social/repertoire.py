@@ -6,7 +6,7 @@ import numpy as np
 
 from mosaic_mr_ros.core.agent import Agent
 from mosaic_mr_ros.core.errors import InputError
-from mosaic_mr_ros.core.models.harmonic import resting_rewards
+from mosaic_mr_ros.core.models.spline import resting_rewards
 from mosaic_mr_ros.core.state import Array
 
 _ANGLES = 721  # at which a peak is sought: every half degree of a circle

@@ -38,8 +38,8 @@ def make_control_bank(caps: Banks) -> ControlBank:
 
 
 @inner
-def select(control: ControlBank, reward: Array, forward: Array, reward_size: float) -> None:
-    """Equations 2.7 and 2.8, from the modules' TD errors."""
+def select(control: ControlBank, reward: Array, forward: Array, reward_size: float, weight: float) -> None:
+    """Equations 2.7 and 2.8, from the modules' TD errors. With no `weight`, usage decides."""
     doubt = 1.0
     for model in forward:
         doubt -= model.responsibility**2
@@ -47,7 +47,7 @@ def select(control: ControlBank, reward: Array, forward: Array, reward_size: flo
     for module in control.modules:
         if module.active:
             variance = spread + module.residual**2
-            module.log_likelihood = responsibility.heavy_tailed(module.td_error, variance)
+            module.log_likelihood = weight * responsibility.heavy_tailed(module.td_error, variance)
     set_usage_prior(control, reward, forward)
     responsibility.update_responsibilities(control.modules, _TD_DECAY, _TD_FLOOR)
 

@@ -8,7 +8,7 @@ import numpy as np
 from mosaic_mr_ros.core.banks.selection import NONE
 from mosaic_mr_ros.core.control.lattice import axes
 from mosaic_mr_ros.core.errors import InputError
-from mosaic_mr_ros.core.models import harmonic, local
+from mosaic_mr_ros.core.models import harmonic, local, spline
 from mosaic_mr_ros.core.models.regression import Basis
 from mosaic_mr_ros.core.state import Array, State, named_arrays
 
@@ -47,7 +47,8 @@ _PUBLISHED = {
 LEARNT = {
     "default": {
         **_COMMON,
-        **_each_bank("modules", "on_trial"),
+        **_each_bank("modules", "on_trial", "recalls"),
+        **{f"reward.{f}": f"reward.modules.{f}" for f in ("visits", "scale", "mobility")},
         **_each_bank("learner", "noise", "misfit_gain", "jitter"),
         **_control("control.modules", "reward", "forward", "residual"),
         "control.assigned": "control.assigned",
@@ -76,7 +77,7 @@ LEARNT = {
 
 def bases_of(family: str) -> dict[str, Basis]:
     if family == "default":
-        return {"reward": harmonic.REWARD_BASIS, "forward": harmonic.FORWARD_BASIS}
+        return {"reward": spline.BASIS, "forward": harmonic.BASIS}
     governor = local.GOVERNOR_BASIS
     return {"reward": local.REWARD_BASIS, "forward": local.FORWARD_BASIS, "governor": governor}
 

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 from mosaic_mr_ros.core.control.lattice import value
 from mosaic_mr_ros.core.jit import hot, inlined, inner
-from mosaic_mr_ros.core.models.harmonic import GAIN, advance, predicted_reward
+from mosaic_mr_ros.core.models.harmonic import GAIN, advance, effect
+from mosaic_mr_ros.core.models.spline import predicted_reward
 from mosaic_mr_ros.core.state import Array, Record
 
 SHORTEST_LOOK = 0.02  # s: over less, the search would follow the ripple of the bases
-_HORIZON = 10.0  # τ of equation B.1, s: long enough for a weak motor's many swings
+HORIZON = 10.0  # τ of equation B.1, s: long enough for a weak motor's many swings
 _LONG_STEP = 0.06  # s from which a step of over two periods is taken in two parts
 _MARGIN = 0.15  # share of the speeds and of the travel in which the limit is felt
 _WIDEST_MARGIN = 0.3  # rad
@@ -24,7 +25,7 @@ _NARROWING = 2.5  # of the search, in each round
 
 
 class Transition(NamedTuple):
-    """Where a step ends and its mean reward, as value + slope · (torque / limit)."""
+    """Where a step ends and its mean reward, as value + slope · (the torque's `effect`)."""
 
     angle: float
     velocity: float
@@ -45,19 +46,20 @@ class Problem(NamedTuple):
     parts: int  # 2 for a step too long to integrate, or to watch the limits, at once
     discount: float
     reward_size: float
+    motor: Array  # the forward model, for its `effect`
 
 
 @inlined
-def pose(limits: Record, lattice: Record, step: float, reward_size: float) -> Problem:
+def pose(limits: Record, lattice: Record, step: float, reward_size: float, motor: Array) -> Problem:
     parts = 2 if step > 2 * limits.period and step > _LONG_STEP else 1
-    return Problem(limits, lattice, step, parts, math.exp(-step / _HORIZON), reward_size)
+    return Problem(limits, lattice, step, parts, math.exp(-step / HORIZON), reward_size, motor)
 
 
 @inner
 def transition(
     problem: Problem, reward: Array, forward: Array, angle: float, velocity: float, push: float
 ) -> Transition:
-    """A step through harmonic models, with `push` from outside as a share of the limit."""
+    """A step through the models, with `push` from outside as a share of the limit."""
     full_change = abs(forward[GAIN]) * problem.step + 1e-12
     probe = min(_PROBE, _PROBED_SPAN * problem.lattice.span / full_change)
     low = _hold(problem, reward, forward, angle, velocity, push - probe)
@@ -102,7 +104,8 @@ def trespass(limits: Record, span: float, angle: float, velocity: float) -> floa
 @hot
 def outcome(problem: Problem, move: Transition, share: float) -> tuple[float, float, float]:
     """The angle, velocity and reward earned after a step at this share of the limit."""
-    limits = problem.limits
+    limits, torque = problem.limits, share * problem.limits.torque_limit
+    share = effect(problem.motor, share)
     angle = move.angle + share * move.angle_slope
     velocity = move.velocity + share * move.velocity_slope
     excess = trespass(limits, problem.lattice.span, angle, velocity)
@@ -113,7 +116,7 @@ def outcome(problem: Problem, move: Transition, share: float) -> tuple[float, fl
     rate = (
         move.reward
         + share * move.reward_slope
-        - 0.5 * limits.torque_cost * (share * limits.torque_limit) ** 2
+        - 0.5 * limits.torque_cost * torque**2
         - _WALL * problem.reward_size * excess / problem.parts
     )
     return angle, velocity, rate * problem.step

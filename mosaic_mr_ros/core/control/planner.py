@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mosaic_mr_ros.core.banks.bank import magnitude
 from mosaic_mr_ros.core.banks.responsibility import free_slot, most_responsible
 from mosaic_mr_ros.core.banks.selection import NONE, assign, dismiss, prune, recycle
 from mosaic_mr_ros.core.control import lattice
@@ -23,8 +22,10 @@ from mosaic_mr_ros.core.control.lookahead import (
     pose,
     transition,
 )
+from mosaic_mr_ros.core.control.regulator import REGULATOR
 from mosaic_mr_ros.core.jit import hot, inner
 from mosaic_mr_ros.core.mechanism import Mechanism
+from mosaic_mr_ros.core.models import spline
 from mosaic_mr_ros.core.models.harmonic import COS, GAIN, SIN
 from mosaic_mr_ros.core.state import Array, Record, State, layout, record
 
@@ -40,11 +41,12 @@ _SPAN_CHANGE, _STEP_CHANGE = 0.2, 0.25  # relative changes that are worth planni
 
 _TABULATE, _IMPROVE, _EVALUATE = range(3)  # evaluation sweeps count on from there
 _SWEEPS = 24
-_ROW_COSTS = (56, 80, 1)  # of each phase, in rows of evaluation
+_ROW_COSTS = (80, 90, 1)  # of each phase, in rows of evaluation
 _WORK_PER_SECOND, _LONGEST_SLICE = 160_000, 0.05  # about a tenth of a core; s of that at once
 _SETTLED = 0.002  # Bellman error per second, in sizes of the reward
 _PEAK_ERROR = 20  # times that at one centre: a few false values are enough to park the rod there
 _MAX_CYCLES = 40  # for a policy that never settles
+_WRONG, _WRONG_TIME = 0.05, 1.0  # TD error, in sizes of the reward; s over which it is a mean
 _ALIKE = 0.01  # largest gap between values that agree, in sizes of the reward
 
 _PLAN = layout(reward_version=int, forward_version=int, cycles=int, settled=bool)
@@ -55,6 +57,8 @@ _PROGRESS = layout(
     cursor=int,  # the next row
     idle=bool,
     full=bool,  # a module had to be recycled
+    td_weight=float,  # of the TD error in selection; an ablation sets it to 0
+    surprise=float,  # running mean of the TD error of the present pair's finished plan
     uncounted=float,  # s of control not yet added to the usage
 )
 # Where the policy leads from one centre, and what it earns on the way.
@@ -73,6 +77,7 @@ class Planner(NamedTuple):
     policy: Array  # the greedy torque at each centre, as a share of the limit
     plans: Array  # one for each RL module
     progress: Record
+    regulator: Record
     transitions: Array  # these three are the work on the present job: [row, column]
     outcomes: Array
     backups: Array
@@ -87,7 +92,8 @@ def make_planner(mechanism: Mechanism, cap: int) -> Planner:
         np.zeros((cap, *shape)),
         np.zeros((cap, *shape), np.float32),
         np.zeros(cap, _PLAN),
-        record(_PROGRESS, step=mechanism.period, job=NONE),
+        record(_PROGRESS, step=mechanism.period, job=NONE, td_weight=1.0),
+        record(REGULATOR),
         np.zeros((*shape, len(Transition._fields))),
         np.zeros(shape, _OUTCOME),
         np.zeros(shape),
@@ -118,6 +124,23 @@ def follow_models(state: State) -> None:
 
 
 @inner
+def review_plan(state: State, dt: float) -> None:
+    """Plan again for the present pair when its finished plan shows a lasting TD error."""
+    reward, forward, progress = state.reward.modules, state.forward.modules, state.planner.progress
+    i, j = most_responsible(reward), most_responsible(forward)
+    k = state.control.assigned[i, j] if i >= 0 and j >= 0 else NONE
+    if k == NONE or not _is_done(state, k):
+        progress.surprise = 0.0
+        return
+    module, wrong = state.control.modules[k], _WRONG * state.reward.learner.magnitude
+    # Bounded, or the few ticks of a change of context would be enough.
+    error = min(max(abs(module.td_error) - module.residual, 0.0), 2 * wrong)
+    progress.surprise += dt / _WRONG_TIME * (error - progress.surprise)
+    if progress.surprise > wrong:
+        state.planner.plans[k].reward_version, progress.idle = NONE, False
+
+
+@inner
 def plan(state: State) -> None:
     """One slice, in proportion to the period."""
     planner, progress = state.planner, state.planner.progress
@@ -128,8 +151,8 @@ def plan(state: State) -> None:
         module = state.control.modules[progress.job]
         reward = state.reward.modules[module.reward].planned
         forward = state.forward.modules[module.forward].planned
-        size = magnitude(state.reward.learner, reward)
-        problem = pose(state.limits, planner.lattice, progress.step, size)
+        size = spline.size(state.limits, reward)
+        problem = pose(state.limits, planner.lattice, progress.step, size, forward)
         cost, first = _ROW_COSTS[min(progress.phase, _EVALUATE)], progress.cursor
         progress.cursor = min(first + math.ceil(work / cost), planner.lattice.rows)
         work -= cost * (progress.cursor - first)

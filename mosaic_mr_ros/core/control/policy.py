@@ -4,12 +4,23 @@ import math
 
 import numpy as np
 
-from mosaic_mr_ros.core.control.lattice import centre, nearest
-from mosaic_mr_ros.core.control.lookahead import SHORTEST_LOOK, backup, greedy, pose, transition
+from mosaic_mr_ros.core.banks.responsibility import most_responsible
+from mosaic_mr_ros.core.control.lattice import centre, nearest, value
+from mosaic_mr_ros.core.control.lookahead import (
+    HORIZON,
+    SHORTEST_LOOK,
+    backup,
+    greedy,
+    pose,
+    transition,
+)
+from mosaic_mr_ros.core.control.regulator import best_rest, regulate
 from mosaic_mr_ros.core.jit import inner
+from mosaic_mr_ros.core.models.spline import RATE
 from mosaic_mr_ros.core.state import State
 
 _LEAST_WEIGHT = 0.0025  # responsibility whose torque is not worth a search
+_RESTLESS = 0.1  # sizes of the reward by which motion must beat rest, to be left to the lattice
 _HANGING = -0.9  # cosine of the angle: within 26°
 _RESOLVE = 0.2  # responsibility past a half that reverses the torque there, or a tie would chatter
 
@@ -22,14 +33,33 @@ def take_td_errors(state: State, angle: float, velocity: float) -> None:
     error would be that of the interpolation.
     """
     planner, reward, modules = state.planner, state.reward.learner, state.control.modules
-    problem = pose(state.limits, planner.lattice, planner.progress.step, reward.magnitude)
+    forward = state.forward.learner.mixture
+    problem = pose(state.limits, planner.lattice, planner.progress.step, reward.magnitude, forward)
     row, column = nearest(planner.lattice, angle, velocity)
     angle, velocity = centre(planner.lattice, row, column)
-    move = transition(problem, reward.mixture, state.forward.learner.mixture, angle, velocity, 0.0)
+    move = transition(problem, reward.mixture, forward, angle, velocity, 0.0)
     for k in range(len(modules)):
         if modules[k].active:
             target = backup(problem, planner.values, k, move, float(planner.policy[k, row, column]))
             modules[k].td_error = (target - planner.values[k, row, column]) / problem.step
+
+
+@inner
+def choose(state: State, angle: float, velocity: float, push: float, learning: bool) -> float:
+    """The share of the limit: the regulator's near rest, the RL modules' elsewhere."""
+    limits, planner, reward = state.limits, state.planner, state.reward.learner
+    forward, k = state.forward.learner.mixture, most_responsible(state.control.modules)
+    rest = best_rest(limits, reward.mixture, forward, angle)
+    # A frozen agent's goal stands still, whatever rate it last had.
+    given = angle, velocity, reward.mixture[RATE] * learning, planner.regulator.disturbance
+    share, authority = regulate(limits, reward.mixture, forward, rest, given)
+    # A weak motor may earn more by swinging through a goal than by resting short of it.
+    promised = value(planner.lattice, planner.values, max(k, 0), rest.angle, 0.0) / HORIZON
+    if k < 0 or promised > rest.worth + _RESTLESS * reward.magnitude:
+        authority = 0.0
+    if authority == 1:
+        return share
+    return authority * share + (1 - authority) * weighted_greedy(state, angle, velocity, push)
 
 
 @inner
@@ -40,8 +70,9 @@ def weighted_greedy(state: State, angle: float, velocity: float, push: float) ->
     would never move enough to tell them apart, so only the likelier way counts there.
     """
     limits, planner, reward = state.limits, state.planner, state.reward.learner
-    problem = pose(limits, planner.lattice, max(limits.period, SHORTEST_LOOK), reward.magnitude)
-    move = transition(problem, reward.mixture, state.forward.learner.mixture, angle, velocity, push)
+    forward, step = state.forward.learner.mixture, max(limits.period, SHORTEST_LOOK)
+    problem = pose(limits, planner.lattice, step, reward.magnitude, forward)
+    move = transition(problem, reward.mixture, forward, angle, velocity, push)
     share = total = positive_share = positive = 0.0
     for k in range(len(state.control.modules)):
         weight = state.control.modules[k].responsibility

@@ -1,4 +1,10 @@
-"""The bases of `default`, valid on the whole circle. Given the limits, features are of order 1."""
+"""The forward basis of `default`, on the whole circle. Given the limits, features are of order 1.
+
+    θ̈ = harmonics(θ) + friction(θ, ω) + gain·u + bend(u) + earlier torques
+
+The plain terms are those of a rod with a motor. The fine ones hold what a real rig adds to it,
+such as a magnet, drag or saturation, which would otherwise pass for another context.
+"""
 
 import math
 
@@ -6,91 +12,159 @@ import numpy as np
 
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.core.jit import hot, inner
-from mosaic_mr_ros.core.models.regression import FEATURES, Basis, Features, Term, predict
+from mosaic_mr_ros.core.models.regression import Basis, Term
 from mosaic_mr_ros.core.physical import Physical
 from mosaic_mr_ros.core.state import Array, Record
 
-SIN, COS, SIN2, COS2, ONE, DAMPING, COULOMB, GAIN, FIRST_LAG = range(9)
-LAGS = FEATURES - FIRST_LAG  # earlier torques, whose weights give the delay
+HARMONICS, BENDS, LAGS = 10, 10, 4  # the weights of earlier torques give the delay
+SIN, COS = 0, 1  # the higher harmonics follow in pairs
+ONE, DAMPING, COULOMB, DRAG, SPEED_SIN, SPEED_COS, GAIN, FIRST_BEND = (
+    2 * HARMONICS + place for place in range(8)
+)
+FIRST_LAG = FIRST_BEND + BENDS
+VELOCITY_LAG = FIRST_LAG + LAGS  # s by which the velocity trails the angle; it has no feature
+TERMS = VELOCITY_LAG + 1
+VECTOR = (float, TERMS)
+STRAIGHT = np.zeros(TERMS)  # a model under which a torque is its own `effect`
 MAX_DELAY = 0.1  # s
 _SIGN_SPEED = 0.15  # rad/s over which the smooth sign turns: above a usual sensor's noise
 
-REWARD_BASIS = Basis(
-    "harmonic-reward",
-    (
-        Term("sin θ", 1, 1, 1),
-        Term("cos θ", 1, 1, 1),
-        Term("sin 2θ", 0.1, 0.1, 1),
-        Term("cos 2θ", 0.1, 0.1, 1),
-        Term("1", 0.3, 0.3, 0.5),
-        # These two absorb a reward that judges a slightly different moment.
-        Term("ω sin θ", 0.1, 0.1, 0.3, speeds=1),
-        Term("ω cos θ", 0.1, 0.1, 0.3, speeds=1),
-        Term("ω²", 0.1, 0.1, 0.2, speeds=2),
-    ),
-)
-FORWARD_BASIS = Basis(
+BASIS = Basis(
     "harmonic-forward",
     (
         Term("sin θ", 1, 0.5, 1),
         Term("cos θ", 0.02, 0.1, 1),
         Term("sin 2θ", 0.01, 0.02, 1),
         Term("cos 2θ", 0.01, 0.02, 1),
+        *(Term(f"{f} {k}θ", typical=1) for k in range(3, HARMONICS + 1) for f in ("sin", "cos")),
         Term("1", 0.02, 0.1, 1),
         Term("ω", 0.1, 0.3, 0.4, speeds=1),
         # Doubted, since a plan would creep along on friction that is only noise.
         Term("sign ω", 0.007, 0.02, 1),
+        Term("ω |ω|", 0, 0.05, 0.2, speeds=2),
+        Term("ω sin θ", 0, 0.02, 0.3, speeds=1),
+        Term("ω cos θ", 0, 0.02, 0.3, speeds=1),
         Term("u", 5, 0.1, 0.5, torques=1),
+        *(Term(f"bend {knot + 1}", typical=0.3) for knot in range(BENDS)),
         *(Term(f"u{lag + 1} − u", 1.5, 0.02, 0.05, torques=1) for lag in range(LAGS)),
+        Term("velocity lag"),
     ),
 )
+# Deviations of the fine terms, as shares of a model's predictions.
+_RIPPLE, _DRAG, _SKEW = 0.02, 0.5, 0.1
+# And as shares of its gain: a change of slope at each knot, a dead band, and a knot on its own.
+_KINK, _DEAD_BAND, _DENT = 0.12, 0.05, 0.005
+
+
+def _fine_priors() -> Array:
+    deviations = np.zeros(TERMS)
+    deviations[2:ONE] = _RIPPLE * np.repeat(2 / np.arange(2, HARMONICS + 1), 2) ** 0.75
+    deviations[[DRAG, SPEED_SIN, SPEED_COS]] = _DRAG, _SKEW / 3, _SKEW
+    knots = np.arange(1, BENDS + 1) / BENDS
+    ways = np.zeros((2 * BENDS + 2, TERMS))
+    ways[:, FIRST_BEND:FIRST_LAG] = [
+        *(_KINK * np.maximum(knots - start, 0) for start in knots),
+        *(_DEAD_BAND * np.minimum(knots / width, 1) for width in knots[:2]),
+        *_DENT * np.eye(BENDS),
+    ]
+    return np.array([np.diag(deviations**2), ways.T @ ways])
+
+
+_FINE = _fine_priors()
+
+
+@inner
+def admit_fine_terms(model: Record, magnitude: float, gain: float) -> None:
+    """Add their prior, which can be scaled only once the plain terms are roughly known."""
+    for i in range(TERMS):
+        for j in range(TERMS):
+            model.covariance[i, j] += magnitude**2 * _FINE[0, i, j] + gain**2 * _FINE[1, i, j]
 
 
 @hot
-def _harmonics(angle: float) -> tuple[float, float, float, float, float]:
-    sin, cos = math.sin(angle), math.cos(angle)
-    return sin, cos, 2 * sin * cos, cos * cos - sin * sin, 1.0
-
-
-@hot
-def reward_features(limits: Record, angle: float, velocity: float) -> Features:
-    sin, cos, sin2, cos2, one = _harmonics(angle)
+def _speed_features(limits: Record, sin: float, cos: float, velocity: float) -> tuple[float, ...]:
+    """From ONE up to GAIN."""
     speed = velocity / limits.max_speed
-    return sin, cos, sin2, cos2, one, speed * sin, speed * cos, speed * speed
-
-
-@hot
-def passive_features(limits: Record, angle: float, velocity: float) -> Features:
-    """The forward features before GAIN. `window.extend` adds those of the torque."""
-    sin, cos, sin2, cos2, one = _harmonics(angle)
     sign = velocity / math.sqrt(velocity * velocity + _SIGN_SPEED**2)
-    return sin, cos, sin2, cos2, one, velocity / limits.max_speed, sign
+    return 1.0, speed, sign, speed * abs(speed), speed * sin, speed * cos
+
+
+@inner
+def add_passive(limits: Record, features: Array, angle: float, velocity: float, dt: float) -> None:
+    """Add `dt` times the features before GAIN."""
+    sin, cos = math.sin(angle), math.cos(angle)
+    high_sin, high_cos = sin, cos
+    for term in range(0, ONE, 2):
+        features[term] += dt * high_sin
+        features[term + 1] += dt * high_cos
+        high_sin, high_cos = high_sin * cos + high_cos * sin, high_cos * cos - high_sin * sin
+    for place, feature in enumerate(_speed_features(limits, sin, cos, velocity)):
+        features[ONE + place] += dt * feature
+
+
+@inner
+def passive(limits: Record, forward: Array, angle: float, velocity: float) -> float:
+    """The acceleration without torque. The harmonics are summed by Clenshaw's recurrence."""
+    sin, cos = math.sin(angle), math.cos(angle)
+    odd = even = last_odd = last_even = 0.0
+    for term in range(ONE - 2, -1, -2):
+        odd, last_odd = forward[term] - last_odd + 2 * cos * odd, odd
+        even, last_even = forward[term + 1] - last_even + 2 * cos * even, even
+    total = 0.0
+    for place, feature in enumerate(_speed_features(limits, sin, cos, velocity)):
+        total += forward[ONE + place] * feature
+    return total + odd * sin + even * cos - last_even
 
 
 @hot
-def predicted_reward(limits: Record, weights: Array, angle: float, velocity: float) -> float:
-    return predict(weights, reward_features(limits, angle, velocity))
+def _bend_at(share: float) -> tuple[int, float, float]:
+    """The term of the knot above a torque, and the features of the one before it and of itself."""
+    place = min(abs(share), 1.0) * BENDS
+    knot, sign = min(int(place), BENDS - 1), math.copysign(1.0, share)
+    return FIRST_BEND + knot, sign * (knot + 1 - place) * (knot > 0), sign * (place - knot)
 
 
-def resting_rewards(limits: Record, weights: Array, angles: Array) -> Array:
-    return np.array([predicted_reward(limits, weights, angle, 0.0) for angle in angles])
+@inner
+def add_drive(features: Array, share: float, dt: float) -> None:
+    """Add `dt` times the features of the motor's curve, which is odd and piecewise linear."""
+    term, below, above = _bend_at(share)
+    features[GAIN] += dt * share
+    features[term - 1] += dt * below
+    features[term] += dt * above
+
+
+@hot
+def effect(forward: Array, share: float) -> float:
+    """What a share of the limit is worth to a straight motor with this model's gain."""
+    term, below, above = _bend_at(share)
+    return share + (below * forward[term - 1] + above * forward[term]) / (forward[GAIN] + 1e-12)
+
+
+@inner
+def share_for(forward: Array, wanted: float) -> float:
+    """The smallest share with this `effect`. It is beyond ±1 if the motor is too weak."""
+    below, size = 0.0, abs(wanted)
+    for knot in range(BENDS):
+        above = (knot + 1) / BENDS + forward[FIRST_BEND + knot] / (forward[GAIN] + 1e-12)
+        if above > size:
+            return math.copysign(knot + (size - below) / (above - below), wanted) / BENDS
+        below = above
+    return math.copysign(1 + size - below, wanted)
 
 
 @hot
 def advance(
     limits: Record, forward: Array, angle: float, velocity: float, share: float, dt: float
 ) -> tuple[float, float]:
-    """The state after `dt` under a forward model, by the Runge-Kutta-Nyström method."""
-    drive = forward[GAIN] * share
-    first = drive + predict(forward, passive_features(limits, angle, velocity))
-    at = angle + dt / 2 * (velocity + dt / 4 * first)
-    middle = drive + predict(forward, passive_features(limits, at, velocity + dt / 2 * first))
-    at = angle + dt * (velocity + dt / 2 * middle)
-    last = drive + predict(forward, passive_features(limits, at, velocity + dt * middle))
-    return (
-        angle + dt * (velocity + dt / 6 * (first + 2 * middle)),
-        velocity + dt / 6 * (first + 4 * middle + last),
-    )
+    """The state after `dt` with an `effect` of `share`, by the Runge-Kutta-Nyström method."""
+    drive, lag = forward[GAIN] * share, forward[VELOCITY_LAG]
+    first = drive + passive(limits, forward, angle, velocity)
+    at = angle + dt / 2 * (velocity + (dt / 4 + lag) * first)
+    middle = drive + passive(limits, forward, at, velocity + dt / 2 * first)
+    at = angle + dt * (velocity + (dt / 2 + lag) * middle)
+    last = drive + passive(limits, forward, at, velocity + dt * middle)
+    change = dt / 6 * (first + 4 * middle + last)
+    return angle + dt * (velocity + dt / 6 * (first + 2 * middle)) + lag * change, velocity + change
 
 
 @inner
@@ -100,7 +174,7 @@ def lag_spacing(limits: Record) -> float:
 
 def usable_terms(limits: Record) -> Array:
     """For each forward term, whether it is needed: a long period spans MAX_DELAY in fewer lags."""
-    return (np.arange(FEATURES) - FIRST_LAG) * lag_spacing(limits) < MAX_DELAY - 1e-9
+    return (np.arange(TERMS) - FIRST_LAG) * lag_spacing(limits) < MAX_DELAY - 1e-9
 
 
 @inner
@@ -115,8 +189,13 @@ def delay(limits: Record, weights: Array) -> float:
 
 @inner
 def gain_is_known(model: Record, precision: float) -> bool:
-    """And positive: a negative one is a motor wired backwards."""
-    return math.sqrt(abs(model.covariance[GAIN, GAIN])) < precision * model.weights[GAIN]
+    """At some torque, and positive: a negative one is a motor wired backwards."""
+    for knot in range(BENDS):
+        share, term, spread = (knot + 1) / BENDS, FIRST_BEND + knot, model.covariance
+        variance = share * (share * spread[GAIN, GAIN] + 2 * spread[GAIN, term]) + spread[term, term]
+        if math.sqrt(abs(variance)) < precision * (share * model.weights[GAIN] + model.weights[term]):
+            return model.weights[GAIN] > 0
+    return False
 
 
 @inner
@@ -128,7 +207,7 @@ def forbid_driving_friction(model: Record, tolerance: float) -> None:
     for term in (COULOMB, DAMPING):
         excess, variance = model.weights[term] - tolerance, model.covariance[term, term]
         if excess > 0:
-            for i in range(FEATURES):
+            for i in range(TERMS):
                 model.weights[i] -= excess * model.covariance[i, term] / variance
 
 
@@ -144,10 +223,10 @@ def from_physical(limits: Record, model: Physical) -> Array:
         raise InputError(f"a forward model needs finite values and a positive inertia: {model}")
     if not 0 <= model.delay <= MAX_DELAY:
         raise InputError(f"delay must be from 0 to {MAX_DELAY} s, got {model.delay}")
-    torques = np.zeros(FEATURES)
+    torques = np.zeros(TERMS)
     torques[[SIN, ONE, COULOMB]] = model.gravity, model.offset, -model.coulomb
     torques[[DAMPING, GAIN]] = -model.damping * limits.max_speed, limits.torque_limit
     # A delay between two lags is shared by them.
     distance = np.arange(1, LAGS + 1) - model.delay / lag_spacing(limits)
-    torques[FIRST_LAG:] = limits.torque_limit * np.maximum(1 - abs(distance), 0)
+    torques[FIRST_LAG:VELOCITY_LAG] = limits.torque_limit * np.maximum(1 - abs(distance), 0)
     return torques / model.inertia

@@ -9,9 +9,15 @@ from mosaic_mr_ros.core.state import Array, Record, layout
 
 type Features = Any  # an array, or a tuple, which kernels need not allocate
 
-FEATURES = 12  # room in a model; a smaller basis leaves the last weights at 0
-VECTOR = (float, FEATURES)
-REGRESSION = layout(weights=VECTOR, covariance=(float, (FEATURES, FEATURES)), samples=float)
+
+def regression_layout(terms: int) -> np.dtype:
+    """A fit. `visits` is how much of the data has fallen on each term, for a local basis."""
+    vector = (float, terms)
+    return layout(weights=vector, covariance=(float, (terms, terms)), samples=float, visits=vector)
+
+
+FEATURES = 12  # room in a small model; a smaller basis leaves the last weights at 0
+REGRESSION = regression_layout(FEATURES)
 
 
 class Term(NamedTuple):
@@ -32,8 +38,8 @@ class Basis(NamedTuple):
     terms: tuple[Term, ...]
 
     def column(self, field: str) -> Array:
-        """One field of every term, as long as a model's weights."""
-        return np.pad([getattr(t, field) for t in self.terms], (0, FEATURES - len(self.terms)))
+        """One field of every term."""
+        return np.array([getattr(term, field) for term in self.terms])
 
     def units(self, limits: Record) -> Array:
         """What each feature is divided by. A weight is proportional to this."""
@@ -55,7 +61,7 @@ def uncertainty(model: Record, features: Features) -> float:
     """The variance of a prediction that comes from not knowing the weights."""
     total = 0.0
     for i in range(len(features)):
-        for j in range(len(features)):
+        for j in range(len(features) if features[i] else 0):
             total += features[i] * model.covariance[i, j] * features[j]
     return max(total, 0.0)
 
@@ -76,16 +82,17 @@ def absorb(model: Record, features: Features, target: float, noise: float) -> No
 
     To weight a sample by a responsibility, divide `noise` by it.
     """
-    gain = np.empty(len(features))
-    for i in range(len(features)):
-        gain[i] = predict(model.covariance[i], features)
+    gain = np.zeros(len(features))
+    for j in range(len(features)):
+        for i in range(len(features) if features[j] else 0):
+            gain[i] += model.covariance[j, i] * features[j]
     variance = noise + max(predict(gain, features), 0.0)
     step = (target - predict(model.weights, features)) / variance
     for i in range(len(features)):
         model.weights[i] += gain[i] * step
-        for j in range(i + 1):
-            model.covariance[i, j] -= gain[i] * gain[j] / variance
-            model.covariance[j, i] = model.covariance[i, j]
+        row, own = model.covariance[i], gain[i]
+        for j in range(len(features)):
+            row[j] -= own * gain[j] / variance
     model.samples += 1
 
 
@@ -93,37 +100,38 @@ def absorb(model: Record, features: Features, target: float, noise: float) -> No
 def add_process_noise(model: Record, spread: Array, features: Array, variance: float) -> None:
     """Add `variance` to the prediction at `features`, shared out by `spread`."""
     total = 1e-300
-    for i in range(FEATURES):
+    for i in range(len(spread)):
         total += (spread[i] * features[i]) ** 2
-    for i in range(FEATURES):
+    for i in range(len(spread)):
         model.covariance[i, i] += variance * spread[i] ** 2 / total
 
 
 @inner
 def copy_fit(source: Record, target: Record) -> None:
     target.samples = source.samples
-    for i in range(FEATURES):
-        target.weights[i] = source.weights[i]
-        for j in range(FEATURES):
+    for i in range(len(source.weights)):
+        target.weights[i], target.visits[i] = source.weights[i], source.visits[i]
+        for j in range(len(source.weights)):
             target.covariance[i, j] = source.covariance[i, j]
 
 
 @kernel
 def separation(one: Record, other: Record, tolerances: Array) -> float:
     """The squared Mahalanobis distance between two fits, granting each weight its tolerance."""
-    gap, spread = np.empty(FEATURES), np.empty((FEATURES, FEATURES))
-    for i in range(FEATURES):
+    terms = len(tolerances)
+    gap, spread = np.empty(terms), np.empty((terms, terms))
+    for i in range(terms):
         gap[i] = one.weights[i] - other.weights[i]
-        for j in range(FEATURES):
+        for j in range(terms):
             spread[i, j] = one.covariance[i, j] + other.covariance[i, j]
         spread[i, i] += tolerances[i] ** 2
     # By elimination: numba's own solver loads LAPACK and takes seconds to compile.
     total = 0.0
-    for pivot in range(FEATURES):
+    for pivot in range(terms):
         total += gap[pivot] ** 2 / spread[pivot, pivot]
-        for i in range(pivot + 1, FEATURES):
+        for i in range(pivot + 1, terms):
             factor = spread[i, pivot] / spread[pivot, pivot]
             gap[i] -= factor * gap[pivot]
-            for j in range(pivot + 1, FEATURES):
+            for j in range(pivot + 1, terms):
                 spread[i, j] -= factor * spread[pivot, j]
     return total

@@ -6,8 +6,16 @@ does not grow with the window while its signal does, so noisy sensors get longer
 
 from mosaic_mr_ros.core.angles import wrap
 from mosaic_mr_ros.core.jit import inner
-from mosaic_mr_ros.core.models.harmonic import FIRST_LAG, GAIN, LAGS, lag_spacing, passive_features
-from mosaic_mr_ros.core.models.regression import FEATURES, VECTOR
+from mosaic_mr_ros.core.models.harmonic import (
+    FIRST_LAG,
+    GAIN,
+    LAGS,
+    TERMS,
+    VECTOR,
+    add_drive,
+    add_passive,
+    lag_spacing,
+)
 from mosaic_mr_ros.core.sample import INTAKE, Sample, follows
 from mosaic_mr_ros.core.state import Record, layout
 
@@ -20,6 +28,7 @@ MOTION = layout(
     torque_steps=float,  # the sum of their squares
     turn=float,
     change=float,  # of velocity
+    slip=float,  # the part of the turn that the velocities do not account for
     integral=VECTOR,
     newest=int,
     intervals=(float, _HISTORY),
@@ -30,8 +39,8 @@ MOTION = layout(
 @inner
 def restart(motion: Record) -> None:
     """Begin a new window."""
-    motion.duration = motion.torque_steps = motion.turn = motion.change = 0.0
-    for i in range(FEATURES):
+    motion.duration = motion.torque_steps = motion.turn = motion.change = motion.slip = 0.0
+    for i in range(TERMS):
         motion.integral[i] = 0.0
 
 
@@ -74,24 +83,26 @@ def extend(limits: Record, motion: Record, sample: Sample) -> bool:
 def _integrate(limits: Record, motion: Record, sample: Sample) -> None:
     dt, mean_velocity = sample.dt, 0.5 * (motion.velocity + sample.velocity)
     change = sample.velocity - motion.velocity
-    turn = mean_velocity * dt + wrap(sample.angle - motion.angle - mean_velocity * dt)
+    slip = wrap(sample.angle - motion.angle - mean_velocity * dt)
+    turn = mean_velocity * dt + slip
     # Simpson's rule, with the middle of the cubic through both states.
-    start = passive_features(limits, motion.angle, motion.velocity)
-    middle = passive_features(limits, motion.angle + turn / 2 - change * dt / 8, mean_velocity)
-    end = passive_features(limits, sample.angle, sample.velocity)
-    for i in range(GAIN):
-        motion.integral[i] += dt / 6 * (start[i] + 4 * middle[i] + end[i])
+    middle = motion.angle + turn / 2 - change * dt / 8
+    add_passive(limits, motion.integral, motion.angle, motion.velocity, dt / 6)
+    add_passive(limits, motion.integral, middle, mean_velocity, 4 * dt / 6)
+    add_passive(limits, motion.integral, sample.angle, sample.velocity, dt / 6)
 
     share = sample.applied_torque / limits.torque_limit
     last, earlier = motion.torques[motion.newest], motion.torques[(motion.newest - 1) % _HISTORY]
     motion.torque_steps += (share - last) ** 2 + _LATE_STEP * (last - earlier) ** 2
     motion.newest = (motion.newest + 1) % _HISTORY
     motion.intervals[motion.newest], motion.torques[motion.newest] = dt, share
-    motion.integral[GAIN] += dt * (share + sample.external_torque / limits.torque_limit)
+    add_drive(motion.integral, share, dt)
+    motion.integral[GAIN] += dt * sample.external_torque / limits.torque_limit
     for lag in range(LAGS):
         age = (lag + 1) * lag_spacing(limits)
         earlier = impulse(motion, age + dt) - impulse(motion, age)
         motion.integral[FIRST_LAG + lag] += earlier - dt * share
     motion.duration += dt
     motion.turn += turn
+    motion.slip += slip
     motion.change += change

@@ -17,6 +17,7 @@ from mosaic_mr_ros.core.control.lattice import centre, copy_module, make_lattice
 from mosaic_mr_ros.core.control.lookahead import SHORTEST_LOOK, Problem, Transition, backup, greedy
 from mosaic_mr_ros.core.jit import inlined, inner
 from mosaic_mr_ros.core.models import local
+from mosaic_mr_ros.core.models.harmonic import STRAIGHT
 from mosaic_mr_ros.core.models.regression import predict
 from mosaic_mr_ros.core.published.cmrl_models import GOALS, localise
 from mosaic_mr_ros.core.published.local import Forecast
@@ -69,7 +70,7 @@ def _pose(limits: Record, lattice: Record, acting: bool) -> Problem:
     step = min(_STEP_ANGLE / limits.max_speed, _LONGEST_STEP)
     if acting:
         step = max(limits.period, SHORTEST_LOOK)
-    return Problem(limits, lattice, step, 1, math.exp(-step / _HORIZON), reward_scale(limits))
+    return Problem(limits, lattice, step, 1, math.exp(-step / _HORIZON), reward_scale(limits), STRAIGHT)
 
 
 @inner

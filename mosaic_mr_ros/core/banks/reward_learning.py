@@ -1,0 +1,179 @@
+"""How the reward bank learns. A surprise is a goal elsewhere, a detail of the shape, or a new one.
+
+Surprising examples wait, so that the search for the goal has the first chance to explain them.
+"""
+
+import math
+
+import numpy as np
+
+from mosaic_mr_ros.core.banks import fitting, life, responsibility, tracking
+from mosaic_mr_ros.core.banks.bank import EVIDENCE_FLOOR, OLDER, Bank, scatter
+from mosaic_mr_ros.core.banks.reward import appraise, expect, place
+from mosaic_mr_ros.core.jit import inner, kernel
+from mosaic_mr_ros.core.models import spline
+from mosaic_mr_ros.core.models.regression import copy_fit
+from mosaic_mr_ros.core.models.spline import KNOTS, RATE, SHIFT, wrapped
+from mosaic_mr_ros.core.sample import reward_scale
+from mosaic_mr_ros.core.state import Record
+
+_FIRST_EXAMPLES = 10  # from which the first module takes the noise
+_SURPRISE = 3.0  # standard deviations from which an example waits
+_PATIENCE = 6  # examples that wait at most
+_REFUTED, _FORGIVEN = 10.0, 0.5  # surprises at familiar places that end a shape; less for each hit
+_DETAIL_WIDTH = 3.0  # knots over which a surprise in a new place makes the shape uncertain
+_CREDIBLE, _FLAT = 3.0, 0.02  # times the scale: a lone surprise; a shape that sets no scale
+_TWINS, _TWIN_DEVIATIONS = 0.03, 2.0  # difference between two shapes that tells nothing, in sizes
+
+
+@inner
+def learn_example(limits: Record, bank: Bank) -> None:
+    modules, learner, latest = bank.modules, bank.learner, bank.learner.latest
+    if not learner.pending:
+        return
+    learner.pending = False
+    leader, before = responsibility.most_responsible(modules), learner.leader
+    if leader < 0:
+        leader, learner.initial = responsibility.free_slot(modules), True
+        life.install(bank, leader)
+    if learner.initial:
+        life.keep_waiting(bank)
+        _fit_first(limits, bank, leader)
+    else:
+        leader = _learn(limits, bank, leader)
+    for slot in (leader, before):
+        if slot >= 0 and (slot == leader or before != learner.leader):
+            expect(limits, modules[slot])
+    if not (learner.waiting or modules[leader].on_trial or latest.velocity == 0):
+        _merge_twin(bank, leader)
+
+
+@inner
+def _learn(limits: Record, bank: Bank, leader: int) -> int:
+    """Returns the leader, which may be new."""
+    learner, latest, mine = bank.learner, bank.learner.latest, bank.modules[leader]
+    clear = life.rank(bank, leader)[1]
+    life.follow_leader(bank, leader)
+    tracking.propagate(mine, learner.duration)
+    appraise(limits, learner, latest, mine)
+    surprised = mine.error**2 > _SURPRISE**2 * mine.variance
+    doubt = _familiarity(latest, mine) if surprised else -_FORGIVEN
+    learner.novelty = max(learner.novelty + doubt, 0.0)
+    shift = tracking.search(limits, learner, mine)
+    if shift >= 0 and not mine.on_trial and tracking.is_within_reach(mine, shift):
+        tracking.relocate(mine, shift, max(mine.mobility, tracking.RESTLESS))
+        learner.waiting = 0
+    elif shift >= 0 or learner.novelty > _REFUTED:
+        leader = leader if mine.on_trial else life.vacancy(bank)
+        born = bank.modules[leader]
+        life.revoke(bank)
+        if learner.novelty > _REFUTED:
+            _start_shape(limits, learner, born, latest.reward)
+        else:
+            copy_fit(bank.drafts[OLDER], born)
+            born.scale = mine.scale
+            tracking.relocate(born, shift, tracking.FIRST_MOBILITY)
+        life.install(bank, leader)
+    else:
+        life.keep_waiting(bank)
+        if not surprised or learner.waiting == _PATIENCE:
+            for index in range(learner.waiting if clear else 0):
+                teach(limits, learner, bank.examples[index], mine, learner.waiting > 2)
+            learner.waiting = 0
+    return leader
+
+
+@inner
+def _familiarity(example: Record, model: Record) -> float:
+    """From 0 where the model has had no example, towards 1."""
+    first, offset = place(example, model)
+    visits = spline.blend(model.visits, first, spline.taps(offset))
+    return visits / (1 + visits)
+
+
+@inner
+def teach(limits: Record, learner: Record, example: Record, model: Record, repeated: bool) -> None:
+    """`repeated` says that a surprise came more than once, and so is no glitch."""
+    appraise(limits, learner, example, model)
+    fitting.update_noise(learner, example, model)
+    if model.error**2 > _SURPRISE**2 * model.variance:
+        extent = spline.half_range(model.weights)
+        scale = max(model.scale, extent)
+        if not repeated and extent > _FLAT * scale and abs(model.error) > _CREDIBLE * scale:
+            return
+        _admit_detail(model, place(example, model)[0])
+        appraise(limits, learner, example, model)
+    _absorb(learner, example, model)
+
+
+@inner
+def _absorb(learner: Record, example: Record, model: Record) -> None:
+    noise = scatter(learner, example)
+    for knot in range(KNOTS):
+        model.visits[knot] += example.features[knot]
+    if model.doubt > fitting.INFORMATIVE * noise:
+        fitting.absorb_robustly(model, example, noise)
+
+
+@inner
+def _admit_detail(model: Record, first: int) -> None:
+    """The shape is rougher here than its prior said. Knots that are well visited stay firm."""
+    for step in range(-KNOTS // 8, KNOTS // 8):
+        knot, nearness = wrapped(first + 2 + step), math.exp(-abs(step + 0.5) / _DETAIL_WIDTH)
+        model.covariance[knot, knot] += (nearness * model.error / (1 + model.visits[knot])) ** 2
+
+
+@inner
+def _start_shape(limits: Record, learner: Record, model: Record, reward: float) -> None:
+    # Nothing says how a user scales the reward.
+    model.scale, model.mobility = max(reward_scale(limits), abs(reward)), tracking.FIRST_MOBILITY
+    spline.set_prior(model, spline.PRIOR, model.scale)
+    learner.novelty = 0.0
+    for shift in range(KNOTS):
+        learner.shifts[shift] = -EVIDENCE_FLOOR
+
+
+@inner
+def _fit_first(limits: Record, bank: Bank, slot: int) -> None:
+    """Fit the first model afresh to all its examples."""
+    learner = bank.learner
+    scale = max(1.0, abs(bank.examples[0].reward) / reward_scale(limits))
+    learner.misfit_gain = 0.0
+    fitting.choose_noise(_replay, bank, (limits, slot), scale**2 * learner.most_noise, (1.0,))
+    _replay(bank, (limits, slot))
+    learner.misfit_gain = 1.0
+    if learner.waiting == _FIRST_EXAMPLES:
+        learner.initial, learner.waiting = False, 0
+
+
+@inner
+def _replay(bank: Bank, given: tuple[Record, int]) -> float:
+    limits, learner, model, total = given[0], bank.learner, bank.modules[given[1]], 0.0
+    _start_shape(limits, learner, model, bank.examples[0].reward)
+    for index in range(learner.waiting):
+        example = bank.examples[index]
+        appraise(limits, learner, example, model)
+        total += responsibility.heavy_tailed(model.error, scatter(learner, example) + model.doubt)
+        _absorb(learner, example, model)
+    return total
+
+
+@kernel
+def _merge_twin(bank: Bank, leader: int) -> None:
+    """Give up a module that agrees with the leader wherever either is sure."""
+    mine, seen = bank.modules[leader], np.empty(KNOTS)
+    for index in range(len(bank.modules)):
+        other = bank.modules[index]
+        if not other.active or index == leader or abs(mine.weights[RATE]) > tracking.FIRST_MOBILITY:
+            continue
+        apart = other.weights[SHIFT] - mine.weights[SHIFT]
+        spline.unshift(other.weights, apart, seen)
+        alike, knots = True, round(apart / spline.SPACING)
+        for knot in range(KNOTS):
+            variance = mine.variances[knot] + other.variances[wrapped(knot - knots)]
+            allowed = (_TWINS * mine.size) ** 2 + _TWIN_DEVIATIONS**2 * variance
+            alike &= (mine.weights[knot] - seen[knot]) ** 2 < allowed
+        if alike:
+            newer = mine.visits.sum() < other.visits.sum()
+            life.merge(bank, index if newer else leader, leader if newer else index)
+            return

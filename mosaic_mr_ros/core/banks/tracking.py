@@ -1,0 +1,87 @@
+"""Finds and follows the goal of a reward module, which is the shift of its shape.
+
+A Kalman filter follows a goal that moves smoothly. Beside it, the same shape is scored at every
+whole shift, and a shift that predicts better shows that the goal has jumped or been lost.
+"""
+
+import math
+
+from mosaic_mr_ros.core.angles import wrap
+from mosaic_mr_ros.core.banks.bank import EVIDENCE_FLOOR, tolerance
+from mosaic_mr_ros.core.banks.life import MOST_PER_EXAMPLE
+from mosaic_mr_ros.core.banks.responsibility import heavy_tailed
+from mosaic_mr_ros.core.banks.reward import misfit
+from mosaic_mr_ros.core.jit import inner
+from mosaic_mr_ros.core.models import spline
+from mosaic_mr_ros.core.models.spline import KNOTS, LAG, RATE, SHIFT, SPACING, TERMS, wrapped
+from mosaic_mr_ros.core.state import Record
+
+RESTLESS = 0.15  # rad/s: the mobility of a goal that has just been seen to move
+FIRST_MOBILITY = 0.05
+_LEAST_MOBILITY = 0.003  # rad/s: 10° a minute
+_MOBILITY_TIME, _MOBILITY_GAIN = 1.5, 1.5  # s; the rate's mean square is overrated, so it can grow
+_TURNING_TIME = 1.0  # s in which the rate may change by the mobility
+_COASTING_TIME = 5.0  # s in which a rate fades when nothing shows it
+_FOUND = 4.0  # nats for a shift: one example if it was level with the leader, and else three
+_STEP_COST = 2.0  # nats for a shift to move by a knot between examples
+_NEAR = 3.5 * SPACING  # rad by which a resting goal may be found away, and be the same
+_LOST_TIME = 2.0  # s at its mobility that a moving one may be
+
+
+@inner
+def propagate(model: Record, dt: float) -> None:
+    """The filter's prediction: the goal moves at its rate, which changes at random."""
+    weights, covariance, kept = model.weights, model.covariance, math.exp(-dt / _COASTING_TIME)
+    square = model.mobility**2
+    square -= math.expm1(-dt / _MOBILITY_TIME) * (_MOBILITY_GAIN * weights[RATE] ** 2 - square)
+    model.mobility = max(math.sqrt(square), _LEAST_MOBILITY)
+    weights[SHIFT], weights[RATE] = wrap(weights[SHIFT] + dt * weights[RATE]), kept * weights[RATE]
+    for i in range(TERMS):
+        covariance[SHIFT, i] += dt * covariance[RATE, i]
+        covariance[RATE, i] *= kept
+    for i in range(TERMS):
+        covariance[i, SHIFT] += dt * covariance[i, RATE]
+        covariance[i, RATE] *= kept
+    covariance[RATE, RATE] += square * dt / _TURNING_TIME
+
+
+@inner
+def search(limits: Record, learner: Record, model: Record) -> int:
+    """Score every shift on the latest example, just appraised. The one that has won, or -1."""
+    latest, weights, shifts = learner.latest, model.weights, learner.shifts
+    first, offset = spline.locate(latest.angle - weights[LAG] * latest.velocity)
+    shares, slopes = spline.taps(offset), spline.slope_taps(offset)
+    shape = latest.reward - spline.speed_reward(limits, weights, latest.velocity)
+    own = model.log_likelihood
+    # Apart from the shape's, the variance is the leader's, so that a tie does not drift.
+    rest = tolerance(learner, latest) - latest.misfit
+    shifts[wrapped(round(weights[SHIFT] / SPACING))] = 0.0
+    before, winner, most = shifts[KNOTS - 1], -1, _FOUND
+    for shift in range(KNOTS):
+        knot, neighbour = first - shift, max(before, shifts[wrapped(shift + 1)])
+        before = shifts[shift]
+        variance = rest + misfit(learner, model, knot) + model.variances[wrapped(knot + 1)]
+        variance += (SPACING * spline.blend(weights, knot, slopes)) ** 2 / 12
+        gain = heavy_tailed(shape - spline.blend(weights, knot, shares), variance) - own
+        # Only an example that the leader missed speaks for another shift.
+        gain = min(gain, model.error**2 / model.variance)
+        gain = gain if gain < 1 else MOST_PER_EXAMPLE * gain / (gain + MOST_PER_EXAMPLE - 1)
+        shifts[shift] = max(max(before, neighbour - _STEP_COST) + gain, -EVIDENCE_FLOOR)
+        if shifts[shift] > most:
+            winner, most = shift, shifts[shift]
+    for shift in range(KNOTS if winner >= 0 else 0):
+        shifts[shift] = max(shifts[shift] - most, -EVIDENCE_FLOOR)
+    return winner
+
+
+@inner
+def is_within_reach(model: Record, shift: int) -> bool:
+    """Whether the goal may have moved there, and not jumped."""
+    return abs(wrap(shift * SPACING - model.weights[SHIFT])) < _NEAR + _LOST_TIME * model.mobility
+
+
+@inner
+def relocate(model: Record, shift: int, mobility: float) -> None:
+    model.weights[SHIFT], model.weights[RATE], model.mobility = wrap(shift * SPACING), 0.0, mobility
+    model.covariance[SHIFT, SHIFT] += SPACING**2
+    model.covariance[RATE, RATE] += mobility**2
