@@ -30,6 +30,7 @@ from mosaic_mr_ros.core.state import Array, Banks, Record, State, record
 _GAIN_TO_GO_ON, _GAIN_TO_ACT, _GAIN_TO_TRUST = 0.7, 0.3, 0.15
 _DRIVING_FRICTION = 0.02  # share of the predictions that noise may give it
 _MOTORLESS, _SURE, _MANY = 0.05, 0.98, 10  # share of the gain; responsibility; examples
+_RESTING_SLACK = 10.0  # times as far that models may move from the plan while the regulator acts
 _SHORTEST_DELAY = 1e-3  # s that are worth a prediction
 # Exploration stops where a pulse could not be undone: so many s ahead, at so many times the speed.
 _UNDO_TIME, _UNDO_SPEED = 0.1, 1.2
@@ -65,7 +66,7 @@ def tick(handle: Handle, fields: tuple[float, ...]) -> float:
 
     reward.learner.elapsed += sample.dt if learning and is_a_step(limits, sample.dt) else 0.0
     if reward_is_credible(limits, sample):
-        reward_bank.perceive(limits, reward, sample)
+        reward_bank.perceive(limits, reward, motion, sample)
         # After a jump the angle may be a glitch, so the reward is not learnt either.
         reward.learner.pending, motion.has_goal = not jumps(motion, sample), True
     if window.extend(limits, motion, sample):
@@ -147,11 +148,12 @@ def learn(handle: Handle) -> bool:
             life.review_trial(forward, leader, harmonic.gain_is_known(model, _GAIN_TO_TRUST))
             if _is_motorless(state.stall, model):
                 life.retire(forward, leader)
-    moved = reward_bank.publish(reward) | forward_learning.publish(forward)
+    wrong = review_plan(state, progress.uncounted)
+    slack = _RESTING_SLACK if state.planner.regulator.authority == 1 and not wrong else 1.0
+    moved = reward_bank.publish(reward, slack) | forward_learning.publish(forward, slack)
     if moved or counts != (_count(reward.modules), _count(forward.modules)):
         follow_models(state)
     count_usage(state.control, reward.modules, forward.modules, progress.uncounted)
-    review_plan(state, progress.uncounted)
     progress.uncounted = 0.0
     plan(state)
     return reward.learner.full + forward.learner.full + progress.full > full
@@ -178,7 +180,7 @@ def reset(handle: Handle) -> None:
     window.forget(state.intake)
     stall.restart(state.stall)
     undo.commit(state)
-    state.explorer.amplitude = 0.0
+    state.explorer.amplitude = state.planner.regulator.authority = 0.0
     life.interrupt(state.reward.learner)
     life.interrupt(state.forward.learner)
     forget_evidence(state.reward.modules, 0.0)

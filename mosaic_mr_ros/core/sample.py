@@ -75,6 +75,14 @@ def reward_is_credible(limits: Record, sample: Sample) -> bool:
 
 
 @inner
+def reward_velocity(last: Record, sample: Sample) -> float:
+    """The velocity at `reward_angle`, if that lies on the way from the state in an `INTAKE`."""
+    way, back = wrap(last.angle - sample.angle), wrap(sample.reward_angle - sample.angle)
+    age = min(max(back / way, 0.0), 1.0) if last.known and way else 0.0
+    return sample.velocity + age * (last.velocity - sample.velocity)
+
+
+@inner
 def is_a_step(limits: Record, dt: float) -> bool:
     return 0 < dt < max(_MAX_PERIODS * limits.period, _MAX_GAP)
 

@@ -139,7 +139,7 @@ def _fit_first(bank: Bank, slot: int) -> None:
 def _replay(bank: Bank, given: tuple[int, float, float]) -> float:
     model, total = bank.modules[given[0]], 0.0
     regression.set_prior(model, bank.learner.prior, 1.0)
-    harmonic.admit_fine_terms(model, given[1], given[2])
+    harmonic.admit_fine_terms(model.covariance, given[1], given[2])
     for index in range(bank.learner.waiting):
         example = bank.examples[index]
         noise = scatter(bank.learner, example)
@@ -215,7 +215,7 @@ def adopt(bank: Bank, slot: int, weights: Array) -> None:
     module.weights, module.samples, module.recalls, learner.initial = weights, 0.0, 1.0, False
     module.covariance = np.diag((_TRUST * size * learner.change) ** 2)
     module.covariance += (_TRUST / 2) ** 2 * np.outer(weights, weights)
-    harmonic.admit_fine_terms(module, size, weights[GAIN])
+    harmonic.admit_fine_terms(module.covariance, size, weights[GAIN])
     life.interrupt(learner)
     responsibility.occupy(bank.modules, slot)
 
@@ -249,7 +249,7 @@ def _vagueness(learner: Record, model: Record) -> float:
 
 
 @inner
-def publish(bank: Bank) -> bool:
+def publish(bank: Bank, slack: float) -> bool:
     """Hand the planner the weights of each module that has moved. True if any has."""
     learner, moved = bank.learner, False
     for module in bank.modules:
@@ -261,7 +261,7 @@ def publish(bank: Bank) -> bool:
         tolerance = min(
             max(_REPLAN_SHARE * _vagueness(learner, module), _REPLAN_LEAST), _REPLAN_MOST
         )
-        if math.sqrt(distance) > tolerance * magnitude(learner, module.weights):
+        if math.sqrt(distance) > slack * tolerance * magnitude(learner, module.weights):
             for i in range(TERMS):
                 module.planned[i] = module.weights[i]
             module.version += 1

@@ -14,32 +14,37 @@ from mosaic_mr_ros.core.banks.bank import (
     make_bank,
     model_layout,
 )
-from mosaic_mr_ros.core.banks.responsibility import update_responsibilities
+from mosaic_mr_ros.core.banks.responsibility import heavy_tailed, update_responsibilities
 from mosaic_mr_ros.core.jit import inner, kernel
 from mosaic_mr_ros.core.models import spline
 from mosaic_mr_ros.core.models.spline import KNOTS, LAG, RATE, SHIFT, SQUARE, TERMS, wrapped
-from mosaic_mr_ros.core.sample import Sample, reward_scale
+from mosaic_mr_ros.core.sample import Sample, reward_scale, reward_velocity
 from mosaic_mr_ros.core.state import Record
 
 _MOST_NOISE = 0.5  # deviation, as a share of the reward's scale
 _MISFIT = 0.003  # error too small to be called another context, as a share of the reward's size
-_CORNER = 0.2  # share of the shape's roughness by which a spline may miss it
-_CONFIDENCE = 1.5  # deviations that optimism adds to a shape
-_NOT_WORTH_A_LOOK = 0.05  # of the reward's size: less optimism is dropped, so that the rod rests
-_VISITED, _WIDE_GAP = 0.1, 24  # a knot's `visits`; knots from one at which the hope is greatest
-_REPLAN, _REPLAN_DEVIATIONS = 0.015, 1.0  # a knot's move, in sizes and in its own deviations
+_CORNER = 0.15  # share of the shape's roughness by which a spline may miss it
+_PLAIN, _INTRICATE = 0.1, 0.25  # errors in new places over what the prior allows for such a range
+_FLAT = 1e-3  # share of its scale by which a reward varies, below which nothing is known of it
+_VISITED = 0.1  # a knot's `visits`
+_NARROW_GAP, _WIDE_GAP = 3, 24  # knots from a visit at which doubt, and hope, are greatest
+_REPLAN, _REPLAN_NOISE = 0.015, 0.25  # a knot's move: in sizes, plus deviations of the noise
 
 _KNOTS = (float, KNOTS)
 _MODEL = model_layout(
     TERMS,
     scale=float,  # of its prior
     mobility=float,  # RMS rate of the goal, rad/s, which sets the process noise
-    variances=_KNOTS,  # of the shape; these three follow from the fit
+    missed=float,  # sums over new places: the squared error, and what a prior of scale 1 allows
+    allowed=float,
+    variances=_KNOTS,  # of the shape; these four follow from the fit
+    unknown=_KNOTS,  # variance of what it may hide where the rod has not been
     expected=(float, TERMS),  # the weights with optimism added and the shift taken out
     size=float,
 )
 _LEARNER = learner_layout(
     example_layout(TERMS, angle=float, velocity=float, reward=float),
+    mobility=float,  # of the mixture
     elapsed=float,  # s since the last reward
     shifts=_KNOTS,  # nats for the leader's shape at each whole shift, against the leader
 )
@@ -52,9 +57,10 @@ def make_reward_bank(limits: Record, cap: int) -> Bank:
 
 
 @inner
-def perceive(limits: Record, bank: Bank, sample: Sample) -> None:
+def perceive(limits: Record, bank: Bank, last: Record, sample: Sample) -> None:
+    """`last` is the `INTAKE` before this sample."""
     learner, latest = bank.learner, bank.learner.latest
-    latest.angle, latest.velocity = sample.reward_angle, sample.velocity
+    latest.angle, latest.velocity = sample.reward_angle, reward_velocity(last, sample)
     latest.reward, latest.moving = sample.reward, True
     learner.duration, learner.elapsed = learner.elapsed, 0.0
     for module in bank.modules:
@@ -87,6 +93,8 @@ def appraise(limits: Record, learner: Record, example: Record, model: Record) ->
     example.timing = (1e-3 * slope) ** 2 * (1 + example.velocity**2)
     example.misfit = misfit(learner, model, first)
     judge(learner, example, model)
+    model.variance += spline.blend(model.unknown, first, spline.taps(offset))
+    model.log_likelihood = heavy_tailed(model.error, model.variance)
 
 
 @inner
@@ -99,11 +107,12 @@ def misfit(learner: Record, model: Record, first: int) -> float:
 def mix(bank: Bank) -> None:
     """Update the responsibility-weighted model of equation B.6."""
     learner = bank.learner
-    learner.magnitude = 0.0
+    learner.magnitude = learner.mobility = 0.0
     for i in range(TERMS):
         learner.mixture[i] = 0.0
     for module in bank.modules:
         if module.active:
+            learner.mobility += module.responsibility * module.mobility
             learner.magnitude += module.responsibility * module.size
             for i in range(TERMS):
                 learner.mixture[i] += module.responsibility * module.expected[i]
@@ -113,8 +122,8 @@ def mix(bank: Bank) -> None:
 def expect(limits: Record, model: Record) -> None:
     """Bring up to date what follows from a fit.
 
-    Optimism has two parts. A shape is raised where it is uncertain. And while the reward has
-    varied less than its scale, the rest is hoped for in the gaps between the places visited.
+    Unless the shape has proved to be one plain hill, the gaps between the places visited may hold
+    anything. Optimism raises them, and most of all while the reward has hardly varied.
     """
     weights, hopeful, gap = model.weights, np.empty(KNOTS), float(_WIDE_GAP)
     for step in range(2 * KNOTS):
@@ -122,13 +131,15 @@ def expect(limits: Record, model: Record) -> None:
         hopeful[wrapped(step)] = gap
     for step in range(2 * KNOTS, 0, -1):
         gap = hopeful[wrapped(step)] = min(gap + 1, hopeful[wrapped(step)])
-    size = spline.size(limits, weights)
-    missing = max(reward_scale(limits) - 2.5 * spline.half_range(weights), 0.0)
+    extent, scale = spline.half_range(weights), reward_scale(limits)
+    intricacy = math.sqrt(max(model.missed, 0.0) / (model.allowed + 1e-9)) / (extent + 1e-12)
+    wonder = min(max((intricacy - _PLAIN) / (_INTRICATE - _PLAIN), extent < _FLAT * scale), 1.0)
+    missing = max(scale - 3 * extent, 0.0)
     for knot in range(KNOTS):
+        gap, far = hopeful[knot], hopeful[knot] / _WIDE_GAP
         model.variances[knot] = spline.shape_variance(model, knot)
-        doubt = _CONFIDENCE * math.sqrt(model.variances[knot]) - _NOT_WORTH_A_LOOK * size
-        hope = missing * math.sqrt(hopeful[knot] / _WIDE_GAP)
-        hopeful[knot] = weights[knot] + max(min(doubt, model.scale), hope)
+        model.unknown[knot] = (wonder * max(extent, missing) * min(gap / _NARROW_GAP, 1.0)) ** 2
+        hopeful[knot] = weights[knot] + wonder * max(4 * extent * far, missing * math.sqrt(far))
     spline.unshift(hopeful, weights[SHIFT], model.expected)
     for term in range(KNOTS, TERMS):
         model.expected[term] = weights[term] if term < LAG or term == RATE else 0.0
@@ -136,7 +147,7 @@ def expect(limits: Record, model: Record) -> None:
 
 
 @inner
-def publish(bank: Bank) -> bool:
+def publish(bank: Bank, slack: float) -> bool:
     """Hand the planner what each module expects, if that has moved. True if any has."""
     moved = False
     for module in bank.modules:
@@ -144,7 +155,7 @@ def publish(bank: Bank) -> bool:
         for i in range(LAG if module.active else 0):
             share = 1.0 if i < KNOTS else spline.USUAL_SPEED**2
             distance = max(distance, share * abs(module.expected[i] - module.planned[i]))
-        if distance > _REPLAN * module.size + _REPLAN_DEVIATIONS * math.sqrt(bank.learner.noise) / 4:
+        if distance > slack * _REPLAN * module.size + _REPLAN_NOISE * math.sqrt(bank.learner.noise):
             for i in range(TERMS):
                 module.planned[i] = module.expected[i]
             module.version += 1

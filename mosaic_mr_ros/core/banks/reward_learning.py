@@ -21,8 +21,9 @@ _FIRST_EXAMPLES = 10  # from which the first module takes the noise
 _SURPRISE = 3.0  # standard deviations from which an example waits
 _PATIENCE = 6  # examples that wait at most
 _REFUTED, _FORGIVEN = 10.0, 0.5  # surprises at familiar places that end a shape; less for each hit
-_DETAIL_WIDTH = 3.0  # knots over which a surprise in a new place makes the shape uncertain
+_MOST_SCALE = 20.0  # of a prior, over the shape's range: enough for a step
 _CREDIBLE, _FLAT = 3.0, 0.02  # times the scale: a lone surprise; a shape that sets no scale
+_NEW = 0.5  # familiarity below which a surprise speaks of the prior
 _TWINS, _TWIN_DEVIATIONS = 0.03, 2.0  # difference between two shapes that tells nothing, in sizes
 
 
@@ -71,7 +72,7 @@ def _learn(limits: Record, bank: Bank, leader: int) -> int:
             _start_shape(limits, learner, born, latest.reward)
         else:
             copy_fit(bank.drafts[OLDER], born)
-            born.scale = mine.scale
+            born.scale, born.missed, born.allowed = mine.scale, mine.missed, mine.allowed
             tracking.relocate(born, shift, tracking.FIRST_MOBILITY)
         life.install(bank, leader)
     else:
@@ -96,12 +97,17 @@ def teach(limits: Record, learner: Record, example: Record, model: Record, repea
     """`repeated` says that a surprise came more than once, and so is no glitch."""
     appraise(limits, learner, example, model)
     fitting.update_noise(learner, example, model)
-    if model.error**2 > _SURPRISE**2 * model.variance:
-        extent = spline.half_range(model.weights)
-        scale = max(model.scale, extent)
-        if not repeated and extent > _FLAT * scale and abs(model.error) > _CREDIBLE * scale:
-            return
-        _admit_detail(model, place(example, model)[0])
+    extent, square, noise = spline.half_range(model.weights), model.error**2, scatter(learner, example)
+    scale = max(reward_scale(limits), extent)
+    if not repeated and extent > _FLAT * scale and square > (_CREDIBLE * scale) ** 2:
+        return
+    if model.doubt > noise or (repeated and square > _SURPRISE**2 * model.variance):
+        model.missed += square - noise
+        model.allowed += model.doubt / model.scale**2
+    excess = square / (_SURPRISE**2 * (model.doubt + noise))
+    if excess > 1 and _familiarity(example, model) < _NEW:
+        room = _MOST_SCALE * max(extent, abs(model.error) / 2) / model.scale
+        _widen(model, max(min(math.sqrt(excess), room), 1.0))
         appraise(limits, learner, example, model)
     _absorb(learner, example, model)
 
@@ -116,11 +122,13 @@ def _absorb(learner: Record, example: Record, model: Record) -> None:
 
 
 @inner
-def _admit_detail(model: Record, first: int) -> None:
-    """The shape is rougher here than its prior said. Knots that are well visited stay firm."""
-    for step in range(-KNOTS // 8, KNOTS // 8):
-        knot, nearness = wrapped(first + 2 + step), math.exp(-abs(step + 0.5) / _DETAIL_WIDTH)
-        model.covariance[knot, knot] += (nearness * model.error / (1 + model.visits[knot])) ** 2
+def _widen(model: Record, factor: float) -> None:
+    """The prior's scale was too small. Exact examples would have left this under a larger one."""
+    model.scale *= factor
+    for i in range(spline.LAG):
+        for j in range(spline.TERMS):
+            model.covariance[i, j] *= factor
+            model.covariance[j, i] *= factor
 
 
 @inner
@@ -128,9 +136,9 @@ def _start_shape(limits: Record, learner: Record, model: Record, reward: float) 
     # Nothing says how a user scales the reward.
     model.scale, model.mobility = max(reward_scale(limits), abs(reward)), tracking.FIRST_MOBILITY
     spline.set_prior(model, spline.PRIOR, model.scale)
-    learner.novelty = 0.0
+    learner.novelty = model.missed = model.allowed = 0.0
     for shift in range(KNOTS):
-        learner.shifts[shift] = -EVIDENCE_FLOOR
+        learner.shifts[shift], model.unknown[shift] = -EVIDENCE_FLOOR, 0.0
 
 
 @inner

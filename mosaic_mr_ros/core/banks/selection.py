@@ -8,7 +8,7 @@ import numpy as np
 from mosaic_mr_ros.core.banks import responsibility
 from mosaic_mr_ros.core.banks.responsibility import BELIEF, NEGLIGIBLE
 from mosaic_mr_ros.core.jit import inner
-from mosaic_mr_ros.core.state import Array, Banks, layout
+from mosaic_mr_ros.core.state import Array, Banks, Record, layout
 
 NONE = -1
 _LEAST_SHARE = 1e-3  # of the usage prior, or an unused module could never be chosen
@@ -124,8 +124,14 @@ def dismiss(control: ControlBank, slot: int, heir: int) -> None:
 
 
 @inner
+def _is_gone(model: Record, partner: Record) -> bool:
+    """A model on trial has met only the present partner: any other knew its slot's last holder."""
+    return not model.active or (model.on_trial and partner.responsibility < NEGLIGIBLE)
+
+
+@inner
 def prune(control: ControlBank, reward: Array, forward: Array) -> None:
-    """After models change: dismiss the modules of retired ones, and undo stale merges."""
+    """After models change: dismiss the modules of retired or recycled ones, and undo stale merges."""
     for i in range(len(reward)):
         for j in range(len(forward)):
             k = control.assigned[i, j]
@@ -133,5 +139,5 @@ def prune(control: ControlBank, reward: Array, forward: Array) -> None:
                 continue
             if control.modules[k].reward != i or control.modules[k].forward != j:
                 control.assigned[i, j] = NONE
-            elif not (reward[i].active and forward[j].active):
+            elif _is_gone(reward[i], forward[j]) or _is_gone(forward[j], reward[i]):
                 dismiss(control, k, NONE)

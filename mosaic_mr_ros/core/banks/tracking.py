@@ -61,6 +61,7 @@ def search(limits: Record, learner: Record, model: Record) -> int:
         knot, neighbour = first - shift, max(before, shifts[wrapped(shift + 1)])
         before = shifts[shift]
         variance = rest + misfit(learner, model, knot) + model.variances[wrapped(knot + 1)]
+        variance += spline.blend(model.unknown, knot, shares)
         variance += (SPACING * spline.blend(weights, knot, slopes)) ** 2 / 12
         gain = heavy_tailed(shape - spline.blend(weights, knot, shares), variance) - own
         # Only an example that the leader missed speaks for another shift.

@@ -26,6 +26,7 @@ def _control(part: str, *fields: str) -> dict[str, str]:
     return {f"control.{field}": f"{part}.{field}" for field in fields}
 
 
+_SHAPE = ("visits", "scale", "mobility", "missed", "allowed")
 _COMMON = {
     **_each_bank("modules", "active", "covariance", "samples"),
     "reward.mean": "reward.modules.weights",
@@ -48,7 +49,7 @@ LEARNT = {
     "default": {
         **_COMMON,
         **_each_bank("modules", "on_trial", "recalls"),
-        **{f"reward.{f}": f"reward.modules.{f}" for f in ("visits", "scale", "mobility")},
+        **{f"reward.{f}": f"reward.modules.{f}" for f in _SHAPE},
         **_each_bank("learner", "noise", "misfit_gain", "jitter"),
         **_control("control.modules", "reward", "forward", "residual"),
         "control.assigned": "control.assigned",

@@ -3,6 +3,9 @@
 import re
 from typing import Any
 
+import numpy as np
+
+from mosaic_mr_ros.core.models import harmonic, spline
 from mosaic_mr_ros.core.state import Array
 
 _BANK = "(reward|forward)"
@@ -14,6 +17,10 @@ _LOCAL = {
     "forward": ("local-linear", 4),
     "governor": ("governor", 4),
 }
+_FORWARD: tuple[str, ...] = ("sin θ", "cos θ", "sin 2θ", "cos 2θ", "1", "ω", "sign ω", "u")
+_FORWARD += tuple(f"u{lag} − u" for lag in range(1, 5))
+# Two harmonics held for the whole circle: it counts as visited, with little detail left to learn.
+_VISITS, _DETAIL = 0.5, 0.02
 # The fields of these records were stored as arrays of one.
 _LONE = re.compile(
     r"\b(lattice|random|learner|progress|motion|conduct|caution|planner|step|schedule)\."
@@ -86,5 +93,44 @@ def from_format_1(
         arrays[f"{bank}.mean"] = arrays[f"{bank}.mean"][..., :terms]
         arrays[f"{bank}.covariance"] = arrays[f"{bank}.covariance"][..., :terms, :terms]
     names = {bank: name for bank, (name, _) in bases.items()}
-    mechanism = [{"name": header["joint"]}]
-    return {**header, "mechanism": mechanism, "bases": names, "release": None}, arrays
+    header = {**header, "mechanism": [{"name": header["joint"]}], "bases": names, "release": None}
+    if bases is _HARMONIC:
+        _widen_forward(arrays)
+        _spline_rewards(arrays, header["settings"]["max_speed"])
+        names["reward"] = spline.BASIS.name
+        header["release"] = "format 1"  # whose run cannot go on exactly on other bases
+    return header, arrays
+
+
+def _project(arrays: dict[str, Array], bank: str, matrix: Array) -> None:
+    arrays[f"{bank}.mean"] = arrays[f"{bank}.mean"] @ matrix.T
+    arrays[f"{bank}.covariance"] = matrix @ arrays[f"{bank}.covariance"] @ matrix.T
+    arrays[f"{bank}.recalls"] = arrays[f"{bank}.active"].astype(float)
+
+
+def _widen_forward(arrays: dict[str, Array]) -> None:
+    """The same models, with fine terms that are still to be learnt."""
+    names = [term.name for term in harmonic.BASIS.terms]
+    _project(arrays, "forward", np.eye(len(names))[:, [names.index(name) for name in _FORWARD]])
+    for mean, covariance in zip(arrays["forward.mean"], arrays["forward.covariance"], strict=True):
+        size = np.linalg.norm(mean * harmonic.BASIS.column("typical"))
+        harmonic.admit_fine_terms(covariance, size, mean[harmonic.GAIN])
+
+
+def _spline_rewards(arrays: dict[str, Array], max_speed: float) -> None:
+    """From sin θ, cos θ, sin 2θ, cos 2θ, 1, ω sin θ, ω cos θ and ω²."""
+    sin, cos, *_, speed_sin, speed_cos, _ = arrays["reward.mean"].T
+    angles, matrix = np.arange(spline.KNOTS) * spline.SPACING, np.zeros((spline.TERMS, 8))
+    for column, (order, wave) in enumerate((k, f) for k in (1, 2) for f in (np.sin, np.cos)):
+        smoothing = (2 + np.cos(order * spline.SPACING)) / 3  # of a harmonic by the spline
+        matrix[: spline.KNOTS, column] = wave(order * angles) / smoothing
+    matrix[: spline.KNOTS, 4] = matrix[spline.SQUARE, 7] = 1.0
+    _project(arrays, "reward", matrix)
+    mean, size = arrays["reward.mean"], np.hypot(sin, cos) + 1e-12
+    # The two terms in speed and angle stood for a reward that is late.
+    mean[:, spline.LAG] = (speed_sin * cos - speed_cos * sin) / (size**2 * max_speed)
+    arrays["reward.scale"] = scale = _DETAIL * size
+    arrays["reward.covariance"] += scale[:, None, None] ** 2 * spline.PRIOR
+    arrays["reward.visits"] = np.full(mean.shape, _VISITS)
+    for field in ("mobility", "missed", "allowed"):
+        arrays[f"reward.{field}"] = np.zeros(len(mean))

@@ -16,6 +16,7 @@ _MARGIN = 0.15  # share of the speeds and of the travel in which the limit is fe
 _WIDEST_MARGIN = 0.3  # rad
 _GUARD_FORESIGHT = 0.05  # s by which the guard looks ahead
 _WALL = 15.0  # penalty at a limit, in sizes of the reward
+_LEAST_COST = 0.02  # at the limit, in half sizes of the reward: free torque would chatter
 _PROBE = 0.7  # share of the limit at which a step is tried, either way
 # Of a motor far too strong for its rod, a step tries and uses only what gives these shares of the
 # lattice's speeds.
@@ -113,10 +114,11 @@ def outcome(problem: Problem, move: Transition, share: float) -> tuple[float, fl
         halfway = move.halfway_angle + share * move.angle_slope / 4
         speed = move.halfway_velocity + share * move.velocity_slope / 2
         excess += trespass(limits, problem.lattice.span, halfway, speed)
+    cost = max(limits.torque_cost, _LEAST_COST * problem.reward_size / limits.torque_limit**2)
     rate = (
         move.reward
         + share * move.reward_slope
-        - 0.5 * limits.torque_cost * torque**2
+        - 0.5 * cost * torque**2
         - _WALL * problem.reward_size * excess / problem.parts
     )
     return angle, velocity, rate * problem.step

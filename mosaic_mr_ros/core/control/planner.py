@@ -41,8 +41,8 @@ _SPAN_CHANGE, _STEP_CHANGE = 0.2, 0.25  # relative changes that are worth planni
 
 _TABULATE, _IMPROVE, _EVALUATE = range(3)  # evaluation sweeps count on from there
 _SWEEPS = 24
-_ROW_COSTS = (80, 90, 1)  # of each phase, in rows of evaluation
-_WORK_PER_SECOND, _LONGEST_SLICE = 160_000, 0.05  # about a tenth of a core; s of that at once
+_ROW_COSTS = (100, 95, 1)  # of each phase, in rows of evaluation
+_WORK_PER_SECOND, _LONGEST_SLICE = 150_000, 0.05  # about a tenth of a core; s of that at once
 _SETTLED = 0.002  # Bellman error per second, in sizes of the reward
 _PEAK_ERROR = 20  # times that at one centre: a few false values are enough to park the rod there
 _MAX_CYCLES = 40  # for a policy that never settles
@@ -124,20 +124,21 @@ def follow_models(state: State) -> None:
 
 
 @inner
-def review_plan(state: State, dt: float) -> None:
+def review_plan(state: State, dt: float) -> bool:
     """Plan again for the present pair when its finished plan shows a lasting TD error."""
     reward, forward, progress = state.reward.modules, state.forward.modules, state.planner.progress
     i, j = most_responsible(reward), most_responsible(forward)
     k = state.control.assigned[i, j] if i >= 0 and j >= 0 else NONE
     if k == NONE or not _is_done(state, k):
         progress.surprise = 0.0
-        return
+        return False
     module, wrong = state.control.modules[k], _WRONG * state.reward.learner.magnitude
     # Bounded, or the few ticks of a change of context would be enough.
     error = min(max(abs(module.td_error) - module.residual, 0.0), 2 * wrong)
     progress.surprise += dt / _WRONG_TIME * (error - progress.surprise)
     if progress.surprise > wrong:
         state.planner.plans[k].reward_version, progress.idle = NONE, False
+    return progress.surprise > wrong
 
 
 @inner
@@ -217,7 +218,9 @@ def _next_job(state: State) -> int:
     for k in range(len(control.modules)):
         if control.modules[k].active and not _is_done(state, k):
             return k
-    slot = free_slot(control.modules)
+    # Among contexts that keep coming, most pairs are never met.
+    crowded = state.reward.learner.full or state.forward.learner.full
+    slot = NONE if crowded else free_slot(control.modules)
     for i in range(len(reward)):
         for j in range(len(forward)):
             exists = reward[i].active and forward[j].active

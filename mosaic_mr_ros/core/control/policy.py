@@ -14,7 +14,7 @@ from mosaic_mr_ros.core.control.lookahead import (
     pose,
     transition,
 )
-from mosaic_mr_ros.core.control.regulator import best_rest, regulate
+from mosaic_mr_ros.core.control.regulator import best_rest, probe, regulate
 from mosaic_mr_ros.core.jit import inner
 from mosaic_mr_ros.core.models.spline import RATE
 from mosaic_mr_ros.core.state import State
@@ -51,12 +51,15 @@ def choose(state: State, angle: float, velocity: float, push: float, learning: b
     forward, k = state.forward.learner.mixture, most_responsible(state.control.modules)
     rest = best_rest(limits, reward.mixture, forward, angle)
     # A frozen agent's goal stands still, whatever rate it last had.
-    given = angle, velocity, reward.mixture[RATE] * learning, planner.regulator.disturbance
+    offset, rate = probe(limits, planner.regulator, reward.mobility * learning)
+    rate += reward.mixture[RATE] * learning
+    given = angle, velocity, offset, rate, planner.regulator.disturbance
     share, authority = regulate(limits, reward.mixture, forward, rest, given)
     # A weak motor may earn more by swinging through a goal than by resting short of it.
     promised = value(planner.lattice, planner.values, max(k, 0), rest.angle, 0.0) / HORIZON
     if k < 0 or promised > rest.worth + _RESTLESS * reward.magnitude:
         authority = 0.0
+    planner.regulator.authority = authority
     if authority == 1:
         return share
     return authority * share + (1 - authority) * weighted_greedy(state, angle, velocity, push)

@@ -24,7 +24,15 @@ _INSIDE, _OUTSIDE = 0.17, 0.35  # rad from rest: full authority, and none
 _DISTURBANCE_TIME = 0.6  # s: slower than the feedback, and quicker than a load drifts
 _MOST_DISTURBANCE = 0.15  # share of the limit: more is another context, or a hand
 
-REGULATOR = layout(disturbance=float)  # acceleration that the forward models miss, rad/s²
+# At a peak the reward does not show which way its goal has gone, so a moving one is probed.
+_PROBE_RATE, _WIDEST_PROBE = 3.5, 0.05  # rad/s; rad
+_PROBE_TIME, _SETTLED = 1.2, 0.008  # s of the goal's mobility, beyond so many rad/s
+
+REGULATOR = layout(
+    disturbance=float,  # acceleration that the forward models miss, rad/s²
+    authority=float,  # at the last tick
+    phase=float,  # of the probe
+)
 
 
 class Rest(NamedTuple):
@@ -88,6 +96,14 @@ def observe(regulator: Record, learner: Record) -> None:
 
 
 @inner
+def probe(limits: Record, regulator: Record, mobility: float) -> tuple[float, float]:
+    """The angle and velocity to add to the resting state."""
+    amplitude = min(_PROBE_TIME * max(mobility - _SETTLED, 0.0), _WIDEST_PROBE)
+    regulator.phase = wrap(regulator.phase + _PROBE_RATE * limits.period) if amplitude else 0.0
+    return amplitude * math.sin(regulator.phase), amplitude * _PROBE_RATE * math.cos(regulator.phase)
+
+
+@inner
 def _gains(limits: Record, reward: Array, forward: Array, rest: Rest) -> tuple[float, float, float]:
     """The bandwidth, and the acceleration for an error of angle and for one of speed.
 
@@ -119,14 +135,14 @@ def regulate(
     reward: Array,
     forward: Array,
     rest: Rest,
-    given: tuple[float, float, float, float],
+    given: tuple[float, ...],
 ) -> tuple[float, float]:
     """The share of the limit that holds `rest`, and how far to trust it, from 0 to 1.
 
-    `given` is the angle, the velocity, the goal's rate and the disturbance.
+    `given` is the angle, the velocity, the wanted offset from rest and rate, and the disturbance.
     """
-    angle, velocity, rate, disturbance = given
-    error, excess = angle - rest.angle, velocity - rate
+    angle, velocity, offset, rate, disturbance = given
+    error, excess = angle - rest.angle - offset, velocity - rate
     if not (abs(error) < _OUTSIDE and rest.worth > -math.inf):
         return 0.0, 0.0
     bandwidth, stiffness, by_speed = _gains(limits, reward, forward, rest)

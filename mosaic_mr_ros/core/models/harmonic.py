@@ -74,11 +74,11 @@ _FINE = _fine_priors()
 
 
 @inner
-def admit_fine_terms(model: Record, magnitude: float, gain: float) -> None:
+def admit_fine_terms(covariance: Array, magnitude: float, gain: float) -> None:
     """Add their prior, which can be scaled only once the plain terms are roughly known."""
     for i in range(TERMS):
         for j in range(TERMS):
-            model.covariance[i, j] += magnitude**2 * _FINE[0, i, j] + gain**2 * _FINE[1, i, j]
+            covariance[i, j] += magnitude**2 * _FINE[0, i, j] + gain**2 * _FINE[1, i, j]
 
 
 @hot

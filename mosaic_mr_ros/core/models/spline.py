@@ -137,9 +137,9 @@ def size(limits: Record, weights: Array) -> float:
 
 @hot
 def roughness(weights: Array, first: int) -> float:
-    """The largest second difference of four knots. The spline misses a corner by a part of it."""
+    """The largest second difference at an angle. The spline misses a corner by a part of it."""
     largest = 0.0
-    for knot in range(first, first + 4):
+    for knot in (first + 1, first + 2):
         bend = weights[wrapped(knot - 1)] - 2 * weights[wrapped(knot)] + weights[wrapped(knot + 1)]
         largest = max(largest, abs(bend))
     return largest
