@@ -138,7 +138,6 @@ def learn(handle: Handle) -> bool:
     full = reward.learner.full + forward.learner.full + progress.full
     counts = _count(reward.modules), _count(forward.modules)
     reward_learning.learn_example(state.limits, reward)
-    life.review_trial(reward, most_responsible(reward.modules), True)
     if not state.limits.partnered:
         forward_learning.learn_example(forward)
         leader = most_responsible(forward.modules)

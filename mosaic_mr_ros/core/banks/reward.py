@@ -23,11 +23,12 @@ from mosaic_mr_ros.core.state import Record
 
 _MOST_NOISE = 0.5  # deviation, as a share of the reward's scale
 _MISFIT = 0.003  # error too small to be called another context, as a share of the reward's size
-_CORNER = 0.15  # share of the shape's roughness by which a spline may miss it
+_CORNER = 0.3  # share of the shape's roughness by which a spline may miss it
 _PLAIN, _INTRICATE = 0.1, 0.25  # errors in new places over what the prior allows for such a range
 _FLAT = 1e-3  # share of its scale by which a reward varies, below which nothing is known of it
+_SURVEYED = KNOTS // 8  # knots that must be visited before a shape can count as plain
 _VISITED = 0.1  # a knot's `visits`
-_NARROW_GAP, _WIDE_GAP = 3, 24  # knots from a visit at which doubt, and hope, are greatest
+_NARROW_GAP, _WIDE_GAP = 2, 24  # knots from a visit at which doubt, and hope, are greatest
 _REPLAN, _REPLAN_NOISE = 0.015, 0.25  # a knot's move: in sizes, plus deviations of the noise
 
 _KNOTS = (float, KNOTS)
@@ -37,14 +38,16 @@ _MODEL = model_layout(
     mobility=float,  # RMS rate of the goal, rad/s, which sets the process noise
     missed=float,  # sums over new places: the squared error, and what a prior of scale 1 allows
     allowed=float,
-    variances=_KNOTS,  # of the shape; these four follow from the fit
+    variances=_KNOTS,  # of the shape; these five follow from the fit
+    corners=_KNOTS,  # variance by which a spline may miss it
     unknown=_KNOTS,  # variance of what it may hide where the rod has not been
     expected=(float, TERMS),  # the weights with optimism added and the shift taken out
     size=float,
 )
 _LEARNER = learner_layout(
-    example_layout(TERMS, angle=float, velocity=float, reward=float),
+    example_layout(TERMS, angle=float, velocity=float, reward=float, corner=float),
     mobility=float,  # of the mixture
+    confirmed=bool,  # the newest module has predicted more than its lowest reward
     elapsed=float,  # s since the last reward
     shifts=_KNOTS,  # nats for the leader's shape at each whole shift, against the leader
 )
@@ -82,7 +85,8 @@ def appraise(limits: Record, learner: Record, example: Record, model: Record) ->
     weights, features, (first, offset) = model.weights, example.features, place(example, model)
     for i in range(KNOTS):
         features[i] = 0.0
-    for tap, share in enumerate(spline.taps(offset)):
+    shares = spline.taps(offset)
+    for tap, share in enumerate(shares):
         features[wrapped(first + tap)] = share
     for term, feature in enumerate(spline.speed_features(limits, example.velocity)):
         features[SQUARE + term] = feature
@@ -91,16 +95,11 @@ def appraise(limits: Record, learner: Record, example: Record, model: Record) ->
     example.target = example.reward + features[LAG] * weights[LAG] - slope * weights[SHIFT]
     # The angle's own error counts as that of a timing, at 1 rad/s.
     example.timing = (1e-3 * slope) ** 2 * (1 + example.velocity**2)
-    example.misfit = misfit(learner, model, first)
+    example.misfit = (_MISFIT * learner.magnitude) ** 2
+    example.corner = spline.blend(model.corners, first, shares)
     judge(learner, example, model)
-    model.variance += spline.blend(model.unknown, first, spline.taps(offset))
+    model.variance += example.corner + spline.blend(model.unknown, first, shares)
     model.log_likelihood = heavy_tailed(model.error, model.variance)
-
-
-@inner
-def misfit(learner: Record, model: Record, first: int) -> float:
-    corner = _CORNER * spline.roughness(model.weights, first)
-    return (_MISFIT * learner.magnitude) ** 2 + corner**2
 
 
 @inner
@@ -129,15 +128,20 @@ def expect(limits: Record, model: Record) -> None:
     for step in range(2 * KNOTS):
         gap = 0.0 if model.visits[wrapped(step)] > _VISITED else min(gap + 1, _WIDE_GAP)
         hopeful[wrapped(step)] = gap
+    visited = 0
+    for knot in range(KNOTS):
+        visited += hopeful[knot] == 0
     for step in range(2 * KNOTS, 0, -1):
         gap = hopeful[wrapped(step)] = min(gap + 1, hopeful[wrapped(step)])
     extent, scale = spline.half_range(weights), reward_scale(limits)
     intricacy = math.sqrt(max(model.missed, 0.0) / (model.allowed + 1e-9)) / (extent + 1e-12)
-    wonder = min(max((intricacy - _PLAIN) / (_INTRICATE - _PLAIN), extent < _FLAT * scale), 1.0)
+    unproven = extent < _FLAT * scale or visited < _SURVEYED
+    wonder = min(max((intricacy - _PLAIN) / (_INTRICATE - _PLAIN), unproven), 1.0)
     missing = max(scale - 3 * extent, 0.0)
     for knot in range(KNOTS):
         gap, far = hopeful[knot], hopeful[knot] / _WIDE_GAP
         model.variances[knot] = spline.shape_variance(model, knot)
+        model.corners[knot] = (_CORNER * spline.roughness(weights, knot)) ** 2
         model.unknown[knot] = (wonder * max(extent, missing) * min(gap / _NARROW_GAP, 1.0)) ** 2
         hopeful[knot] = weights[knot] + wonder * max(4 * extent * far, missing * math.sqrt(far))
     spline.unshift(hopeful, weights[SHIFT], model.expected)

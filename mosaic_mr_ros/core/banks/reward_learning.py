@@ -24,12 +24,13 @@ _REFUTED, _FORGIVEN = 10.0, 0.5  # surprises at familiar places that end a shape
 _MOST_SCALE = 20.0  # of a prior, over the shape's range: enough for a step
 _CREDIBLE, _FLAT = 3.0, 0.02  # times the scale: a lone surprise; a shape that sets no scale
 _NEW = 0.5  # familiarity below which a surprise speaks of the prior
+_TELLING = 0.1  # share of its range above the lowest, from which a reward confirms a goal
 _TWINS, _TWIN_DEVIATIONS = 0.03, 2.0  # difference between two shapes that tells nothing, in sizes
 
 
 @inner
 def learn_example(limits: Record, bank: Bank) -> None:
-    modules, learner, latest = bank.modules, bank.learner, bank.learner.latest
+    modules, learner = bank.modules, bank.learner
     if not learner.pending:
         return
     learner.pending = False
@@ -45,8 +46,9 @@ def learn_example(limits: Record, bank: Bank) -> None:
     for slot in (leader, before):
         if slot >= 0 and (slot == leader or before != learner.leader):
             expect(limits, modules[slot])
-    if not (learner.waiting or modules[leader].on_trial or latest.velocity == 0):
+    if not (learner.waiting or modules[leader].on_trial):
         _merge_twin(bank, leader)
+    life.review_trial(bank, leader, learner.confirmed and not learner.initial)
 
 
 @inner
@@ -60,6 +62,10 @@ def _learn(limits: Record, bank: Bank, leader: int) -> int:
     surprised = mine.error**2 > _SURPRISE**2 * mine.variance
     doubt = _familiarity(latest, mine) if surprised else -_FORGIVEN
     learner.novelty = max(learner.novelty + doubt, 0.0)
+    # Where a reward is flat, every shift predicts it.
+    height = latest.reward - spline.speed_reward(limits, mine.weights, latest.velocity)
+    low, high = spline.bounds(mine.weights)
+    learner.confirmed |= not surprised and height >= low + _TELLING * (high - low)
     shift = tracking.search(limits, learner, mine)
     if shift >= 0 and not mine.on_trial and tracking.is_within_reach(mine, shift):
         tracking.relocate(mine, shift, max(mine.mobility, tracking.RESTLESS))
@@ -75,6 +81,7 @@ def _learn(limits: Record, bank: Bank, leader: int) -> int:
             born.scale, born.missed, born.allowed = mine.scale, mine.missed, mine.allowed
             tracking.relocate(born, shift, tracking.FIRST_MOBILITY)
         life.install(bank, leader)
+        learner.confirmed = False
     else:
         life.keep_waiting(bank)
         if not surprised or learner.waiting == _PATIENCE:
@@ -96,8 +103,10 @@ def _familiarity(example: Record, model: Record) -> float:
 def teach(limits: Record, learner: Record, example: Record, model: Record, repeated: bool) -> None:
     """`repeated` says that a surprise came more than once, and so is no glitch."""
     appraise(limits, learner, example, model)
-    fitting.update_noise(learner, example, model)
-    extent, square, noise = spline.half_range(model.weights), model.error**2, scatter(learner, example)
+    extent, square = spline.half_range(model.weights), model.error**2
+    if example.corner < scatter(learner, example) or square < learner.noise:
+        fitting.update_noise(learner, example, model)
+    noise = scatter(learner, example) + example.corner
     scale = max(reward_scale(limits), extent)
     if not repeated and extent > _FLAT * scale and square > (_CREDIBLE * scale) ** 2:
         return
@@ -114,7 +123,7 @@ def teach(limits: Record, learner: Record, example: Record, model: Record, repea
 
 @inner
 def _absorb(learner: Record, example: Record, model: Record) -> None:
-    noise = scatter(learner, example)
+    noise = scatter(learner, example) + example.corner
     for knot in range(KNOTS):
         model.visits[knot] += example.features[knot]
     if model.doubt > fitting.INFORMATIVE * noise:
@@ -139,6 +148,7 @@ def _start_shape(limits: Record, learner: Record, model: Record, reward: float) 
     learner.novelty = model.missed = model.allowed = 0.0
     for shift in range(KNOTS):
         learner.shifts[shift], model.unknown[shift] = -EVIDENCE_FLOOR, 0.0
+        model.corners[shift] = 0.0
 
 
 @inner
@@ -151,7 +161,7 @@ def _fit_first(limits: Record, bank: Bank, slot: int) -> None:
     _replay(bank, (limits, slot))
     learner.misfit_gain = 1.0
     if learner.waiting == _FIRST_EXAMPLES:
-        learner.initial, learner.waiting = False, 0
+        learner.initial, learner.waiting, bank.modules[slot].on_trial = False, 0, False
 
 
 @inner

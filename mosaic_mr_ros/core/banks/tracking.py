@@ -10,7 +10,6 @@ from mosaic_mr_ros.core.angles import wrap
 from mosaic_mr_ros.core.banks.bank import EVIDENCE_FLOOR, tolerance
 from mosaic_mr_ros.core.banks.life import MOST_PER_EXAMPLE
 from mosaic_mr_ros.core.banks.responsibility import heavy_tailed
-from mosaic_mr_ros.core.banks.reward import misfit
 from mosaic_mr_ros.core.jit import inner
 from mosaic_mr_ros.core.models import spline
 from mosaic_mr_ros.core.models.spline import KNOTS, LAG, RATE, SHIFT, SPACING, TERMS, wrapped
@@ -54,13 +53,13 @@ def search(limits: Record, learner: Record, model: Record) -> int:
     shape = latest.reward - spline.speed_reward(limits, weights, latest.velocity)
     own = model.log_likelihood
     # Apart from the shape's, the variance is the leader's, so that a tie does not drift.
-    rest = tolerance(learner, latest) - latest.misfit
+    rest = tolerance(learner, latest)
     shifts[wrapped(round(weights[SHIFT] / SPACING))] = 0.0
     before, winner, most = shifts[KNOTS - 1], -1, _FOUND
     for shift in range(KNOTS):
         knot, neighbour = first - shift, max(before, shifts[wrapped(shift + 1)])
         before = shifts[shift]
-        variance = rest + misfit(learner, model, knot) + model.variances[wrapped(knot + 1)]
+        variance = rest + model.variances[wrapped(knot + 1)] + model.corners[wrapped(knot + 1)]
         variance += spline.blend(model.unknown, knot, shares)
         variance += (SPACING * spline.blend(weights, knot, slopes)) ** 2 / 12
         gain = heavy_tailed(shape - spline.blend(weights, knot, shares), variance) - own

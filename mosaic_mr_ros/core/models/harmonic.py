@@ -38,7 +38,7 @@ BASIS = Basis(
         Term("cos 2θ", 0.01, 0.02, 1),
         *(Term(f"{f} {k}θ", typical=1) for k in range(3, HARMONICS + 1) for f in ("sin", "cos")),
         Term("1", 0.02, 0.1, 1),
-        Term("ω", 0.1, 0.3, 0.4, speeds=1),
+        Term("ω", 0.4, 0.3, 0.4, speeds=1),
         # Doubted, since a plan would creep along on friction that is only noise.
         Term("sign ω", 0.007, 0.02, 1),
         Term("ω |ω|", 0, 0.05, 0.2, speeds=2),

@@ -119,10 +119,16 @@ def resting_rewards(limits: Record, weights: Array, angles: Array) -> Array:
 
 
 @inner
-def half_range(weights: Array) -> float:
+def bounds(weights: Array) -> tuple[float, float]:
     low, high = math.inf, -math.inf
     for knot in range(KNOTS):
         low, high = min(low, weights[knot]), max(high, weights[knot])
+    return low, high
+
+
+@inner
+def half_range(weights: Array) -> float:
+    low, high = bounds(weights)
     return (high - low) / 2
 
 
@@ -136,10 +142,10 @@ def size(limits: Record, weights: Array) -> float:
 
 
 @hot
-def roughness(weights: Array, first: int) -> float:
-    """The largest second difference at an angle. The spline misses a corner by a part of it."""
+def roughness(weights: Array, middle: int) -> float:
+    """The largest second difference around a knot. The spline misses a corner by a part of it."""
     largest = 0.0
-    for knot in (first + 1, first + 2):
+    for knot in range(middle - 1, middle + 2):
         bend = weights[wrapped(knot - 1)] - 2 * weights[wrapped(knot)] + weights[wrapped(knot + 1)]
         largest = max(largest, abs(bend))
     return largest
