@@ -23,7 +23,7 @@ from mosaic_mr_ros.core.state import Record
 
 _MOST_NOISE = 0.5  # deviation, as a share of the reward's scale
 _MISFIT = 0.003  # error too small to be called another context, as a share of the reward's size
-_CORNER = 0.3  # share of the shape's roughness by which a spline may miss it
+_CORNER = 0.5  # share of the shape's roughness by which a spline may miss it
 _PLAIN, _INTRICATE = 0.1, 0.25  # errors in new places over what the prior allows for such a range
 _FLAT = 1e-3  # share of its scale by which a reward varies, below which nothing is known of it
 _SURVEYED = KNOTS // 8  # knots that must be visited before a shape can count as plain
@@ -42,7 +42,7 @@ _MODEL = model_layout(
     corners=_KNOTS,  # variance by which a spline may miss it
     unknown=_KNOTS,  # variance of what it may hide where the rod has not been
     expected=(float, TERMS),  # the weights with optimism added and the shift taken out
-    size=float,
+    magnitude=float,
 )
 _LEARNER = learner_layout(
     example_layout(TERMS, angle=float, velocity=float, reward=float, corner=float),
@@ -112,7 +112,7 @@ def mix(bank: Bank) -> None:
     for module in bank.modules:
         if module.active:
             learner.mobility += module.responsibility * module.mobility
-            learner.magnitude += module.responsibility * module.size
+            learner.magnitude += module.responsibility * module.magnitude
             for i in range(TERMS):
                 learner.mixture[i] += module.responsibility * module.expected[i]
 
@@ -142,12 +142,13 @@ def expect(limits: Record, model: Record) -> None:
         gap, far = hopeful[knot], hopeful[knot] / _WIDE_GAP
         model.variances[knot] = spline.shape_variance(model, knot)
         model.corners[knot] = (_CORNER * spline.roughness(weights, knot)) ** 2
-        model.unknown[knot] = (wonder * max(extent, missing) * min(gap / _NARROW_GAP, 1.0)) ** 2
-        hopeful[knot] = weights[knot] + wonder * max(4 * extent * far, missing * math.sqrt(far))
+        model.unknown[knot] = (wonder * max(2 * extent, missing) * min(gap / _NARROW_GAP, 1.0)) ** 2
+        hope = wonder * max(4 * extent * far, missing * math.sqrt(far))
+        hopeful[knot] = spline.without_ringing(weights, knot, extent) + hope
     spline.unshift(hopeful, weights[SHIFT], model.expected)
     for term in range(KNOTS, TERMS):
         model.expected[term] = weights[term] if term < LAG or term == RATE else 0.0
-    model.size = spline.size(limits, model.expected)
+    model.magnitude = spline.size(limits, model.expected)
 
 
 @inner
@@ -159,7 +160,7 @@ def publish(bank: Bank, slack: float) -> bool:
         for i in range(LAG if module.active else 0):
             share = 1.0 if i < KNOTS else spline.USUAL_SPEED**2
             distance = max(distance, share * abs(module.expected[i] - module.planned[i]))
-        if distance > slack * _REPLAN * module.size + _REPLAN_NOISE * math.sqrt(bank.learner.noise):
+        if distance > slack * _REPLAN * module.magnitude + _REPLAN_NOISE * math.sqrt(bank.learner.noise):
             for i in range(TERMS):
                 module.planned[i] = module.expected[i]
             module.version += 1

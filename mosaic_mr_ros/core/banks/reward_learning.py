@@ -143,8 +143,9 @@ def _widen(model: Record, factor: float) -> None:
 @inner
 def _start_shape(limits: Record, learner: Record, model: Record, reward: float) -> None:
     # Nothing says how a user scales the reward.
-    model.scale, model.mobility = max(reward_scale(limits), abs(reward)), tracking.FIRST_MOBILITY
+    model.scale, model.mobility = max(reward_scale(limits), abs(reward)), tracking.RESTLESS
     spline.set_prior(model, spline.PRIOR, model.scale)
+    model.covariance[RATE, RATE] = model.mobility**2
     learner.novelty = model.missed = model.allowed = 0.0
     for shift in range(KNOTS):
         learner.shifts[shift], model.unknown[shift] = -EVIDENCE_FLOOR, 0.0
@@ -189,7 +190,7 @@ def _merge_twin(bank: Bank, leader: int) -> None:
         alike, knots = True, round(apart / spline.SPACING)
         for knot in range(KNOTS):
             variance = mine.variances[knot] + other.variances[wrapped(knot - knots)]
-            allowed = (_TWINS * mine.size) ** 2 + _TWIN_DEVIATIONS**2 * variance
+            allowed = (_TWINS * mine.magnitude) ** 2 + _TWIN_DEVIATIONS**2 * variance
             alike &= (mine.weights[knot] - seen[knot]) ** 2 < allowed
         if alike:
             newer = mine.visits.sum() < other.visits.sum()

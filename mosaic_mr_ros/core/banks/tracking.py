@@ -19,12 +19,14 @@ RESTLESS = 0.15  # rad/s: the mobility of a goal that has just been seen to move
 FIRST_MOBILITY = 0.05
 _LEAST_MOBILITY = 0.003  # rad/s: 10° a minute
 _MOBILITY_TIME, _MOBILITY_GAIN = 1.5, 1.5  # s; the rate's mean square is overrated, so it can grow
-_TURNING_TIME = 1.0  # s in which the rate may change by the mobility
+_TURNING_TIME = 0.6  # s in which the rate may change by the mobility
 _COASTING_TIME = 5.0  # s in which a rate fades when nothing shows it
 _FOUND = 4.0  # nats for a shift: one example if it was level with the leader, and else three
+_USUAL_ERROR = 1.5  # standard deviations
+_SMEAR = 0.02  # share of its prior that a shape regains for each radian that its goal moves
 _STEP_COST = 2.0  # nats for a shift to move by a knot between examples
 _NEAR = 3.5 * SPACING  # rad by which a resting goal may be found away, and be the same
-_LOST_TIME = 2.0  # s at its mobility that a moving one may be
+_LOST_TIME = 5.0  # s at its mobility that a moving one may be
 
 
 @inner
@@ -42,6 +44,11 @@ def propagate(model: Record, dt: float) -> None:
         covariance[i, SHIFT] += dt * covariance[i, RATE]
         covariance[i, RATE] *= kept
     covariance[RATE, RATE] += square * dt / _TURNING_TIME
+    # A shape that was learnt on the move has taken up some of the motion, and must stay open.
+    smear = _SMEAR * dt * abs(weights[RATE]) * model.scale**2
+    for i in range(KNOTS if model.mobility > FIRST_MOBILITY else 0):
+        for j in range(KNOTS):
+            covariance[i, j] += smear * spline.DETAIL[abs(i - j)]
 
 
 @inner
@@ -64,7 +71,7 @@ def search(limits: Record, learner: Record, model: Record) -> int:
         variance += (SPACING * spline.blend(weights, knot, slopes)) ** 2 / 12
         gain = heavy_tailed(shape - spline.blend(weights, knot, shares), variance) - own
         # Only an example that the leader missed speaks for another shift.
-        gain = min(gain, model.error**2 / model.variance)
+        gain = min(gain, max(model.error**2 / model.variance - _USUAL_ERROR**2, 0.0))
         gain = gain if gain < 1 else MOST_PER_EXAMPLE * gain / (gain + MOST_PER_EXAMPLE - 1)
         shifts[shift] = max(max(before, neighbour - _STEP_COST) + gain, -EVIDENCE_FLOOR)
         if shifts[shift] > most:

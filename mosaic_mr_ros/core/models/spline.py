@@ -7,6 +7,7 @@ so one extended Kalman filter learns the shape and follows the goal.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -31,6 +32,7 @@ BASIS = Basis(
 )
 # The shape's prior, as deviations of its harmonics: mostly one hill, with a Matérn tail.
 _LEVEL, _HILL, _DETAIL, _SMOOTHNESS = 2.0, 2.0, 0.1, 1.5
+_STEP, _RINGING = 0.7, 0.3  # in half ranges: a step across four knots, and its largest overshoot
 _USUAL_LAG = 0.005  # s by which a reward may be older than its angle
 USUAL_SPEED = 0.45  # share of `max_speed`
 _LEAST_SIZE = 0.05  # share of the cost of full torque: a flat reward must not level the limits
@@ -38,18 +40,15 @@ _LEAST_SIZE = 0.05  # share of the cost of full torque: a flat reward must not l
 type Taps = tuple[float, float, float, float]
 
 
-def _prior() -> Array:
-    orders = np.arange(2, KNOTS // 2 + 1)
-    deviations = np.r_[_LEVEL, _HILL, _DETAIL * (2 / orders) ** _SMOOTHNESS]
-    apart = np.subtract.outer(np.arange(KNOTS), np.arange(KNOTS)) * SPACING
-    covariance = np.diag(BASIS.column("prior") ** 2)
-    covariance[:KNOTS, :KNOTS] = (
-        np.cos(abs(apart)[..., None] * np.arange(len(deviations))) @ deviations**2
-    )
-    return covariance
-
-
-PRIOR = _prior()  # covariance of the weights, for a reward of size 1
+_APART = np.arange(KNOTS) * SPACING
+# The prior covariance of two knots by their distance, for a reward of size 1, without its hill.
+DETAIL: Any = sum(
+    (_DETAIL * (2 / order) ** _SMOOTHNESS) ** 2 * np.cos(order * _APART)
+    for order in range(2, KNOTS // 2 + 1)
+)
+_SHAPE = _LEVEL**2 + _HILL**2 * np.cos(_APART) + DETAIL
+PRIOR = np.diag(BASIS.column("prior") ** 2)  # and that of all weights
+PRIOR[:KNOTS, :KNOTS] = _SHAPE[abs(np.subtract.outer(range(KNOTS), range(KNOTS)))]
 
 
 @inner
@@ -145,10 +144,20 @@ def size(limits: Record, weights: Array) -> float:
 def roughness(weights: Array, middle: int) -> float:
     """The largest second difference around a knot. The spline misses a corner by a part of it."""
     largest = 0.0
-    for knot in range(middle - 1, middle + 2):
+    for knot in range(middle - 2, middle + 3):
         bend = weights[wrapped(knot - 1)] - 2 * weights[wrapped(knot)] + weights[wrapped(knot + 1)]
         largest = max(largest, abs(bend))
     return largest
+
+
+@hot
+def without_ringing(weights: Array, knot: int, extent: float) -> float:
+    """A knot's weight, held to the level of a plateau that it overshoots beside a step."""
+    before, after = weights[wrapped(knot - 2)], weights[wrapped(knot + 2)]
+    plateau = max(before, after)
+    beside_step = plateau - min(before, after) > _STEP * extent
+    rings = beside_step and 0 < weights[knot] - plateau < _RINGING * extent
+    return plateau if rings else weights[knot]
 
 
 @inner
