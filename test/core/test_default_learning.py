@@ -9,6 +9,7 @@ import pytest
 from mosaic_mr_ros import Agent
 from mosaic_mr_ros.core.angles import wrap
 from mosaic_mr_ros.core.errors import InputError
+from mosaic_mr_ros.core.models.spline import resting_rewards
 from mosaic_mr_ros.core.physical import Physical
 from mosaic_mr_ros.studies.learning import examine, practise
 from mosaic_mr_ros.world.pendulum import Pendulum, step
@@ -106,9 +107,9 @@ def test_a_late_reward_is_paired_with_its_own_angle(random):
         agent.reset()
         roll_out(policy, CONTEXTS[0], agent.mechanism, (start, 0.0), random)
     assert agent.module_counts.reward == 1
-    assert agent.state.reward.modules["weights"][0, :2] == pytest.approx(
-        [math.sin(1), math.cos(1)], abs=0.01
-    )
+    angles, weights = np.linspace(0.5, 3.0, 11), agent.modules.reward["weights"][0]
+    learnt = resting_rewards(agent.state.limits, weights, angles)
+    assert learnt == pytest.approx(np.cos(angles - 1.0), abs=0.01)
 
 
 def test_it_learns_from_the_real_step_and_the_applied_torque(random):

@@ -9,6 +9,7 @@ import pytest
 
 from mosaic_mr_ros import Agent
 from mosaic_mr_ros.core.checkpoint.archive import FORMAT
+from mosaic_mr_ros.core.models import harmonic, spline
 from mosaic_mr_ros.world.rollout import run_trial
 from mosaic_mr_ros.world.task import CASES
 
@@ -30,11 +31,31 @@ def test_format_1_is_whole_without_its_resume_section(path, tmp_path):
     agent = Agent.load(tmp_path / "a.npz")
     with np.load(path) as saved:
         for bank in ("reward", "forward"):
-            for field in ("active", "weights", "covariance", "samples"):
+            # The bases of `default` have grown, and the next test compares its predictions.
+            fit = () if "default" in path.stem else ("weights", "covariance")
+            for field in ("active", "samples", *fit):
                 assert np.array_equal(getattr(agent.modules, bank)[field], saved[f"{bank}.{field}"])
         assert np.array_equal(agent.modules.control["active"], saved["control.active"])
         assert np.array_equal(agent.state.planner.values, saved["values"])
         assert np.array_equal(agent.state.control.usage, saved["usage"])
+
+
+@pytest.mark.parametrize("path", sorted(FOLDER.glob("format-1-default*")), ids=lambda p: p.stem)
+def test_format_1_predicts_the_same_on_the_larger_bases(path):
+    agent, saved = Agent.load(path), np.load(path)
+    limits, angles = agent.state.limits, np.linspace(-3, 3, 25)
+    waves = np.array([f(k * angles) for k in (1, 2) for f in (np.sin, np.cos)] + [angles**0])
+    for new, old in zip(agent.modules.reward["weights"], saved["reward.weights"], strict=True):
+        rewards = [spline.predicted_reward(limits, new, a, limits.max_speed / 2) for a in angles]
+        assert rewards == pytest.approx(old[:5] @ waves + old[7] / 4, abs=1e-6)
+    kept = np.r_[0:4, harmonic.ONE : harmonic.DRAG, harmonic.GAIN, harmonic.FIRST_LAG + np.arange(4)]
+    forward, plain = agent.modules.forward, np.delete(kept, [2, 3])
+    assert np.array_equal(forward["weights"][:, kept], saved["forward.weights"])
+    assert not np.delete(forward["weights"], kept, axis=1).any()
+    assert np.array_equal(
+        forward["covariance"][:, plain[:, None], plain],
+        np.delete(np.delete(saved["forward.covariance"], [2, 3], 1), [2, 3], 2),
+    )
 
 
 @pytest.mark.parametrize("path", sorted(FOLDER.glob("format-2-*")), ids=lambda path: path.stem)

@@ -13,7 +13,7 @@ from mosaic_mr_ros.core.banks.life import retire
 from mosaic_mr_ros.core.checkpoint.transfer import transfer
 from mosaic_mr_ros.core.control.planner import follow_models
 from mosaic_mr_ros.core.errors import CheckpointError
-from mosaic_mr_ros.core.models.harmonic import passive_features, reward_features
+from mosaic_mr_ros.core.models import harmonic, spline
 from mosaic_mr_ros.studies.learning import examine, practise
 from mosaic_mr_ros.world.rollout import run_trial
 from mosaic_mr_ros.world.task import CASES
@@ -54,9 +54,12 @@ def test_a_new_travel_is_kept_from_the_first_tick(trained):
 def test_predictions_and_their_variances_stay(trained, limit, speed, angle, velocity, torque):
     def predictions(agent):
         limits, (reward, forward, _) = agent.state.limits, agent.modules
+        motion, rewards = np.zeros(harmonic.TERMS), np.zeros(spline.TERMS)
+        harmonic.add_passive(limits, motion, angle, velocity, 1.0)
         torques = torque / limits.torque_limit * np.array([1, 0.3, -0.2, 0.1, 0.4])
-        motion = np.r_[passive_features(limits, angle, velocity), torques]
-        rewards = np.r_[reward_features(limits, angle, velocity), np.zeros(4)]
+        motion[np.r_[harmonic.GAIN, harmonic.FIRST_LAG : harmonic.VELOCITY_LAG]] = torques
+        rewards[40:44] = spline.taps(angle % 1)
+        rewards[spline.SQUARE : spline.LAG] = spline.speed_features(limits, velocity)
         pairs = (reward, rewards), (forward, motion)
         return np.array([(bank["weights"] @ x, bank["covariance"] @ x @ x) for bank, x in pairs])
 
