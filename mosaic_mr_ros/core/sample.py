@@ -75,11 +75,24 @@ def reward_is_credible(limits: Record, sample: Sample) -> bool:
 
 
 @inner
+def reward_velocity(last: Record, sample: Sample) -> float:
+    """The velocity at `reward_angle`, if that lies on the way from the state in an `INTAKE`."""
+    way, back = wrap(last.angle - sample.angle), wrap(sample.reward_angle - sample.angle)
+    age = min(max(back / way, 0.0), 1.0) if last.known and way else 0.0
+    return sample.velocity + age * (last.velocity - sample.velocity)
+
+
+@inner
+def is_a_step(limits: Record, dt: float) -> bool:
+    return 0 < dt < max(_MAX_PERIODS * limits.period, _MAX_GAP)
+
+
+@inner
 def follows(limits: Record, last: Record, sample: Sample) -> bool:
     """Whether `sample` continues the motion in an `INTAKE`, under a credible torque."""
     return (
         last.known
-        and 0 < sample.dt < max(_MAX_PERIODS * limits.period, _MAX_GAP)
+        and is_a_step(limits, sample.dt)
         and torque_is_credible(limits, sample.applied_torque)
         and torque_is_credible(limits, sample.external_torque)
         and not jumps(last, sample)
