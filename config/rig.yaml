@@ -18,6 +18,7 @@
 
 /**/mosaic_controller:
   ros__parameters:
+    torque_cost: 0  # It rests on the goal. A cost spares the motor, and makes it rest short of it.
     # checkpoint: ~/rig/learnt.npz  # unset: ~/.local/state/mosaic_mr_ros/JOINT.npz
     # log_directory: ~/rig/logs     # a CSV row for every tick
     # partnered: true               # once the rig has been learnt solo

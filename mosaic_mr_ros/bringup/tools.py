@@ -17,7 +17,7 @@ PACKAGE = "mosaic_mr_ros"
 PREFIX = " ".join(END_WITH_PARENT)
 _RECORDED = (
     "joint_states|reward|torque_command|effort_controller/commands|partner_torque|guard_.*"
-    "|td_error|responsibility/.*|mosaic_.*"
+    "|resting_angle|td_error|responsibility/.*|mosaic_.*"
 )
 
 

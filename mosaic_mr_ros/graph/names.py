@@ -8,6 +8,7 @@ REWARD = "reward"
 TORQUE_COMMAND = "torque_command"
 EFFORT_COMMANDS = "effort_controller/commands"
 PARTNER_TORQUE = "partner_torque"
+RESTING_ANGLE = "resting_angle"
 GUARD_STATUS = "guard_status"
 GUARD_STATE = "guard_state"
 

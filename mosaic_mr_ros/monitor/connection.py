@@ -41,7 +41,8 @@ _TICK_TOPICS = {
     "control": "responsibility/control",
     "td_error": "td_error",
 }
-_TRUTH_TOPICS = {
+_NUMBER_TOPICS = {
+    "rest": names.RESTING_ANGLE,
     "goal": f"{TASK}/goal",
     "wind": f"{SIMULATOR}/wind",
     "true_partner": f"{SIMULATOR}/partner_torque",
@@ -141,7 +142,7 @@ class Connection:
     def _subscribe_all(self) -> None:
         for name, topic in _TICK_TOPICS.items():
             self._record(name, Float64MultiArray, topic, 10, lambda message: message.data)
-        for name, topic in _TRUTH_TOPICS.items():
+        for name, topic in _NUMBER_TOPICS.items():
             self._record(name, Float64, topic, 1, lambda message: [message.data])
         self._record(
             "torque", Float64MultiArray, names.EFFORT_COMMANDS, 4, lambda m: self._torque(m.data)

@@ -5,9 +5,9 @@ import math
 from pyqtgraph.Qt import QtCore, QtGui, QtWidgets
 
 from mosaic_mr_ros.monitor.history import History
-from mosaic_mr_ros.monitor.plots import GOAL, INK, MUTED, PARTNER, WIND
+from mosaic_mr_ros.monitor.plots import GOAL, INK, MUTED, PARTNER, REST, WIND
 
-_SIGNALS = ("angle", "goal", "wind", "torque", "partner")
+_SIGNALS = ("angle", "goal", "rest", "wind", "torque", "partner")
 _ROD = 100.0  # the drawing's unit: it is 2.7 rods wide
 
 
@@ -53,7 +53,7 @@ class Drawing(QtWidgets.QWidget):
         painter.end()
 
     def _paint_scene(self, painter: QtGui.QPainter) -> None:
-        angle, goal, wind, torque, partner = (self.values[name] for name in _SIGNALS)
+        angle, goal, rest, wind, torque, partner = (self.values[name] for name in _SIGNALS)
         centre = QtCore.QPointF()
         painter.setPen(_pen("#dde2e7", 1))
         painter.drawEllipse(centre, _ROD, _ROD)
@@ -69,6 +69,10 @@ class Drawing(QtWidgets.QWidget):
             painter.setPen(_pen(GOAL, 2))
             painter.drawEllipse(_tip(goal), 12.0, 12.0)
             _text(painter, _tip(goal) + QtCore.QPointF(0, 21), "goal", GOAL)
+        if not math.isnan(rest):
+            painter.setPen(_pen(REST, 3))
+            painter.drawLine(_tip(rest, _ROD + 10), _tip(rest, _ROD + 18))
+            _text(painter, _tip(rest, _ROD + 16) - QtCore.QPointF(0, 10), "best rest", REST)
         if math.isnan(angle):
             _text(painter, QtCore.QPointF(0, 20), "no joint state", MUTED)
             return

@@ -11,6 +11,7 @@ from mosaic_mr_ros.core.plotting import degrees
 from mosaic_mr_ros.monitor.history import History
 
 INK, MUTED, GOAL, PARTNER, WIND = "#1f2933", "#7b8794", "#1a9850", "#d95f02", "#3b8bc2"
+REST = "#b455c9"
 _PALETTE = (
     *("#0072b2", "#e69f00", "#8c6bb1", "#56b4e9", "#009e73"),
     *("#d55e00", "#cc79a7", "#7a5c2e", "#a3a800", "#4d4d4d"),
@@ -100,7 +101,11 @@ class Plots(pg.GraphicsLayoutWidget):
         self.curves: dict[str, pg.PlotCurveItem] = {}
         self._keys: dict[pg.PlotItem, tuple[str, list[tuple[str, str, str]]]] = {}
         angle = self._signals(
-            "Angle from upright (°)", 5, ("goal", "goal (hidden)", GOAL), ("angle", "rod", INK)
+            "Angle from upright (°)",
+            5,
+            ("goal", "goal (hidden)", GOAL),
+            ("rest", "best rest", REST),
+            ("angle", "rod", INK),
         )
         angle.getAxis("left").setTicks([[(tick, str(tick)) for tick in range(-180, 181, 60)]])
         self.lanes: dict[str, Lanes] = {}
@@ -133,7 +138,7 @@ class Plots(pg.GraphicsLayoutWidget):
             self._plots[0].setXRange(-span, 0, padding=0)
         for name, curve in self.curves.items():
             values = history.series[name].sample(times)[:, 0]
-            _show(curve, offsets, degrees(values) if name in ("angle", "goal") else values)
+            _show(curve, offsets, degrees(values) if name in ("angle", "goal", "rest") else values)
         for lanes in self.lanes.values():
             lanes.draw(history, times)
         modules = self.lanes["control"].modules

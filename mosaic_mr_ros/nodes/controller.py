@@ -12,12 +12,12 @@ from lifecycle_msgs.srv import ChangeState
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Float64MultiArray
+from std_msgs.msg import Float64, Float64MultiArray
 from std_srvs.srv import Trigger
 
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.core.state import Banks
-from mosaic_mr_ros.graph.names import CONTROLLER, PARTNER_TORQUE, REWARD
+from mosaic_mr_ros.graph.names import CONTROLLER, PARTNER_TORQUE, RESTING_ANGLE, REWARD
 from mosaic_mr_ros.graph.spinner import Spinner
 from mosaic_mr_ros.nodes.support import topics
 from mosaic_mr_ros.nodes.support.checkpoint_writer import CheckpointWriter, saved_settings
@@ -80,6 +80,7 @@ class Controller(LifecycleNode):
         self._guard = GuardLink(self, self._on_guard_trip)
         names = (*(f"responsibility/{bank}" for bank in Banks._fields), "td_error")
         self._shares = [self.create_publisher(Float64MultiArray, name, 10) for name in names]
+        self._resting = self.create_publisher(Float64, RESTING_ANGLE, topics.DEPTH)
         topics.subscribe_joint(
             self,
             inputs.tracker,
@@ -206,6 +207,8 @@ class Controller(LifecycleNode):
         self._health.add(sent + until_next - self._settings.period, sent)
         agent = supervisor.agent
         topics.publish_arrays(self._shares, (*agent.responsibilities, agent.td_errors))
+        if (resting := agent.resting_angle) is not None:
+            self._resting.publish(Float64(data=resting))
         self._settle(session, cause)
 
     def _send(self, torque: float) -> None:

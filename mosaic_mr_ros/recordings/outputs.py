@@ -17,6 +17,7 @@ from mosaic_mr_ros.recordings.fit import Fit
 
 CHECKPOINT = "checkpoint.npz"
 SUMMARY = "fit.json"
+_TORQUE_COST = 0.0  # as in config/rig.yaml, so that the rod rests on its goal
 
 
 def write(
@@ -47,6 +48,7 @@ def _write_simulators(result: Fit, folder: Path, torque_limit: float) -> None:
     for number, load in enumerate(result.determined, start=1):
         nodes = {node: {"torque_limit": torque_limit} for node in ("controller", "guard")}
         nodes["task"] = {"goal": 0.0}  # as in config/rig.yaml
+        nodes["controller"]["torque_cost"] = _TORQUE_COST
         parameters = {
             f"/**/mosaic_{node}": {"ros__parameters": values}
             for node, values in {"simulator": result.world(load), **nodes}.items()
@@ -56,7 +58,7 @@ def _write_simulators(result: Fit, folder: Path, torque_limit: float) -> None:
 
 
 def _write_checkpoint(result: Fit, path: Path, torque_limit: float, direction: int) -> None:
-    agent = Agent(torque_limit=torque_limit)
+    agent = Agent(torque_limit=torque_limit, torque_cost=_TORQUE_COST)
     for load in result.determined:
         model = Physical(**result.physical(load), delay=min(result.delay, MAX_DELAY))
         # The offset is the one parameter that changes when the joint is mirrored.

@@ -87,6 +87,7 @@ def test_it_finds_the_rig_arms_it_shows_it_and_stops_it(rig, monitor):
     monitor.wait(lambda: all(lanes.modules for lanes in plots.lanes.values()), "the three banks")
     monitor.wait(lambda: abs(values("torque")) > 0 and not monitor.banner.isVisible(), "torque")
     monitor.wait(lambda: "latency p99" in monitor.health.toPlainText(), "loop health")
+    monitor.wait(lambda: 0.5 < values("rest") < 1, "the best resting angle, short of the goal")
     assert len(plots.lanes["control"].modules) < 8  # of 32 slots
     assert list(plots.td_curves) == plots.lanes["control"].modules
     assert plots.curves["reward"].isVisible()

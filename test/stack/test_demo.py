@@ -104,6 +104,7 @@ def history():
         late = float(time >= 4)
         goal = math.radians(60) * (1 - 2 * late)
         signals = {"goal": goal, "angle": goal / 2 + 3 * math.tau, "wind": 5 * late, "reward": 0.87}
+        signals["rest"] = goal * 0.75
         for name in ("torque", "partner", "true_partner"):
             signals[name] = -12.3
         for name, value in signals.items():
@@ -123,8 +124,8 @@ def rendered(renderable):
 def test_the_summary_has_a_row_for_each_context(history):
     rows = [line.split() for line in rendered(Summary(history, 0, 8).table()) if "°" in line]
     assert rows == [
-        ["0-4", "0", "+60°", "+30°", "0.87", "0", "0", "0"],
-        ["4-8", "5", "-60°", "-30°", "0.87", "2", "2", "2"],
+        ["0-4", "0", "+60°", "+45°", "+30°", "0.87", "0", "0", "0"],
+        ["4-8", "5", "-60°", "-45°", "-30°", "0.87", "2", "2", "2"],
     ]
 
 

@@ -15,9 +15,10 @@ from mosaic_mr_ros.monitor.history import History
 
 _STEP = 0.05  # s, the default tick: the responsibilities change no faster
 _SETTLED = 20  # steps, a second, at the end of a stretch that describe it
+_ANGLES = ("goal", "rest", "angle")
 _JUMP = 0.1  # rad or N in a step: more than a goal or a wind that moves smoothly
 _LONGEST = 200  # steps, 10 s, in one row
-_SIGNALS = ("angle", "goal", "wind", "torque", "reward", "partner", "true_partner")
+_SIGNALS = ("angle", "goal", "rest", "wind", "torque", "reward", "partner", "true_partner")
 
 
 class Summary:
@@ -36,10 +37,10 @@ class Summary:
         table = Table(
             box=box.SIMPLE_HEAD,
             caption="Each row describes the last second of its stretch. "
-            "The best angle falls short of the goal, because torque costs.",
+            "The rod aims for the best resting angle, which is short of the goal as torque costs.",
             caption_justify="left",
         )
-        for heading in ("time, s", "wind, N", "goal", "angle", "reward"):
+        for heading in ("time, s", "wind, N", "goal", "best\nrest", "angle", "reward"):
             table.add_column(heading, justify="right")
         for label in BANKS.values():
             table.add_column(f"{label}\nmodule", justify="right")
@@ -51,7 +52,7 @@ class Summary:
             if end - start <= _SETTLED:
                 continue
             last = slice(end - _SETTLED, end)
-            means = (np.exp(1j * filled[name][last]).mean() for name in ("goal", "angle"))
+            means = (np.exp(1j * filled[name][last]).mean() for name in _ANGLES)
             table.add_row(
                 f"{start * _STEP:.0f}-{end * _STEP:.0f}",
                 f"{filled['wind'][last].mean():.3g}",
@@ -68,6 +69,7 @@ class Summary:
         )
         signals = self.signals
         motion.plot(self.time, degrees(signals["goal"]), "C2--", label="goal (hidden)")
+        motion.plot(self.time, degrees(signals["rest"]), "C4", linewidth=3, label="best rest")
         motion.plot(self.time, degrees(signals["angle"]), "k", label="pendulum")
         motion.set(ylabel="angle from upright, °", ylim=(-185, 185), yticks=range(-180, 181, 60))
         torques.plot(self.time, signals["torque"], "k", linewidth=1, label="motor")

@@ -23,9 +23,9 @@ _COLOURS = ("blue", "dark_orange", "green", "magenta", "cyan", "red", "yellow", 
 
 
 def view(history: History, now: float, title: str) -> RenderableType:
-    angle, goal = (history.series[name].latest(now) for name in ("angle", "goal"))
+    angles = (history.series[name].latest(now) for name in ("angle", "goal", "rest"))
     body = Table.grid(padding=(0, 1))
-    body.add_row(pendulum(angle, goal), _banks(history, now))
+    body.add_row(pendulum(*angles), _banks(history, now))
     notes = [
         Text(f"{node}: {status.message}", "yellow", no_wrap=True, overflow="ellipsis")
         for node, status in history.statuses(now).items()
@@ -49,6 +49,7 @@ def _readings(history: History, now: float) -> str:
     value = {name: series.latest(now) for name, series in history.series.items()}
     labels = {
         "goal": f"goal {np.degrees(value['goal']):+3.0f}°",
+        "rest": f"best rest {np.degrees(value['rest']):+3.0f}°",
         "angle": f"angle {np.degrees(wrapped(value['angle'])):+4.0f}°",
         "wind": f"wind {value['wind']:.3g} N",
         "torque": f"torque {value['torque']:+5.1f} Nm",
@@ -57,8 +58,11 @@ def _readings(history: History, now: float) -> str:
     return "  ".join(label for name, label in labels.items() if math.isfinite(value[name]))
 
 
-def pendulum(angle: float, goal: float) -> Text:
-    """Positive angles lean to the right; the goal is dotted. What is NaN is left out."""
+def pendulum(angle: float, goal: float, rest: float = math.nan) -> Text:
+    """Positive angles lean to the right, and NaN is left out.
+
+    The goal is dotted, and a mark at the rim is the best resting angle.
+    """
     cells: dict[tuple[int, int], tuple[int, str]] = {}
 
     def draw(direction: float, radii: np.ndarray, style: str, size: int = 0) -> None:
@@ -73,6 +77,7 @@ def pendulum(angle: float, goal: float) -> Text:
                 cells[row, column] = ((dots if before == style else 0) | _DOTS[y][x], style)
 
     draw(goal, np.arange(4, _ROD + 6, 3), "green")
+    draw(rest, np.array([_ROD + 4.5]), "magenta", size=1)
     draw(angle, np.arange(0, _ROD, 0.5), "bold")
     draw(angle, np.array([_ROD]), "bold", size=3)
     picture = Text(no_wrap=True)
