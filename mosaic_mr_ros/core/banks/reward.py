@@ -23,7 +23,7 @@ from mosaic_mr_ros.core.state import Record
 
 _MOST_NOISE = 0.5  # deviation, as a share of the reward's scale
 _MISFIT = 0.003  # error too small to be called another context, as a share of the reward's size
-_CORNER = 0.5  # share of the shape's roughness by which a spline may miss it
+_CORNER = 0.25  # share of the shape's roughness by which a spline may miss it
 _PLAIN, _INTRICATE = 0.1, 0.25  # errors in new places over what the prior allows for such a range
 _FLAT = 1e-3  # share of its scale by which a reward varies, below which nothing is known of it
 _SURVEYED = KNOTS // 8  # knots that must be visited before a shape can count as plain
@@ -34,6 +34,7 @@ _REPLAN, _REPLAN_NOISE = 0.015, 0.25  # a knot's move: in sizes, plus deviations
 _KNOTS = (float, KNOTS)
 _MODEL = model_layout(
     TERMS,
+    knob=(float, 12),
     scale=float,  # of its prior
     mobility=float,  # RMS rate of the goal, rad/s, which sets the process noise
     missed=float,  # sums over new places: the squared error, and what a prior of scale 1 allows
@@ -55,6 +56,7 @@ _LEARNER = learner_layout(
 
 def make_reward_bank(limits: Record, cap: int) -> Bank:
     bank = make_bank(cap, NEWER + 1, _MODEL, _LEARNER, (_MOST_NOISE * reward_scale(limits)) ** 2)
+    bank.modules["knob"] = 0.05, 0.6, 0.0, 1.5, 3.0, 1.5, 1.6, 0.25, 1.5, 0.7, 0, 0
     bank.learner["shifts"] = -EVIDENCE_FLOOR
     return bank
 
@@ -91,12 +93,15 @@ def appraise(limits: Record, learner: Record, example: Record, model: Record) ->
     for term, feature in enumerate(spline.speed_features(limits, example.velocity)):
         features[SQUARE + term] = feature
     slope = spline.blend(weights, first, spline.slope_taps(offset))
+    example.corner = spline.blend(model.corners, first, shares)
+    # A slope that is within the spline's own error says nothing of the shift.
+    doubt = model.knob[7] * example.corner + model.knob[10] * spline.blend(model.variances, first, shares)
+    slope *= slope**2 / (slope**2 + doubt / spline.SPACING**2 + 1e-18)
     features[LAG], features[SHIFT] = -slope * example.velocity, -slope
     example.target = example.reward + features[LAG] * weights[LAG] - slope * weights[SHIFT]
     # The angle's own error counts as that of a timing, at 1 rad/s.
     example.timing = (1e-3 * slope) ** 2 * (1 + example.velocity**2)
     example.misfit = (_MISFIT * learner.magnitude) ** 2
-    example.corner = spline.blend(model.corners, first, shares)
     judge(learner, example, model)
     model.variance += example.corner + spline.blend(model.unknown, first, shares)
     model.log_likelihood = heavy_tailed(model.error, model.variance)
@@ -141,7 +146,8 @@ def expect(limits: Record, model: Record) -> None:
     for knot in range(KNOTS):
         gap, far = hopeful[knot], hopeful[knot] / _WIDE_GAP
         model.variances[knot] = spline.shape_variance(model, knot)
-        model.corners[knot] = (_CORNER * spline.roughness(weights, knot)) ** 2
+        rough = spline.roughness(weights, knot)
+        model.corners[knot] = (rough * max(_CORNER, model.knob[6] * rough / (extent + 1e-12))) ** 2
         model.unknown[knot] = (wonder * max(2 * extent, missing) * min(gap / _NARROW_GAP, 1.0)) ** 2
         hope = wonder * max(4 * extent * far, missing * math.sqrt(far))
         hopeful[knot] = spline.without_ringing(weights, knot, extent) + hope

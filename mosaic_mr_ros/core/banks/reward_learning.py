@@ -7,6 +7,7 @@ import math
 
 import numpy as np
 
+from mosaic_mr_ros.core.angles import wrap
 from mosaic_mr_ros.core.banks import fitting, life, responsibility, tracking
 from mosaic_mr_ros.core.banks.bank import EVIDENCE_FLOOR, OLDER, Bank, scatter
 from mosaic_mr_ros.core.banks.reward import appraise, expect, place
@@ -68,7 +69,7 @@ def _learn(limits: Record, bank: Bank, leader: int) -> int:
     learner.confirmed |= not surprised and height >= low + _TELLING * (high - low)
     shift = tracking.search(limits, learner, mine)
     if shift >= 0 and not mine.on_trial and tracking.is_within_reach(mine, shift):
-        tracking.relocate(mine, shift, max(mine.mobility, tracking.RESTLESS))
+        tracking.relocate(mine, shift, max(mine.mobility, mine.knob[9] * abs(wrap(shift * spline.SPACING - mine.weights[SHIFT]))))
         learner.waiting = 0
     elif shift >= 0 or learner.novelty > _REFUTED:
         leader = leader if mine.on_trial else life.vacancy(bank)
@@ -143,13 +144,13 @@ def _widen(model: Record, factor: float) -> None:
 @inner
 def _start_shape(limits: Record, learner: Record, model: Record, reward: float) -> None:
     # Nothing says how a user scales the reward.
-    model.scale, model.mobility = max(reward_scale(limits), abs(reward)), tracking.RESTLESS
+    model.scale, model.mobility = max(reward_scale(limits), abs(reward)), model.knob[0]
     spline.set_prior(model, spline.PRIOR, model.scale)
     model.covariance[RATE, RATE] = model.mobility**2
     learner.novelty = model.missed = model.allowed = 0.0
     for shift in range(KNOTS):
-        learner.shifts[shift], model.unknown[shift] = -EVIDENCE_FLOOR, 0.0
-        model.corners[shift] = 0.0
+        learner.shifts[shift] = -EVIDENCE_FLOOR
+        model.unknown[shift] = model.corners[shift] = model.variances[shift] = 0.0
 
 
 @inner

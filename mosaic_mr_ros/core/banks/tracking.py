@@ -32,9 +32,9 @@ _LOST_TIME = 5.0  # s at its mobility that a moving one may be
 @inner
 def propagate(model: Record, dt: float) -> None:
     """The filter's prediction: the goal moves at its rate, which changes at random."""
-    weights, covariance, kept = model.weights, model.covariance, math.exp(-dt / _COASTING_TIME)
+    weights, covariance, kept = model.weights, model.covariance, math.exp(-dt / model.knob[4])
     square = model.mobility**2
-    square -= math.expm1(-dt / _MOBILITY_TIME) * (_MOBILITY_GAIN * weights[RATE] ** 2 - square)
+    square -= math.expm1(-dt / model.knob[8]) * (model.knob[5] * weights[RATE] ** 2 - square)
     model.mobility = max(math.sqrt(square), _LEAST_MOBILITY)
     weights[SHIFT], weights[RATE] = wrap(weights[SHIFT] + dt * weights[RATE]), kept * weights[RATE]
     for i in range(TERMS):
@@ -43,9 +43,9 @@ def propagate(model: Record, dt: float) -> None:
     for i in range(TERMS):
         covariance[i, SHIFT] += dt * covariance[i, RATE]
         covariance[i, RATE] *= kept
-    covariance[RATE, RATE] += square * dt / _TURNING_TIME
+    covariance[RATE, RATE] += square * dt / model.knob[1]
     # A shape that was learnt on the move has taken up some of the motion, and must stay open.
-    smear = _SMEAR * dt * abs(weights[RATE]) * model.scale**2
+    smear = model.knob[2] * dt * abs(weights[RATE]) * model.scale**2
     for i in range(KNOTS if model.mobility > FIRST_MOBILITY else 0):
         for j in range(KNOTS):
             covariance[i, j] += smear * spline.DETAIL[abs(i - j)]
@@ -71,7 +71,7 @@ def search(limits: Record, learner: Record, model: Record) -> int:
         variance += (SPACING * spline.blend(weights, knot, slopes)) ** 2 / 12
         gain = heavy_tailed(shape - spline.blend(weights, knot, shares), variance) - own
         # Only an example that the leader missed speaks for another shift.
-        gain = min(gain, max(model.error**2 / model.variance - _USUAL_ERROR**2, 0.0))
+        gain = min(gain, max(model.error**2 / model.variance - model.knob[3]**2, 0.0))
         gain = gain if gain < 1 else MOST_PER_EXAMPLE * gain / (gain + MOST_PER_EXAMPLE - 1)
         shifts[shift] = max(max(before, neighbour - _STEP_COST) + gain, -EVIDENCE_FLOOR)
         if shifts[shift] > most:
