@@ -19,7 +19,7 @@ from mosaic_mr_ros.core.jit import inner, kernel
 from mosaic_mr_ros.core.models import spline
 from mosaic_mr_ros.core.models.spline import KNOTS, LAG, RATE, SHIFT, SQUARE, TERMS, wrapped
 from mosaic_mr_ros.core.sample import Sample, reward_scale, reward_velocity
-from mosaic_mr_ros.core.state import Record
+from mosaic_mr_ros.core.state import Record, layout
 
 _MOST_NOISE = 0.5  # deviation, as a share of the reward's scale
 _MISFIT = 0.003  # error too small to be called another context, as a share of the reward's size
@@ -31,10 +31,13 @@ _VISITED = 0.1  # a knot's `visits`
 _NARROW_GAP, _WIDE_GAP = 2, 24  # knots from a visit at which doubt, and hope, are greatest
 _REPLAN, _REPLAN_NOISE = 0.015, 0.25  # a knot's move: in sizes, plus deviations of the noise
 
+UNTESTED, PLAIN, INTRICATE = range(3)  # a shape's `form`
 _KNOTS = (float, KNOTS)
 _MODEL = model_layout(
     TERMS,
-    knob=(float, 12),
+    knob=(float, 20),
+    form=int,
+    wonder=float,  # how far its gaps are worth a visit, from 0 to 1
     scale=float,  # of its prior
     mobility=float,  # RMS rate of the goal, rad/s, which sets the process noise
     missed=float,  # sums over new places: the squared error, and what a prior of scale 1 allows
@@ -45,10 +48,13 @@ _MODEL = model_layout(
     expected=(float, TERMS),  # the weights with optimism added and the shift taken out
     magnitude=float,
 )
+RIVAL = layout(shift=float, rate=float, spread=(float, 3), odds=float, alive=bool)
 _LEARNER = learner_layout(
     example_layout(TERMS, angle=float, velocity=float, reward=float, corner=float),
     mobility=float,  # of the mixture
     confirmed=bool,  # the newest module has predicted more than its lowest reward
+    staying=int,  # examples in a row at familiar places
+    rival=RIVAL,
     elapsed=float,  # s since the last reward
     shifts=_KNOTS,  # nats for the leader's shape at each whole shift, against the leader
 )
@@ -56,7 +62,7 @@ _LEARNER = learner_layout(
 
 def make_reward_bank(limits: Record, cap: int) -> Bank:
     bank = make_bank(cap, NEWER + 1, _MODEL, _LEARNER, (_MOST_NOISE * reward_scale(limits)) ** 2)
-    bank.modules["knob"] = 0.05, 0.6, 0.0, 1.5, 3.0, 1.5, 1.6, 0.25, 1.5, 0.7, 0, 0
+    bank.modules["knob"] = 0.05, 0.6, 0.02, 1.5, 3.0, 1.5, 1.6, 0.25, 1.5, 0.7, 0, 3.0, 4.0, 0.0, 0.02, 0.05, 1.2, 0,0,0
     bank.learner["shifts"] = -EVIDENCE_FLOOR
     return bank
 
@@ -142,6 +148,7 @@ def expect(limits: Record, model: Record) -> None:
     intricacy = math.sqrt(max(model.missed, 0.0) / (model.allowed + 1e-9)) / (extent + 1e-12)
     unproven = extent < _FLAT * scale or visited < _SURVEYED
     wonder = min(max((intricacy - _PLAIN) / (_INTRICATE - _PLAIN), unproven), 1.0)
+    wonder = model.wonder = wonder if model.form == UNTESTED else 1.0 * (model.form == INTRICATE)
     missing = max(scale - 3 * extent, 0.0)
     for knot in range(KNOTS):
         gap, far = hopeful[knot], hopeful[knot] / _WIDE_GAP

@@ -9,8 +9,8 @@ import numpy as np
 
 from mosaic_mr_ros.core.angles import wrap
 from mosaic_mr_ros.core.banks import fitting, life, responsibility, tracking
-from mosaic_mr_ros.core.banks.bank import EVIDENCE_FLOOR, OLDER, Bank, scatter
-from mosaic_mr_ros.core.banks.reward import appraise, expect, place
+from mosaic_mr_ros.core.banks.bank import EVIDENCE_FLOOR, NEWER, OLDER, Bank, scatter
+from mosaic_mr_ros.core.banks.reward import INTRICATE, PLAIN, UNTESTED, appraise, expect, place
 from mosaic_mr_ros.core.jit import inner, kernel
 from mosaic_mr_ros.core.models import spline
 from mosaic_mr_ros.core.models.regression import copy_fit
@@ -25,6 +25,7 @@ _REFUTED, _FORGIVEN = 10.0, 0.5  # surprises at familiar places that end a shape
 _MOST_SCALE = 20.0  # of a prior, over the shape's range: enough for a step
 _CREDIBLE, _FLAT = 3.0, 0.02  # times the scale: a lone surprise; a shape that sets no scale
 _NEW = 0.5  # familiarity below which a surprise speaks of the prior
+_STAY, _RETEST = 20, 40  # examples at familiar places before a shape's form is tested, and again
 _TELLING = 0.1  # share of its range above the lowest, from which a reward confirms a goal
 _TWINS, _TWIN_DEVIATIONS = 0.03, 2.0  # difference between two shapes that tells nothing, in sizes
 
@@ -57,11 +58,16 @@ def _learn(limits: Record, bank: Bank, leader: int) -> int:
     """Returns the leader, which may be new."""
     learner, latest, mine = bank.learner, bank.learner.latest, bank.modules[leader]
     clear = life.rank(bank, leader)[1]
+    learner.rival.alive &= leader == learner.leader
     life.follow_leader(bank, leader)
     tracking.propagate(mine, learner.duration)
     appraise(limits, learner, latest, mine)
+    if tracking.try_other_side(limits, learner, mine):
+        appraise(limits, learner, latest, mine)
     surprised = mine.error**2 > _SURPRISE**2 * mine.variance
-    doubt = _familiarity(latest, mine) if surprised else -_FORGIVEN
+    familiarity = _familiarity(latest, mine)
+    learner.staying = learner.staying + 1 if familiarity > _NEW / 2 else 0
+    doubt = familiarity if surprised else -_FORGIVEN
     learner.novelty = max(learner.novelty + doubt, 0.0)
     # Where a reward is flat, every shift predicts it.
     height = latest.reward - spline.speed_reward(limits, mine.weights, latest.velocity)
@@ -80,6 +86,7 @@ def _learn(limits: Record, bank: Bank, leader: int) -> int:
         else:
             copy_fit(bank.drafts[OLDER], born)
             born.scale, born.missed, born.allowed = mine.scale, mine.missed, mine.allowed
+            born.form = mine.form
             tracking.relocate(born, shift, tracking.FIRST_MOBILITY)
         life.install(bank, leader)
         learner.confirmed = False
@@ -89,7 +96,29 @@ def _learn(limits: Record, bank: Bank, leader: int) -> int:
             for index in range(learner.waiting if clear else 0):
                 teach(limits, learner, bank.examples[index], mine, learner.waiting > 2)
             learner.waiting = 0
+            _test_form(bank, mine)
     return leader
+
+
+@inner
+def _test_form(bank: Bank, model: Record) -> None:
+    """Once the rod stays at places that it knows, take the shape for a plain hill, or survey it.
+
+    A shape that stayed half known would learn the next goal as a detail of its other half.
+    """
+    learner, draft = bank.learner, bank.drafts[NEWER]
+    moving = model.form == INTRICATE and model.mobility > tracking.FIRST_MOBILITY
+    due = moving or (model.form == UNTESTED and model.wonder < 1)
+    if not due or model.on_trial or learner.staying % _RETEST != _STAY:
+        return
+    copy_fit(model, draft)
+    model.form = PLAIN if spline.remove_detail(draft, model.scale) > model.knob[13] else INTRICATE
+    if model.form == PLAIN:
+        for knot in range(KNOTS):
+            draft.visits[knot] += 1.0
+        copy_fit(draft, model)
+        copy_fit(draft, bank.drafts[OLDER])
+    copy_fit(model, draft)
 
 
 @inner
@@ -148,6 +177,7 @@ def _start_shape(limits: Record, learner: Record, model: Record, reward: float) 
     spline.set_prior(model, spline.PRIOR, model.scale)
     model.covariance[RATE, RATE] = model.mobility**2
     learner.novelty = model.missed = model.allowed = 0.0
+    model.form = UNTESTED
     for shift in range(KNOTS):
         learner.shifts[shift] = -EVIDENCE_FLOOR
         model.unknown[shift] = model.corners[shift] = model.variances[shift] = 0.0

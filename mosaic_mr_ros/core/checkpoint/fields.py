@@ -26,7 +26,7 @@ def _control(part: str, *fields: str) -> dict[str, str]:
     return {f"control.{field}": f"{part}.{field}" for field in fields}
 
 
-_SHAPE = ("visits", "scale", "mobility", "missed", "allowed")
+_SHAPE = ("visits", "form", "scale", "mobility", "missed", "allowed")
 _COMMON = {
     **_each_bank("modules", "active", "covariance", "samples"),
     "reward.mean": "reward.modules.weights",

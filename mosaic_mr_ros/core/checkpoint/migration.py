@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from mosaic_mr_ros.core.banks.reward import PLAIN
 from mosaic_mr_ros.core.models import harmonic, spline
 from mosaic_mr_ros.core.state import Array
 
@@ -131,6 +132,7 @@ def _spline_rewards(arrays: dict[str, Array], max_speed: float) -> None:
     mean[:, spline.LAG] = (speed_sin * cos - speed_cos * sin) / (size**2 * max_speed)
     arrays["reward.scale"] = scale = _DETAIL * size
     arrays["reward.covariance"] += scale[:, None, None] ** 2 * spline.PRIOR
+    arrays["reward.form"] = np.full(len(mean), PLAIN)
     arrays["reward.visits"] = np.full(mean.shape, _VISITS)
     for field in ("mobility", "missed", "allowed"):
         arrays[f"reward.{field}"] = np.zeros(len(mean))

@@ -16,7 +16,7 @@ from mosaic_mr_ros.core.control.lookahead import (
 )
 from mosaic_mr_ros.core.control.regulator import best_rest, probe, regulate
 from mosaic_mr_ros.core.jit import inner
-from mosaic_mr_ros.core.models.spline import RATE
+from mosaic_mr_ros.core.models.spline import RATE, highest_reward
 from mosaic_mr_ros.core.state import State
 
 _LEAST_WEIGHT = 0.0025  # responsibility whose torque is not worth a search
@@ -51,12 +51,13 @@ def choose(state: State, angle: float, velocity: float, push: float, learning: b
     forward, k = state.forward.learner.mixture, most_responsible(state.control.modules)
     rest = best_rest(limits, reward.mixture, forward, angle)
     # A frozen agent's goal stands still, whatever rate it last had.
-    offset, rate = probe(limits, planner.regulator, reward.mobility * learning)
+    offset, rate = probe(limits, planner.regulator, reward.mobility * learning, state.reward.modules[0].knob)
     rate += reward.mixture[RATE] * learning
     given = angle, velocity, offset, rate, planner.regulator.disturbance
     share, authority = regulate(limits, reward.mixture, forward, rest, given)
     # A weak motor may earn more by swinging through a goal than by resting short of it.
     promised = value(planner.lattice, planner.values, max(k, 0), rest.angle, 0.0) / HORIZON
+    promised = min(promised, highest_reward(limits, reward.mixture))  # a stale plan promises more
     if k < 0 or promised > rest.worth + _RESTLESS * reward.magnitude:
         authority = 0.0
     planner.regulator.authority = authority

@@ -96,9 +96,9 @@ def observe(regulator: Record, learner: Record) -> None:
 
 
 @inner
-def probe(limits: Record, regulator: Record, mobility: float) -> tuple[float, float]:
+def probe(limits: Record, regulator: Record, mobility: float, knob: Array) -> tuple[float, float]:
     """The angle and velocity to add to the resting state."""
-    amplitude = min(_PROBE_TIME * max(mobility - _SETTLED, 0.0), _WIDEST_PROBE)
+    amplitude = min(knob[16] * max(mobility - _SETTLED, 0.0), knob[15])
     regulator.phase = wrap(regulator.phase + _PROBE_RATE * limits.period) if amplitude else 0.0
     return amplitude * math.sin(regulator.phase), amplitude * _PROBE_RATE * math.cos(regulator.phase)
 

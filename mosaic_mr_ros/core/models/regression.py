@@ -77,8 +77,8 @@ def set_prior(model: Record, deviations: Features, scale: float) -> None:
 
 
 @kernel
-def absorb(model: Record, features: Features, target: float, noise: float) -> None:
-    """Condition on one sample whose noise has the variance `noise`.
+def absorb(model: Record, features: Features, target: float, noise: float) -> float:
+    """Condition on one sample whose noise has the variance `noise`. Returns that of its error.
 
     To weight a sample by a responsibility, divide `noise` by it.
     """
@@ -94,6 +94,7 @@ def absorb(model: Record, features: Features, target: float, noise: float) -> No
         for j in range(len(features)):
             row[j] -= own * gain[j] / variance
     model.samples += 1
+    return variance
 
 
 @inner

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from mosaic_mr_ros.core.jit import hot, inner, kernel
-from mosaic_mr_ros.core.models.regression import Basis, Term
+from mosaic_mr_ros.core.models.regression import Basis, Term, absorb, predict
 from mosaic_mr_ros.core.state import Array, Record
 
 KNOTS = 128  # 2.8° apart; a power of two, so that a mask wraps an index
@@ -32,6 +32,7 @@ BASIS = Basis(
 )
 # The shape's prior, as deviations of its harmonics: mostly one hill, with a Matérn tail.
 _LEVEL, _HILL, _DETAIL, _SMOOTHNESS = 2.0, 2.0, 0.1, 1.5
+_LEFT = 0.02  # share of its detail that a plain hill keeps, in deviations
 _STEP, _RINGING = 0.7, 0.3  # in half ranges: a step across four knots, and its largest overshoot
 _USUAL_LAG = 0.005  # s by which a reward may be older than its angle
 USUAL_SPEED = 0.45  # share of `max_speed`
@@ -42,11 +43,10 @@ type Taps = tuple[float, float, float, float]
 
 _APART = np.arange(KNOTS) * SPACING
 # The prior covariance of two knots by their distance, for a reward of size 1, without its hill.
-DETAIL: Any = sum(
-    (_DETAIL * (2 / order) ** _SMOOTHNESS) ** 2 * np.cos(order * _APART)
-    for order in range(2, KNOTS // 2 + 1)
-)
-_SHAPE = _LEVEL**2 + _HILL**2 * np.cos(_APART) + DETAIL
+_VARIANCES = (_DETAIL * (2 / np.arange(1, KNOTS // 2 + 1)) ** _SMOOTHNESS) ** 2  # from order 1
+DETAIL: Any = _VARIANCES[1:] @ np.cos(np.outer(np.arange(2, KNOTS // 2 + 1), _APART))
+_COSINES = np.cos(_APART)
+_SHAPE = _LEVEL**2 + _HILL**2 * _COSINES + DETAIL
 PRIOR = np.diag(BASIS.column("prior") ** 2)  # and that of all weights
 PRIOR[:KNOTS, :KNOTS] = _SHAPE[abs(np.subtract.outer(range(KNOTS), range(KNOTS)))]
 
@@ -60,6 +60,23 @@ def set_prior(model: Record, prior: Array, scale: float) -> None:
         for j in range(TERMS):
             model.covariance[i, j] = scale * scale * prior[i, j]
     model.covariance[LAG, LAG] = _USUAL_LAG**2
+
+
+@kernel
+def remove_detail(model: Record, scale: float) -> float:
+    """Condition a fit on being one plain hill. Returns the evidence for that, in nats.
+
+    It is the Savage-Dickey ratio: how much likelier the data have made harmonics of zero.
+    """
+    features, evidence = np.zeros(TERMS), 0.0
+    for wave in range(KNOTS - 1, 3, -1):
+        order, phase = wave // 2, wave % 2 * (KNOTS // 4)
+        for knot in range(KNOTS):
+            features[knot] = _COSINES[wrapped(order * knot + phase)] * (2 / KNOTS)
+        size, prior = predict(model.weights, features), scale**2 * _VARIANCES[order - 1]
+        variance = absorb(model, features, 0.0, _LEFT**2 * prior)
+        evidence -= (size**2 / variance + math.log(variance / prior)) / 2
+    return evidence
 
 
 @hot
@@ -123,6 +140,14 @@ def bounds(weights: Array) -> tuple[float, float]:
     for knot in range(KNOTS):
         low, high = min(low, weights[knot]), max(high, weights[knot])
     return low, high
+
+
+@inner
+def highest_reward(limits: Record, weights: Array) -> float:
+    """At rest, or at a usual speed."""
+    speed = USUAL_SPEED * limits.max_speed
+    by_speed = max(speed_reward(limits, weights, speed), speed_reward(limits, weights, -speed))
+    return bounds(weights)[1] + max(by_speed, 0.0)
 
 
 @inner
