@@ -115,6 +115,9 @@ class Agent:
         spare.act(math.pi, None, 0.0)
         spare.learn()
         spare.reset()
+        if self._family is default:
+            reward, forward, _ = spare.modules
+            best_rest(spare.state.limits, reward[0].weights, forward[0].expected, 0.0)
 
     def _set_reward_prior(self, prior: Sequence[float] | Array | None, alone: bool) -> None:
         modules = self.state.reward.modules
@@ -172,10 +175,10 @@ class Agent:
             return None
         reward, forward, _ = self.modules
         i, j = most_responsible(reward), most_responsible(forward)
-        if i < 0 or j < 0 or forward[j].weights[harmonic.GAIN] <= 0:
+        if i < 0 or j < 0 or forward[j].expected[harmonic.GAIN] <= 0:
             return None
         near = sum(self.settings.travel or (0.0, 0.0)) / 2
-        rest = best_rest(self.state.limits, reward[i].weights, forward[j].weights, near)
+        rest = best_rest(self.state.limits, reward[i].weights, forward[j].expected, near)
         return rest.angle if math.isfinite(rest.worth) else None
 
     @property
@@ -216,7 +219,7 @@ class Agent:
         return self._physical(self.modules.forward["active"] & ~self.modules.forward["on_trial"])
 
     def _physical(self, chosen: Array) -> list[Physical]:
-        weights = self.modules.forward["weights"][chosen] if self._family is default else ()
+        weights = self.modules.forward["expected"][chosen] if self._family is default else ()
         return [harmonic.to_physical(self.state.limits, each) for each in weights]
 
     def add_forward_model(self, model: Physical) -> None:
@@ -284,7 +287,9 @@ class Agent:
             raise InputError(
                 f"its bases are {checkpoint.bases}, and this release has {self._bases}"
             )
-        resume = checkpoint.release in (_RELEASE, None)
+        # A run from format 1 goes on exactly, unless its bases have been replaced.
+        migrated = checkpoint.release is None and self._family is not default
+        resume = migrated or checkpoint.release == _RELEASE
         self._torque = fields.restore(self.state, self.settings.family, checkpoint.arrays, resume)
         self.origin, self.joint, self._has_prior = checkpoint.origin, checkpoint.joint, True
         if not resume:

@@ -83,7 +83,7 @@ def tick(handle: Handle, fields: tuple[float, ...]) -> float:
     on_trial = j < 0 or forward.modules[j].on_trial
     state.explorer.trusted |= not on_trial
     if not on_trial:
-        weights = forward.modules[j].weights
+        weights = forward.modules[j].expected
         stall.suggest(state.stall, weights[harmonic.GAIN], weights[harmonic.SIN])
     if not motion.has_goal:
         return 0.0
@@ -147,6 +147,7 @@ def learn(handle: Handle) -> bool:
             life.review_trial(forward, leader, harmonic.gain_is_known(model, _GAIN_TO_TRUST))
             if _is_motorless(state.stall, model):
                 life.retire(forward, leader)
+    forward_bank.expect(forward)
     wrong = review_plan(state, progress.uncounted)
     slack = _RESTING_SLACK if state.planner.regulator.authority == 1 and not wrong else 1.0
     moved = reward_bank.publish(reward, slack) | forward_learning.publish(forward, slack)
@@ -162,7 +163,7 @@ def learn(handle: Handle) -> bool:
 def _is_motorless(measured: Record, model: Record) -> bool:
     """Whether a sure leader lacks the motor that the angles show: a faulty driver has taught it."""
     sure = measured.answered and model.responsibility > _SURE and model.samples > _MANY
-    return sure and model.weights[harmonic.GAIN] < _MOTORLESS * measured.gain
+    return sure and model.expected[harmonic.GAIN] < _MOTORLESS * measured.gain
 
 
 @inner
@@ -187,6 +188,7 @@ def reset(handle: Handle) -> None:
     forget_evidence(state.control.modules, 0.0)
     # The reward bank's responsibilities stand until the next reward: it keeps the last goal.
     normalise(state.forward.modules)
+    forward_bank.expect(state.forward)
     forward_bank.mix(state.forward)
     for module in state.reward.modules:
         if module.active:

@@ -130,7 +130,7 @@ class PartnerEstimator:
         state, forward = agent.state, agent.modules.forward
         modules = np.zeros((_WINDOWS, len(forward)), _INVERSE)
         modules["active"] = forward["active"] & ~forward["on_trial"]
-        modules["weights"] = forward["weights"]
+        modules["weights"] = forward["expected"]
         tracks = np.zeros(_WINDOWS, _TRACK)
         tracks["noise"] = state.forward.learner["noise"]
         self.observer = Observer(state.limits, modules, np.zeros(_WINDOWS, MOTION), tracks)

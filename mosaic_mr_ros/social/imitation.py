@@ -32,7 +32,7 @@ _CLEAR = 0.9  # responsibility from which a goal is acted on
 @inner
 def torque_error(state: State, i: int, j: int, before: Point, after: Point, dt: float) -> float:
     """ẋᴬ − fⱼ(xᴬ, cₖ(xᴬ)) for the RL module k of pair (i, j), as a share of the limit."""
-    reward, forward = state.reward.modules[i].weights, state.forward.modules[j].weights
+    reward, forward = state.reward.modules[i].weights, state.forward.modules[j].expected
     problem = pose(state.limits, state.planner.lattice, dt, size(state.limits, reward), forward)
     move = transition(problem, reward, forward, before[0], before[1], 0.0)
     needed = (after[1] - move.velocity) / move.velocity_slope

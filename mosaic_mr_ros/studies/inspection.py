@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 from mosaic_mr_ros.core.agent import Agent
 from mosaic_mr_ros.core.control import lattice
 from mosaic_mr_ros.core.errors import InputError
-from mosaic_mr_ros.core.models.spline import resting_rewards
 from mosaic_mr_ros.core.models.local import TORQUE
+from mosaic_mr_ros.core.models.spline import resting_rewards
 from mosaic_mr_ros.core.plotting import wrapped
 from mosaic_mr_ros.core.state import Array
 

@@ -48,7 +48,9 @@ def test_format_1_predicts_the_same_on_the_larger_bases(path):
     for new, old in zip(agent.modules.reward["weights"], saved["reward.weights"], strict=True):
         rewards = [spline.predicted_reward(limits, new, a, limits.max_speed / 2) for a in angles]
         assert rewards == pytest.approx(old[:5] @ waves + old[7] / 4, abs=1e-6)
-    kept = np.r_[0:4, harmonic.ONE : harmonic.DRAG, harmonic.GAIN, harmonic.FIRST_LAG + np.arange(4)]
+    kept = np.r_[
+        0:4, harmonic.ONE : harmonic.DRAG, harmonic.GAIN, harmonic.FIRST_LAG + np.arange(4)
+    ]
     forward, plain = agent.modules.forward, np.delete(kept, [2, 3])
     assert np.array_equal(forward["weights"][:, kept], saved["forward.weights"])
     assert not np.delete(forward["weights"], kept, axis=1).any()

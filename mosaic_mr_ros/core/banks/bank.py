@@ -17,8 +17,9 @@ from mosaic_mr_ros.core.state import Array, Record, layout, record
 
 EVIDENCE_FLOOR = 7.0  # nats: a known context takes over within two or three examples
 MOST_WAITING = 24  # examples that can wait while the context is in doubt
-# Drafts: two earlier fits of the leader; a possible new context, and the leader that races it.
-OLDER, NEWER, CANDIDATE, REFINED = range(4)
+# Drafts: two earlier fits of the leader; a possible new context, and the leader that races it;
+# and two that are scratch.
+OLDER, NEWER, CANDIDATE, REFINED, SIMPLIFIED, SCRATCH = range(6)
 _USUAL_JITTER = 3.0**2  # ms², of a ROS loop
 _FIRST_NOISE = 25  # times less variance than the most, until the first examples show it
 
@@ -34,6 +35,7 @@ def model_layout(terms: int, **fields: Any) -> np.dtype:
         age=int,  # examples in the lead while on trial
         merit=float,  # nats gained over the other modules while on trial
         recalls=float,  # times that it has taken the lead and held it, fading as others are born
+        expected=(float, terms),  # the weights that are acted on
         planned=(float, terms),  # the weights that plans are made for
         version=int,  # of `planned`
         **fields,

@@ -4,7 +4,8 @@ import math
 
 from mosaic_mr_ros.core.banks.bank import (
     EVIDENCE_FLOOR,
-    REFINED,
+    SCRATCH,
+    SIMPLIFIED,
     Bank,
     example_layout,
     judge,
@@ -16,7 +17,7 @@ from mosaic_mr_ros.core.banks.responsibility import update_responsibilities
 from mosaic_mr_ros.core.jit import inner
 from mosaic_mr_ros.core.models import harmonic
 from mosaic_mr_ros.core.models.harmonic import COULOMB, GAIN, SIN, TERMS, VECTOR
-from mosaic_mr_ros.core.models.regression import predict
+from mosaic_mr_ros.core.models.regression import copy_fit, predict
 from mosaic_mr_ros.core.models.window import restart
 from mosaic_mr_ros.core.sample import acceleration_scale
 from mosaic_mr_ros.core.state import Array, Record
@@ -31,7 +32,11 @@ _MISFIT = 0.01  # error too small to be called another context, as a share of th
 _PARTNER_MISFIT = 0.05  # the error of the observer's estimate
 _UNKNOWN_FRICTION = 0.025
 
-_MODEL = model_layout(TERMS)
+_MODEL = model_layout(
+    TERMS,
+    unsupported=VECTOR,  # the part of the weights that is due to fine terms that hold only noise
+    simplified=float,  # `samples` when that was found
+)
 _LEARNER = learner_layout(
     example_layout(TERMS, still=bool, speed=float, duration=float, slip=float),
     unexplained=float,  # the mixture's error on the latest
@@ -44,7 +49,7 @@ _LEARNER = learner_layout(
 
 
 def make_forward_bank(limits: Record, cap: int) -> Bank:
-    bank = make_bank(cap, REFINED + 1, _MODEL, _LEARNER, _MOST_NOISE**2)
+    bank = make_bank(cap, SCRATCH + 1, _MODEL, _LEARNER, _MOST_NOISE**2)
     for field in ("prior", "change", "typical"):
         bank.learner[field] = harmonic.BASIS.column(field) * harmonic.usable_terms(limits)
     bank.learner["prior"] *= acceleration_scale(limits)
@@ -61,6 +66,23 @@ def magnitude(learner: Record, weights: Array) -> float:
 
 
 @inner
+def expect(bank: Bank) -> None:
+    """Bring each module's `expected` up to date with its fit."""
+    fit = bank.drafts[SIMPLIFIED]
+    for module in bank.modules:
+        if module.active and module.simplified != module.samples:
+            copy_fit(module, fit)
+            harmonic.drop_unsupported(
+                fit, bank.drafts[SCRATCH], magnitude(bank.learner, fit.weights)
+            )
+            module.simplified = module.samples
+            for i in range(TERMS):
+                module.unsupported[i] = module.weights[i] - fit.weights[i]
+        for i in range(TERMS if module.active else 0):
+            module.expected[i] = module.weights[i] - module.unsupported[i]
+
+
+@inner
 def mix(bank: Bank) -> None:
     """Update the responsibility-weighted model of equation B.7."""
     learner = bank.learner
@@ -68,7 +90,7 @@ def mix(bank: Bank) -> None:
         learner.mixture[i] = 0.0
     for module in bank.modules:
         for i in range(TERMS if module.active else 0):
-            learner.mixture[i] += module.responsibility * module.weights[i]
+            learner.mixture[i] += module.responsibility * module.expected[i]
     learner.magnitude = magnitude(learner, learner.mixture)
     learner.sensitivity = 1e-3 * learner.mixture[GAIN]
 

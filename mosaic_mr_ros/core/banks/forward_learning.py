@@ -213,6 +213,7 @@ def adopt(bank: Bank, slot: int, weights: Array) -> None:
     learner, module = bank.learner, bank.modules[slot]
     size = magnitude(learner, weights)
     module.weights, module.samples, module.recalls, learner.initial = weights, 0.0, 1.0, False
+    module.expected, module.unsupported, module.simplified = weights, 0.0, 0.0
     module.covariance = np.diag((_TRUST * size * learner.change) ** 2)
     module.covariance += (_TRUST / 2) ** 2 * np.outer(weights, weights)
     harmonic.admit_fine_terms(module.covariance, size, weights[GAIN])
@@ -257,13 +258,13 @@ def publish(bank: Bank, slack: float) -> bool:
             continue
         distance = 0.0
         for i in range(TERMS):
-            distance += (learner.typical[i] * (module.weights[i] - module.planned[i])) ** 2
+            distance += (learner.typical[i] * (module.expected[i] - module.planned[i])) ** 2
         tolerance = min(
             max(_REPLAN_SHARE * _vagueness(learner, module), _REPLAN_LEAST), _REPLAN_MOST
         )
         if math.sqrt(distance) > slack * tolerance * magnitude(learner, module.weights):
             for i in range(TERMS):
-                module.planned[i] = module.weights[i]
+                module.planned[i] = module.expected[i]
             module.version += 1
             moved = True
     return moved

@@ -14,47 +14,49 @@ from mosaic_mr_ros.core.banks.bank import (
     make_bank,
     model_layout,
 )
+from mosaic_mr_ros.core.banks.mirror import MIRROR
 from mosaic_mr_ros.core.banks.responsibility import heavy_tailed, update_responsibilities
 from mosaic_mr_ros.core.jit import inner, kernel
 from mosaic_mr_ros.core.models import spline
 from mosaic_mr_ros.core.models.spline import KNOTS, LAG, RATE, SHIFT, SQUARE, TERMS, wrapped
 from mosaic_mr_ros.core.sample import Sample, reward_scale, reward_velocity
-from mosaic_mr_ros.core.state import Record, layout
+from mosaic_mr_ros.core.state import Record
 
 _MOST_NOISE = 0.5  # deviation, as a share of the reward's scale
 _MISFIT = 0.003  # error too small to be called another context, as a share of the reward's size
-_CORNER = 0.25  # share of the shape's roughness by which a spline may miss it
+# The share of the shape's roughness by which a spline may miss it, and at a step of a half range.
+_CORNER, _AT_A_STEP = 0.25, 1.6
+_SLOPE_DOUBT = (0.5 / spline.SPACING) ** 2  # variance of a slope, over that of the corner
 _PLAIN, _INTRICATE = 0.1, 0.25  # errors in new places over what the prior allows for such a range
 _FLAT = 1e-3  # share of its scale by which a reward varies, below which nothing is known of it
 _SURVEYED = KNOTS // 8  # knots that must be visited before a shape can count as plain
 _VISITED = 0.1  # a knot's `visits`
 _NARROW_GAP, _WIDE_GAP = 2, 24  # knots from a visit at which doubt, and hope, are greatest
+_HOPE = 0.18  # half ranges for each knot beyond the first: two whole ranges at the second
 _REPLAN, _REPLAN_NOISE = 0.015, 0.25  # a knot's move: in sizes, plus deviations of the noise
 
 UNTESTED, PLAIN, INTRICATE = range(3)  # a shape's `form`
 _KNOTS = (float, KNOTS)
 _MODEL = model_layout(
     TERMS,
-    knob=(float, 20),
     form=int,
-    wonder=float,  # how far its gaps are worth a visit, from 0 to 1
+    surveyed=bool,  # enough of it is known to test its form
     scale=float,  # of its prior
-    mobility=float,  # RMS rate of the goal, rad/s, which sets the process noise
+    mobility=float,  # the rate that its goal may have, rad/s, which sets the process noise
+    pace=float,  # the RMS rate that it has shown
     missed=float,  # sums over new places: the squared error, and what a prior of scale 1 allows
     allowed=float,
-    variances=_KNOTS,  # of the shape; these five follow from the fit
+    variances=_KNOTS,  # of the shape; these four follow from the fit
     corners=_KNOTS,  # variance by which a spline may miss it
     unknown=_KNOTS,  # variance of what it may hide where the rod has not been
-    expected=(float, TERMS),  # the weights with optimism added and the shift taken out
     magnitude=float,
 )
-RIVAL = layout(shift=float, rate=float, spread=(float, 3), odds=float, alive=bool)
 _LEARNER = learner_layout(
     example_layout(TERMS, angle=float, velocity=float, reward=float, corner=float),
-    mobility=float,  # of the mixture
+    pace=float,  # of the mixture
     confirmed=bool,  # the newest module has predicted more than its lowest reward
     staying=int,  # examples in a row at familiar places
-    rival=RIVAL,
+    mirror=MIRROR,
     elapsed=float,  # s since the last reward
     shifts=_KNOTS,  # nats for the leader's shape at each whole shift, against the leader
 )
@@ -62,7 +64,6 @@ _LEARNER = learner_layout(
 
 def make_reward_bank(limits: Record, cap: int) -> Bank:
     bank = make_bank(cap, NEWER + 1, _MODEL, _LEARNER, (_MOST_NOISE * reward_scale(limits)) ** 2)
-    bank.modules["knob"] = 0.05, 0.6, 0.02, 1.5, 3.0, 1.5, 1.6, 0.25, 1.5, 0.7, 0, 3.0, 4.0, 0.0, 0.02, 0.05, 1.2, 0,0,0
     bank.learner["shifts"] = -EVIDENCE_FLOOR
     return bank
 
@@ -101,8 +102,7 @@ def appraise(limits: Record, learner: Record, example: Record, model: Record) ->
     slope = spline.blend(weights, first, spline.slope_taps(offset))
     example.corner = spline.blend(model.corners, first, shares)
     # A slope that is within the spline's own error says nothing of the shift.
-    doubt = model.knob[7] * example.corner + model.knob[10] * spline.blend(model.variances, first, shares)
-    slope *= slope**2 / (slope**2 + doubt / spline.SPACING**2 + 1e-18)
+    slope *= slope**2 / (slope**2 + _SLOPE_DOUBT * example.corner + 1e-18)
     features[LAG], features[SHIFT] = -slope * example.velocity, -slope
     example.target = example.reward + features[LAG] * weights[LAG] - slope * weights[SHIFT]
     # The angle's own error counts as that of a timing, at 1 rad/s.
@@ -117,12 +117,12 @@ def appraise(limits: Record, learner: Record, example: Record, model: Record) ->
 def mix(bank: Bank) -> None:
     """Update the responsibility-weighted model of equation B.6."""
     learner = bank.learner
-    learner.magnitude = learner.mobility = 0.0
+    learner.magnitude = learner.pace = 0.0
     for i in range(TERMS):
         learner.mixture[i] = 0.0
     for module in bank.modules:
         if module.active:
-            learner.mobility += module.responsibility * module.mobility
+            learner.pace += module.responsibility * module.pace
             learner.magnitude += module.responsibility * module.magnitude
             for i in range(TERMS):
                 learner.mixture[i] += module.responsibility * module.expected[i]
@@ -130,7 +130,7 @@ def mix(bank: Bank) -> None:
 
 @kernel
 def expect(limits: Record, model: Record) -> None:
-    """Bring up to date what follows from a fit.
+    """Bring up to date what follows from a fit. `expected` has optimism, and no shift.
 
     Unless the shape has proved to be one plain hill, the gaps between the places visited may hold
     anything. Optimism raises them, and most of all while the reward has hardly varied.
@@ -139,24 +139,28 @@ def expect(limits: Record, model: Record) -> None:
     for step in range(2 * KNOTS):
         gap = 0.0 if model.visits[wrapped(step)] > _VISITED else min(gap + 1, _WIDE_GAP)
         hopeful[wrapped(step)] = gap
-    visited = 0
+    visited, widest = 0, 0.0
     for knot in range(KNOTS):
         visited += hopeful[knot] == 0
     for step in range(2 * KNOTS, 0, -1):
         gap = hopeful[wrapped(step)] = min(gap + 1, hopeful[wrapped(step)])
+        widest = max(widest, gap if step <= KNOTS else 0.0)
     extent, scale = spline.half_range(weights), reward_scale(limits)
     intricacy = math.sqrt(max(model.missed, 0.0) / (model.allowed + 1e-9)) / (extent + 1e-12)
     unproven = extent < _FLAT * scale or visited < _SURVEYED
     wonder = min(max((intricacy - _PLAIN) / (_INTRICATE - _PLAIN), unproven), 1.0)
-    wonder = model.wonder = wonder if model.form == UNTESTED else 1.0 * (model.form == INTRICATE)
+    wonder = wonder if model.form == UNTESTED else 1.0 * (model.form == INTRICATE)
+    model.surveyed = wonder < 1 or (widest <= _NARROW_GAP and not unproven)
     missing = max(scale - 3 * extent, 0.0)
     for knot in range(KNOTS):
-        gap, far = hopeful[knot], hopeful[knot] / _WIDE_GAP
+        gap = hopeful[knot]
         model.variances[knot] = spline.shape_variance(model, knot)
         rough = spline.roughness(weights, knot)
-        model.corners[knot] = (rough * max(_CORNER, model.knob[6] * rough / (extent + 1e-12))) ** 2
+        model.corners[knot] = (rough * max(_CORNER, _AT_A_STEP * rough / (extent + 1e-12))) ** 2
         model.unknown[knot] = (wonder * max(2 * extent, missing) * min(gap / _NARROW_GAP, 1.0)) ** 2
-        hope = wonder * max(4 * extent * far, missing * math.sqrt(far))
+        hope = wonder * max(
+            extent * _HOPE * (gap - _NARROW_GAP), missing * math.sqrt(gap / _WIDE_GAP)
+        )
         hopeful[knot] = spline.without_ringing(weights, knot, extent) + hope
     spline.unshift(hopeful, weights[SHIFT], model.expected)
     for term in range(KNOTS, TERMS):
@@ -173,7 +177,9 @@ def publish(bank: Bank, slack: float) -> bool:
         for i in range(LAG if module.active else 0):
             share = 1.0 if i < KNOTS else spline.USUAL_SPEED**2
             distance = max(distance, share * abs(module.expected[i] - module.planned[i]))
-        if distance > slack * _REPLAN * module.magnitude + _REPLAN_NOISE * math.sqrt(bank.learner.noise):
+        if distance > slack * _REPLAN * module.magnitude + _REPLAN_NOISE * math.sqrt(
+            bank.learner.noise
+        ):
             for i in range(TERMS):
                 module.planned[i] = module.expected[i]
             module.version += 1

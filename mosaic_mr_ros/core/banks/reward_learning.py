@@ -7,8 +7,7 @@ import math
 
 import numpy as np
 
-from mosaic_mr_ros.core.angles import wrap
-from mosaic_mr_ros.core.banks import fitting, life, responsibility, tracking
+from mosaic_mr_ros.core.banks import fitting, life, mirror, responsibility, tracking
 from mosaic_mr_ros.core.banks.bank import EVIDENCE_FLOOR, NEWER, OLDER, Bank, scatter
 from mosaic_mr_ros.core.banks.reward import INTRICATE, PLAIN, UNTESTED, appraise, expect, place
 from mosaic_mr_ros.core.jit import inner, kernel
@@ -25,7 +24,7 @@ _REFUTED, _FORGIVEN = 10.0, 0.5  # surprises at familiar places that end a shape
 _MOST_SCALE = 20.0  # of a prior, over the shape's range: enough for a step
 _CREDIBLE, _FLAT = 3.0, 0.02  # times the scale: a lone surprise; a shape that sets no scale
 _NEW = 0.5  # familiarity below which a surprise speaks of the prior
-_STAY, _RETEST = 20, 40  # examples at familiar places before a shape's form is tested, and again
+_STAY = 20  # examples in a row at familiar places, after which the rod has stopped exploring
 _TELLING = 0.1  # share of its range above the lowest, from which a reward confirms a goal
 _TWINS, _TWIN_DEVIATIONS = 0.03, 2.0  # difference between two shapes that tells nothing, in sizes
 
@@ -58,11 +57,11 @@ def _learn(limits: Record, bank: Bank, leader: int) -> int:
     """Returns the leader, which may be new."""
     learner, latest, mine = bank.learner, bank.learner.latest, bank.modules[leader]
     clear = life.rank(bank, leader)[1]
-    learner.rival.alive &= leader == learner.leader
+    learner.mirror.alive &= leader == learner.leader and learner.staying > _STAY // 2
     life.follow_leader(bank, leader)
     tracking.propagate(mine, learner.duration)
     appraise(limits, learner, latest, mine)
-    if tracking.try_other_side(limits, learner, mine):
+    if learner.staying > _STAY // 2 and not mine.on_trial and mirror.race(limits, learner, mine):
         appraise(limits, learner, latest, mine)
     surprised = mine.error**2 > _SURPRISE**2 * mine.variance
     familiarity = _familiarity(latest, mine)
@@ -74,8 +73,7 @@ def _learn(limits: Record, bank: Bank, leader: int) -> int:
     low, high = spline.bounds(mine.weights)
     learner.confirmed |= not surprised and height >= low + _TELLING * (high - low)
     shift = tracking.search(limits, learner, mine)
-    if shift >= 0 and not mine.on_trial and tracking.is_within_reach(mine, shift):
-        tracking.relocate(mine, shift, max(mine.mobility, mine.knob[9] * abs(wrap(shift * spline.SPACING - mine.weights[SHIFT]))))
+    if shift >= 0 and not mine.on_trial and tracking.catch_up(mine, shift):
         learner.waiting = 0
     elif shift >= 0 or learner.novelty > _REFUTED:
         leader = leader if mine.on_trial else life.vacancy(bank)
@@ -86,8 +84,8 @@ def _learn(limits: Record, bank: Bank, leader: int) -> int:
         else:
             copy_fit(bank.drafts[OLDER], born)
             born.scale, born.missed, born.allowed = mine.scale, mine.missed, mine.allowed
-            born.form = mine.form
-            tracking.relocate(born, shift, tracking.FIRST_MOBILITY)
+            born.form, born.pace = mine.form, 0.0
+            tracking.relocate(born, shift, tracking.RESTING)
         life.install(bank, leader)
         learner.confirmed = False
     else:
@@ -107,12 +105,10 @@ def _test_form(bank: Bank, model: Record) -> None:
     A shape that stayed half known would learn the next goal as a detail of its other half.
     """
     learner, draft = bank.learner, bank.drafts[NEWER]
-    moving = model.form == INTRICATE and model.mobility > tracking.FIRST_MOBILITY
-    due = moving or (model.form == UNTESTED and model.wonder < 1)
-    if not due or model.on_trial or learner.staying % _RETEST != _STAY:
+    if model.form != UNTESTED or not model.surveyed or model.on_trial or learner.staying < _STAY:
         return
     copy_fit(model, draft)
-    model.form = PLAIN if spline.remove_detail(draft, model.scale) > model.knob[13] else INTRICATE
+    model.form = PLAIN if spline.remove_detail(draft, model.scale) > 0 else INTRICATE
     if model.form == PLAIN:
         for knot in range(KNOTS):
             draft.visits[knot] += 1.0
@@ -173,10 +169,10 @@ def _widen(model: Record, factor: float) -> None:
 @inner
 def _start_shape(limits: Record, learner: Record, model: Record, reward: float) -> None:
     # Nothing says how a user scales the reward.
-    model.scale, model.mobility = max(reward_scale(limits), abs(reward)), model.knob[0]
+    model.scale, model.mobility = max(reward_scale(limits), abs(reward)), tracking.FIRST_MOBILITY
     spline.set_prior(model, spline.PRIOR, model.scale)
     model.covariance[RATE, RATE] = model.mobility**2
-    learner.novelty = model.missed = model.allowed = 0.0
+    learner.novelty = model.missed = model.allowed = model.pace = 0.0
     model.form = UNTESTED
     for shift in range(KNOTS):
         learner.shifts[shift] = -EVIDENCE_FLOOR
@@ -214,7 +210,7 @@ def _merge_twin(bank: Bank, leader: int) -> None:
     mine, seen = bank.modules[leader], np.empty(KNOTS)
     for index in range(len(bank.modules)):
         other = bank.modules[index]
-        if not other.active or index == leader or abs(mine.weights[RATE]) > tracking.FIRST_MOBILITY:
+        if not other.active or index == leader or abs(mine.weights[RATE]) > tracking.RESTING:
             continue
         apart = other.weights[SHIFT] - mine.weights[SHIFT]
         spline.unshift(other.weights, apart, seen)

@@ -38,7 +38,9 @@ def make_control_bank(caps: Banks) -> ControlBank:
 
 
 @inner
-def select(control: ControlBank, reward: Array, forward: Array, reward_size: float, weight: float) -> None:
+def select(
+    control: ControlBank, reward: Array, forward: Array, reward_size: float, weight: float
+) -> None:
     """Equations 2.7 and 2.8, from the modules' TD errors. With no `weight`, usage decides."""
     doubt = 1.0
     for model in forward:

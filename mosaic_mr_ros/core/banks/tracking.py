@@ -10,93 +10,41 @@ from mosaic_mr_ros.core.angles import wrap
 from mosaic_mr_ros.core.banks.bank import EVIDENCE_FLOOR, tolerance
 from mosaic_mr_ros.core.banks.life import MOST_PER_EXAMPLE
 from mosaic_mr_ros.core.banks.responsibility import heavy_tailed
-from mosaic_mr_ros.core.banks.reward import PLAIN
 from mosaic_mr_ros.core.jit import inner
 from mosaic_mr_ros.core.models import spline
 from mosaic_mr_ros.core.models.spline import KNOTS, LAG, RATE, SHIFT, SPACING, TERMS, wrapped
 from mosaic_mr_ros.core.state import Record
 
-RESTLESS = 0.15  # rad/s: the mobility of a goal that has just been seen to move
-FIRST_MOBILITY = 0.05
-_SETTLED_MOBILITY = 0.02
-_LEAST_MOBILITY = 0.003  # rad/s: 10° a minute
+# A goal's mobility is the rate that it may have, in rad/s.
+FIRST_MOBILITY = 0.3  # or a shape that is learnt on the move would take up the motion
+RESTING = 0.05  # of a goal that has just been found, and below which one counts as still
+_LEAST_MOBILITY, FASTEST = 0.003, 1.5  # 10° a minute; and more than a rod can follow
 _MOBILITY_TIME, _MOBILITY_GAIN = 1.5, 1.5  # s; the rate's mean square is overrated, so it can grow
-_TURNING_TIME = 0.6  # s in which the rate may change by the mobility
-_COASTING_TIME = 5.0  # s in which a rate fades when nothing shows it
+_CATCHING_UP = 0.7  # mobility for each rad by which a goal was found away
+TURNING_TIME = 0.6  # s in which the rate may change by the mobility
+_MOST_TURNING = 0.02  # rad²/s³: with more, a goal could seem to copy the rod's own motion
+_COASTING_TIME = 3.0  # s in which a rate fades when nothing shows it
 _FOUND = 4.0  # nats for a shift: one example if it was level with the leader, and else three
 _USUAL_ERROR = 1.5  # standard deviations
-_SMEAR = 0.02  # share of its prior that a shape regains for each radian that its goal moves
 _STEP_COST = 2.0  # nats for a shift to move by a knot between examples
 _NEAR = 3.5 * SPACING  # rad by which a resting goal may be found away, and be the same
-_LOST_TIME = 5.0  # s at its mobility that a moving one may be
+_LOST_TIME, _FARTHEST = 5.0, 1.0  # s at its mobility that a moving one may be, up to so many rad
 
 
 @inner
-def _process_noise(model: Record, dt: float) -> float:
-    return dt * min(model.mobility**2 / model.knob[1], model.knob[14])
-
-
-@inner
-def try_other_side(limits: Record, learner: Record, model: Record) -> bool:
-    """Race a second filter, which has the goal on the rod's other side. True if it has won.
-
-    A reward says how far the goal is, but not which way. On the wrong side, the goal would seem to
-    copy every acceleration of the rod.
-    """
-    rival, latest, weights, dt = learner.rival, learner.latest, model.weights, learner.duration
-    spread, peak = rival.spread, 0
-    if model.mobility <= _SETTLED_MOBILITY or model.on_trial:
-        rival.alive = False
-        return False
-    for knot in range(KNOTS):
-        peak = knot if weights[knot] > weights[peak] else peak
-    left, right = weights[wrapped(peak - 1)], weights[wrapped(peak + 1)]
-    top = (peak + (right - left) / (4 * weights[peak] - 2 * left - 2 * right + 1e-12)) * SPACING
-    angle = latest.angle - weights[LAG] * latest.velocity
-    side = wrap(angle - weights[SHIFT] - top)
-    rival.shift += dt * rival.rate
-    spread[0] += dt * (2 * spread[1] + dt * spread[2])
-    spread[1] += dt * spread[2]
-    spread[2] += _process_noise(model, dt)
-    alike = abs(wrap(rival.shift - weights[SHIFT])) + _TURNING_TIME * abs(rival.rate - weights[RATE]) < SPACING / 4
-    if not rival.alive or alike or rival.odds < -model.knob[12]:
-        rival.shift, rival.rate = weights[SHIFT] + 2 * side, 2 * latest.velocity - weights[RATE]
-        spread[0], spread[1] = model.covariance[RATE, RATE] * _TURNING_TIME**2, 0.0
-        spread[2] = model.covariance[RATE, RATE] + model.knob[17]
-        rival.alive, rival.odds, fresh = True, 0.0, True
-    else:
-        fresh = False
-    first, offset = spline.locate(angle - rival.shift)
-    shares = spline.taps(offset)
-    slope = -spline.blend(weights, first, spline.slope_taps(offset))
-    error = latest.reward - spline.speed_reward(limits, weights, latest.velocity)
-    error -= spline.blend(weights, first, shares)
-    variance = tolerance(learner, latest) + slope**2 * spread[0]
-    for part in (model.variances, model.corners, model.unknown):
-        variance += spline.blend(part, first, shares)
-    if not fresh:
-        rival.odds += min(heavy_tailed(error, variance) - model.log_likelihood, 1.0)
-    if rival.odds > model.knob[11]:
-        weights[SHIFT], weights[RATE], rival.alive = wrap(rival.shift), rival.rate, False
-        model.covariance[SHIFT, SHIFT] += spread[0]
-        model.covariance[RATE, RATE] += spread[2]
-        return True
-    by_shift, by_rate = slope * spread[0] / variance, slope * spread[1] / variance
-    rival.shift += by_shift * error
-    rival.rate += by_rate * error
-    spread[2] -= by_rate * slope * spread[1]
-    spread[1] -= by_shift * slope * spread[1]
-    spread[0] -= by_shift * slope * spread[0]
-    return False
+def process_noise(model: Record, dt: float) -> float:
+    """The variance that the goal's rate gains."""
+    return dt * min(model.mobility**2 / TURNING_TIME, _MOST_TURNING)
 
 
 @inner
 def propagate(model: Record, dt: float) -> None:
     """The filter's prediction: the goal moves at its rate, which changes at random."""
-    weights, covariance, kept = model.weights, model.covariance, math.exp(-dt / model.knob[4])
-    square = model.mobility**2
-    square -= math.expm1(-dt / model.knob[8]) * (model.knob[5] * weights[RATE] ** 2 - square)
-    model.mobility = max(math.sqrt(square), _LEAST_MOBILITY)
+    weights, covariance, kept = model.weights, model.covariance, math.exp(-dt / _COASTING_TIME)
+    step = -math.expm1(-dt / _MOBILITY_TIME)
+    square = model.mobility**2 + step * (_MOBILITY_GAIN * weights[RATE] ** 2 - model.mobility**2)
+    model.mobility = min(max(math.sqrt(square), _LEAST_MOBILITY), FASTEST)
+    model.pace = math.sqrt(model.pace**2 + step * (weights[RATE] ** 2 - model.pace**2))
     weights[SHIFT], weights[RATE] = wrap(weights[SHIFT] + dt * weights[RATE]), kept * weights[RATE]
     for i in range(TERMS):
         covariance[SHIFT, i] += dt * covariance[RATE, i]
@@ -104,12 +52,7 @@ def propagate(model: Record, dt: float) -> None:
     for i in range(TERMS):
         covariance[i, SHIFT] += dt * covariance[i, RATE]
         covariance[i, RATE] *= kept
-    covariance[RATE, RATE] += _process_noise(model, dt)
-    # A shape that was learnt on the move has taken up some of the motion, and must stay open.
-    smear = model.knob[2] * dt * abs(weights[RATE]) * model.scale**2
-    for i in range(KNOTS if model.mobility > FIRST_MOBILITY and model.form != PLAIN else 0):
-        for j in range(KNOTS):
-            covariance[i, j] += smear * spline.DETAIL[abs(i - j)]
+    covariance[RATE, RATE] += process_noise(model, dt)
 
 
 @inner
@@ -119,7 +62,8 @@ def search(limits: Record, learner: Record, model: Record) -> int:
     first, offset = spline.locate(latest.angle - weights[LAG] * latest.velocity)
     shares, slopes = spline.taps(offset), spline.slope_taps(offset)
     shape = latest.reward - spline.speed_reward(limits, weights, latest.velocity)
-    own = model.log_likelihood
+    # Only an example that the leader missed speaks for another shift.
+    own, missed = model.log_likelihood, max(model.error**2 / model.variance - _USUAL_ERROR**2, 0.0)
     # Apart from the shape's, the variance is the leader's, so that a tie does not drift.
     rest = tolerance(learner, latest)
     shifts[wrapped(round(weights[SHIFT] / SPACING))] = 0.0
@@ -131,8 +75,7 @@ def search(limits: Record, learner: Record, model: Record) -> int:
         variance += spline.blend(model.unknown, knot, shares)
         variance += (SPACING * spline.blend(weights, knot, slopes)) ** 2 / 12
         gain = heavy_tailed(shape - spline.blend(weights, knot, shares), variance) - own
-        # Only an example that the leader missed speaks for another shift.
-        gain = min(gain, max(model.error**2 / model.variance - model.knob[3]**2, 0.0))
+        gain = min(gain, missed)
         gain = gain if gain < 1 else MOST_PER_EXAMPLE * gain / (gain + MOST_PER_EXAMPLE - 1)
         shifts[shift] = max(max(before, neighbour - _STEP_COST) + gain, -EVIDENCE_FLOOR)
         if shifts[shift] > most:
@@ -143,9 +86,13 @@ def search(limits: Record, learner: Record, model: Record) -> int:
 
 
 @inner
-def is_within_reach(model: Record, shift: int) -> bool:
-    """Whether the goal may have moved there, and not jumped."""
-    return abs(wrap(shift * SPACING - model.weights[SHIFT])) < _NEAR + _LOST_TIME * model.mobility
+def catch_up(model: Record, shift: int) -> bool:
+    """Move the goal to a shift that it may have reached without a jump. False if it cannot have."""
+    distance = abs(wrap(shift * SPACING - model.weights[SHIFT]))
+    if distance > _NEAR + min(_LOST_TIME * model.mobility, _FARTHEST):
+        return False
+    relocate(model, shift, max(model.mobility, _CATCHING_UP * distance))
+    return True
 
 
 @inner

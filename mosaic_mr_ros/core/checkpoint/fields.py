@@ -99,7 +99,7 @@ def capture(state: State, family: str, torque: float) -> dict[str, Array]:
     # These are for other programs that read the file.
     views["control.angles"], views["control.speeds"] = axes(planner.lattice)
     if family == "default":
-        weights, job = state.forward.modules["weights"], planner.progress.job
+        weights, job = state.forward.modules["expected"], planner.progress.job
         views["forward.delay"] = np.array([harmonic.delay(state.limits, each) for each in weights])
         if job == NONE or planner.plans[job].settled:  # no plan is half made
             views = {name: view for name, view in views.items() if not name.startswith(_WORK)}

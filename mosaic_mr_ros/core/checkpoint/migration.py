@@ -99,7 +99,6 @@ def from_format_1(
         _widen_forward(arrays)
         _spline_rewards(arrays, header["settings"]["max_speed"])
         names["reward"] = spline.BASIS.name
-        header["release"] = "format 1"  # whose run cannot go on exactly on other bases
     return header, arrays
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from mosaic_mr_ros.core.checkpoint.fields import bases_of
 from mosaic_mr_ros.core.errors import CheckpointError
+from mosaic_mr_ros.core.models import harmonic
 from mosaic_mr_ros.core.state import Array, Banks, State
 
 
@@ -11,9 +12,15 @@ def transfer(old: State, new: State) -> None:
     """Give a new state the modules of an old one. Their values are left to be planned again."""
     slots = Banks(*(_move_modules(old, new, name) for name in Banks._fields))
     for name, basis in bases_of("default").items():
-        bank, scale = getattr(new, name), basis.units(new.limits) / basis.units(old.limits)
-        bank.modules["weights"] *= scale
-        bank.modules["covariance"] *= np.outer(scale, scale)
+        bank, matrix = (
+            getattr(new, name),
+            np.diag(basis.units(new.limits) / basis.units(old.limits)),
+        )
+        if basis is harmonic.BASIS:
+            harmonic.resample_curve(matrix, new.limits.torque_limit / old.limits.torque_limit)
+            bank.modules["simplified"] = -1.0
+        bank.modules["weights"] = bank.modules["weights"] @ matrix.T
+        bank.modules["covariance"] = matrix @ bank.modules["covariance"] @ matrix.T
         bank.modules["planned"] = 0.0
         for field in ("noise", "misfit_gain", "jitter"):
             bank.learner[field] = getattr(old, name).learner[field]

@@ -146,7 +146,7 @@ def plan(state: State) -> None:
     """One slice, in proportion to the period."""
     planner, progress = state.planner, state.planner.progress
     work = _WORK_PER_SECOND * min(state.limits.period, _LONGEST_SLICE)
-    while work > 0 and progress.td_weight >= 0:
+    while work > 0:
         if progress.cursor == 0 and progress.phase <= _IMPROVE and not _take_job(state):
             return
         module = state.control.modules[progress.job]

@@ -51,7 +51,7 @@ def choose(state: State, angle: float, velocity: float, push: float, learning: b
     forward, k = state.forward.learner.mixture, most_responsible(state.control.modules)
     rest = best_rest(limits, reward.mixture, forward, angle)
     # A frozen agent's goal stands still, whatever rate it last had.
-    offset, rate = probe(limits, planner.regulator, reward.mobility * learning, state.reward.modules[0].knob)
+    offset, rate = probe(limits, planner.regulator, reward.pace * learning)
     rate += reward.mixture[RATE] * learning
     given = angle, velocity, offset, rate, planner.regulator.disturbance
     share, authority = regulate(limits, reward.mixture, forward, rest, given)

@@ -25,8 +25,8 @@ _DISTURBANCE_TIME = 0.6  # s: slower than the feedback, and quicker than a load 
 _MOST_DISTURBANCE = 0.15  # share of the limit: more is another context, or a hand
 
 # At a peak the reward does not show which way its goal has gone, so a moving one is probed.
-_PROBE_RATE, _WIDEST_PROBE = 3.5, 0.05  # rad/s; rad
-_PROBE_TIME, _SETTLED = 1.2, 0.008  # s of the goal's mobility, beyond so many rad/s
+_PROBE_RATE, _WIDEST_PROBE = 3.5, 0.1  # rad/s; rad
+_PROBE_TIME, _SETTLED = 0.5, 0.008  # s of the goal's pace, beyond so many rad/s
 
 REGULATOR = layout(
     disturbance=float,  # acceleration that the forward models miss, rad/s²
@@ -67,18 +67,18 @@ def _better(limits: Record, reward: Array, forward: Array, angle: float, best: R
 @kernel
 def best_rest(limits: Record, reward: Array, forward: Array, near: float) -> Rest:
     """Of the angles that the motor can hold within the travel. `near` chooses among turns."""
-    peak, best = 0, Rest(0.0, -math.inf)
-    for knot in range(KNOTS):
-        peak = knot if reward[knot] > reward[peak] else peak
+    peak, best = spline.peak(reward) + reward[SHIFT], Rest(0.0, -math.inf)
     # From the peak outwards, so that most angles fail on their reward alone.
     for step in range(KNOTS):
-        angle = (peak + (step // 2 if step % 2 == 0 else -1 - step // 2)) * SPACING + reward[SHIFT]
+        angle = peak + (step // 2 if step % 2 == 0 else -1 - step // 2) * SPACING
         angle = near + wrap(angle - near)
         angle += math.tau * ((angle < limits.lower) - (angle > limits.upper))
         best = _better(limits, reward, forward, angle, best)
     for halving in range(2 * _HALVINGS):
         reach = SPACING / (2 << halving // 2)
-        best = _better(limits, reward, forward, best.angle + (reach if halving % 2 else -reach), best)
+        best = _better(
+            limits, reward, forward, best.angle + (reach if halving % 2 else -reach), best
+        )
     return best
 
 
@@ -96,11 +96,13 @@ def observe(regulator: Record, learner: Record) -> None:
 
 
 @inner
-def probe(limits: Record, regulator: Record, mobility: float, knob: Array) -> tuple[float, float]:
+def probe(limits: Record, regulator: Record, pace: float) -> tuple[float, float]:
     """The angle and velocity to add to the resting state."""
-    amplitude = min(knob[16] * max(mobility - _SETTLED, 0.0), knob[15])
+    amplitude = min(_PROBE_TIME * max(pace - _SETTLED, 0.0), _WIDEST_PROBE)
     regulator.phase = wrap(regulator.phase + _PROBE_RATE * limits.period) if amplitude else 0.0
-    return amplitude * math.sin(regulator.phase), amplitude * _PROBE_RATE * math.cos(regulator.phase)
+    return amplitude * math.sin(regulator.phase), amplitude * _PROBE_RATE * math.cos(
+        regulator.phase
+    )
 
 
 @inner

@@ -11,8 +11,8 @@ import math
 import numpy as np
 
 from mosaic_mr_ros.core.errors import InputError
-from mosaic_mr_ros.core.jit import hot, inner
-from mosaic_mr_ros.core.models.regression import Basis, Term
+from mosaic_mr_ros.core.jit import hot, inner, kernel
+from mosaic_mr_ros.core.models.regression import Basis, Term, condition_on_zero, copy_fit
 from mosaic_mr_ros.core.physical import Physical
 from mosaic_mr_ros.core.state import Array, Record
 
@@ -71,6 +71,10 @@ def _fine_priors() -> Array:
 
 
 _FINE = _fine_priors()
+_GROUPS = (FIRST_BEND, FIRST_LAG), (2, ONE), (DRAG, GAIN)  # motor curve, ripple, drag
+# The prior variance of each fine term, given those before it.
+_CONDITIONAL = np.linalg.cholesky(_FINE.sum(axis=0) + 1e-12 * np.eye(TERMS)).diagonal() ** 2
+_LEFT = 1e-6  # share of that variance that a dropped term keeps, against rounding
 
 
 @inner
@@ -79,6 +83,23 @@ def admit_fine_terms(covariance: Array, magnitude: float, gain: float) -> None:
     for i in range(TERMS):
         for j in range(TERMS):
             covariance[i, j] += magnitude**2 * _FINE[0, i, j] + gain**2 * _FINE[1, i, j]
+
+
+@kernel
+def drop_unsupported(fit: Record, trial: Record, magnitude: float) -> None:
+    """Condition a fit on zero for each group of fine terms that its data make less likely.
+
+    On a plain rod they would only hold noise. `trial` is scratch.
+    """
+    for first, end in _GROUPS:
+        copy_fit(fit, trial)
+        scale, evidence = fit.weights[GAIN] if first == FIRST_BEND else magnitude, 0.0
+        for term in range(first, end):
+            features = np.zeros(TERMS)
+            features[term], prior = 1.0, scale**2 * _CONDITIONAL[term] + 1e-18
+            evidence += condition_on_zero(trial, features, prior, _LEFT)
+        if evidence > 0:
+            copy_fit(trial, fit)
 
 
 @hot
@@ -192,8 +213,12 @@ def gain_is_known(model: Record, precision: float) -> bool:
     """At some torque, and positive: a negative one is a motor wired backwards."""
     for knot in range(BENDS):
         share, term, spread = (knot + 1) / BENDS, FIRST_BEND + knot, model.covariance
-        variance = share * (share * spread[GAIN, GAIN] + 2 * spread[GAIN, term]) + spread[term, term]
-        if math.sqrt(abs(variance)) < precision * (share * model.weights[GAIN] + model.weights[term]):
+        variance = (
+            share * (share * spread[GAIN, GAIN] + 2 * spread[GAIN, term]) + spread[term, term]
+        )
+        if math.sqrt(abs(variance)) < precision * (
+            share * model.weights[GAIN] + model.weights[term]
+        ):
             return model.weights[GAIN] > 0
     return False
 
@@ -209,6 +234,16 @@ def forbid_driving_friction(model: Record, tolerance: float) -> None:
         if excess > 0:
             for i in range(TERMS):
                 model.weights[i] -= excess * model.covariance[i, term] / variance
+
+
+def resample_curve(matrix: Array, ratio: float) -> None:
+    """Fill the motor curve's part of a map of weights, for a torque limit `ratio` times as high.
+
+    Beyond the old limit, the curve goes on at the slope of the gain.
+    """
+    knots = np.arange(BENDS + 1)
+    hats = [np.interp(ratio * knots[1:], knots, knots == knot) for knot in knots[1:]]
+    matrix[FIRST_BEND:FIRST_LAG, FIRST_BEND:FIRST_LAG] = np.transpose(hats)
 
 
 def to_physical(limits: Record, weights: Array) -> Physical:

@@ -1,5 +1,6 @@
 """A basis, and Bayesian recursive least squares on its features."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -95,6 +96,16 @@ def absorb(model: Record, features: Features, target: float, noise: float) -> fl
             row[j] -= own * gain[j] / variance
     model.samples += 1
     return variance
+
+
+@inner
+def condition_on_zero(model: Record, features: Array, prior: float, left: float) -> float:
+    """Take a sum of weights for zero, but for the share `left` of its `prior` variance.
+
+    Returns the evidence for that in nats: how much likelier the data have made it (Savage-Dickey).
+    """
+    size, variance = predict(model.weights, features), absorb(model, features, 0.0, left * prior)
+    return -(size**2 / variance + math.log(variance / prior)) / 2
 
 
 @inner

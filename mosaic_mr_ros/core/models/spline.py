@@ -7,12 +7,11 @@ so one extended Kalman filter learns the shape and follows the goal.
 """
 
 import math
-from typing import Any
 
 import numpy as np
 
 from mosaic_mr_ros.core.jit import hot, inner, kernel
-from mosaic_mr_ros.core.models.regression import Basis, Term, absorb, predict
+from mosaic_mr_ros.core.models.regression import Basis, Term, condition_on_zero
 from mosaic_mr_ros.core.state import Array, Record
 
 KNOTS = 128  # 2.8° apart; a power of two, so that a mask wraps an index
@@ -32,7 +31,7 @@ BASIS = Basis(
 )
 # The shape's prior, as deviations of its harmonics: mostly one hill, with a Matérn tail.
 _LEVEL, _HILL, _DETAIL, _SMOOTHNESS = 2.0, 2.0, 0.1, 1.5
-_LEFT = 0.02  # share of its detail that a plain hill keeps, in deviations
+_LEFT = 0.02**2  # share of its detail's variance that a plain hill keeps
 _STEP, _RINGING = 0.7, 0.3  # in half ranges: a step across four knots, and its largest overshoot
 _USUAL_LAG = 0.005  # s by which a reward may be older than its angle
 USUAL_SPEED = 0.45  # share of `max_speed`
@@ -41,12 +40,10 @@ _LEAST_SIZE = 0.05  # share of the cost of full torque: a flat reward must not l
 type Taps = tuple[float, float, float, float]
 
 
-_APART = np.arange(KNOTS) * SPACING
-# The prior covariance of two knots by their distance, for a reward of size 1, without its hill.
-_VARIANCES = (_DETAIL * (2 / np.arange(1, KNOTS // 2 + 1)) ** _SMOOTHNESS) ** 2  # from order 1
-DETAIL: Any = _VARIANCES[1:] @ np.cos(np.outer(np.arange(2, KNOTS // 2 + 1), _APART))
-_COSINES = np.cos(_APART)
-_SHAPE = _LEVEL**2 + _HILL**2 * _COSINES + DETAIL
+_APART, _ORDERS = np.arange(KNOTS) * SPACING, np.arange(2, KNOTS // 2)
+_COSINES, _VARIANCES = np.cos(_APART), (_DETAIL * (2 / _ORDERS) ** _SMOOTHNESS) ** 2
+# The prior covariance of two knots by their distance, for a reward of size 1.
+_SHAPE = _LEVEL**2 + _HILL**2 * _COSINES + _VARIANCES @ np.cos(np.outer(_ORDERS, _APART))
 PRIOR = np.diag(BASIS.column("prior") ** 2)  # and that of all weights
 PRIOR[:KNOTS, :KNOTS] = _SHAPE[abs(np.subtract.outer(range(KNOTS), range(KNOTS)))]
 
@@ -64,18 +61,13 @@ def set_prior(model: Record, prior: Array, scale: float) -> None:
 
 @kernel
 def remove_detail(model: Record, scale: float) -> float:
-    """Condition a fit on being one plain hill. Returns the evidence for that, in nats.
-
-    It is the Savage-Dickey ratio: how much likelier the data have made harmonics of zero.
-    """
+    """Condition a fit on being one plain hill. Returns the evidence for that, in nats."""
     features, evidence = np.zeros(TERMS), 0.0
-    for wave in range(KNOTS - 1, 3, -1):
-        order, phase = wave // 2, wave % 2 * (KNOTS // 4)
-        for knot in range(KNOTS):
-            features[knot] = _COSINES[wrapped(order * knot + phase)] * (2 / KNOTS)
-        size, prior = predict(model.weights, features), scale**2 * _VARIANCES[order - 1]
-        variance = absorb(model, features, 0.0, _LEFT**2 * prior)
-        evidence -= (size**2 / variance + math.log(variance / prior)) / 2
+    for index in range(len(_ORDERS)):
+        for phase in (0, KNOTS // 4):
+            for knot in range(KNOTS):
+                features[knot] = _COSINES[wrapped(_ORDERS[index] * knot + phase)] * (2 / KNOTS)
+            evidence += condition_on_zero(model, features, scale**2 * _VARIANCES[index], _LEFT)
     return evidence
 
 
@@ -140,6 +132,16 @@ def bounds(weights: Array) -> tuple[float, float]:
     for knot in range(KNOTS):
         low, high = min(low, weights[knot]), max(high, weights[knot])
     return low, high
+
+
+@inner
+def peak(weights: Array) -> float:
+    """The angle of the shape's top before its shift, by a parabola through three knots."""
+    top = 0
+    for knot in range(KNOTS):
+        top = knot if weights[knot] > weights[top] else top
+    left, right = weights[wrapped(top - 1)], weights[wrapped(top + 1)]
+    return (top + (right - left) / (4 * weights[top] - 2 * (left + right) + 1e-12)) * SPACING
 
 
 @inner

@@ -70,7 +70,9 @@ def _pose(limits: Record, lattice: Record, acting: bool) -> Problem:
     step = min(_STEP_ANGLE / limits.max_speed, _LONGEST_STEP)
     if acting:
         step = max(limits.period, SHORTEST_LOOK)
-    return Problem(limits, lattice, step, 1, math.exp(-step / _HORIZON), reward_scale(limits), STRAIGHT)
+    return Problem(
+        limits, lattice, step, 1, math.exp(-step / _HORIZON), reward_scale(limits), STRAIGHT
+    )
 
 
 @inner
