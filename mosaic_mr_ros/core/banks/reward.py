@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from mosaic_mr_ros.core.banks.bank import (
+    CANDIDATE,
     EVIDENCE_FLOOR,
-    NEWER,
     Bank,
     example_layout,
     judge,
@@ -22,6 +22,7 @@ from mosaic_mr_ros.core.models.spline import KNOTS, LAG, RATE, SHIFT, SQUARE, TE
 from mosaic_mr_ros.core.sample import Sample, reward_scale, reward_velocity
 from mosaic_mr_ros.core.state import Record
 
+SURPRISE = 3.0  # standard deviations
 _MOST_NOISE = 0.5  # deviation, as a share of the reward's scale
 _MISFIT = 0.003  # error too small to be called another context, as a share of the reward's size
 # The share of the shape's roughness by which a spline may miss it, and at a step of a half range.
@@ -57,14 +58,20 @@ _LEARNER = learner_layout(
     confirmed=bool,  # the newest module has predicted more than its lowest reward
     staying=int,  # examples in a row at familiar places
     mirror=MIRROR,
+    elder=int,  # the last module that a new one displaced
+    heir=int,  # the new shape that did, or -1
+    racing=bool,  # a plain hill is fitted beside the leader
+    hill_odds=float,  # nats by which that has predicted better
     elapsed=float,  # s since the last reward
     shifts=_KNOTS,  # nats for the leader's shape at each whole shift, against the leader
 )
 
 
 def make_reward_bank(limits: Record, cap: int) -> Bank:
-    bank = make_bank(cap, NEWER + 1, _MODEL, _LEARNER, (_MOST_NOISE * reward_scale(limits)) ** 2)
-    bank.learner["shifts"] = -EVIDENCE_FLOOR
+    bank = make_bank(
+        cap, CANDIDATE + 1, _MODEL, _LEARNER, (_MOST_NOISE * reward_scale(limits)) ** 2
+    )
+    bank.learner["shifts"], bank.learner["heir"] = -EVIDENCE_FLOOR, -1
     return bank
 
 

@@ -7,9 +7,9 @@ import math
 
 import numpy as np
 
-from mosaic_mr_ros.core.banks import fitting, life, mirror, responsibility, tracking
-from mosaic_mr_ros.core.banks.bank import EVIDENCE_FLOOR, NEWER, OLDER, Bank, scatter
-from mosaic_mr_ros.core.banks.reward import INTRICATE, PLAIN, UNTESTED, appraise, expect, place
+from mosaic_mr_ros.core.banks import fitting, form, life, mirror, responsibility, tracking
+from mosaic_mr_ros.core.banks.bank import EVIDENCE_FLOOR, OLDER, Bank, scatter
+from mosaic_mr_ros.core.banks.reward import SURPRISE, UNTESTED, appraise, expect, place
 from mosaic_mr_ros.core.jit import inner, kernel
 from mosaic_mr_ros.core.models import spline
 from mosaic_mr_ros.core.models.regression import copy_fit
@@ -18,13 +18,11 @@ from mosaic_mr_ros.core.sample import reward_scale
 from mosaic_mr_ros.core.state import Record
 
 _FIRST_EXAMPLES = 10  # from which the first module takes the noise
-_SURPRISE = 3.0  # standard deviations from which an example waits
 _PATIENCE = 6  # examples that wait at most
 _REFUTED, _FORGIVEN = 10.0, 0.5  # surprises at familiar places that end a shape; less for each hit
 _MOST_SCALE = 20.0  # of a prior, over the shape's range: enough for a step
 _CREDIBLE, _FLAT = 3.0, 0.02  # times the scale: a lone surprise; a shape that sets no scale
 _NEW = 0.5  # familiarity below which a surprise speaks of the prior
-_STAY = 20  # examples in a row at familiar places, after which the rod has stopped exploring
 _TELLING = 0.1  # share of its range above the lowest, from which a reward confirms a goal
 _TWINS, _TWIN_DEVIATIONS = 0.03, 2.0  # difference between two shapes that tells nothing, in sizes
 
@@ -56,18 +54,21 @@ def learn_example(limits: Record, bank: Bank) -> None:
 def _learn(limits: Record, bank: Bank, leader: int) -> int:
     """Returns the leader, which may be new."""
     learner, latest, mine = bank.learner, bank.learner.latest, bank.modules[leader]
-    clear = life.rank(bank, leader)[1]
-    learner.mirror.alive &= leader == learner.leader and learner.staying > _STAY // 2
+    clear, calm = life.rank(bank, leader)[1], learner.staying > form.STAY // 2 and not mine.on_trial
+    learner.mirror.alive &= calm and leader == learner.leader
+    if leader == learner.elder and learner.heir not in (-1, leader):
+        _take_back(limits, bank)
     life.follow_leader(bank, leader)
     tracking.propagate(mine, learner.duration)
     appraise(limits, learner, latest, mine)
-    if learner.staying > _STAY // 2 and not mine.on_trial and mirror.race(limits, learner, mine):
+    if calm and mirror.race(limits, learner, mine):
         appraise(limits, learner, latest, mine)
-    surprised = mine.error**2 > _SURPRISE**2 * mine.variance
-    familiarity = _familiarity(latest, mine)
+    if learner.racing:
+        form.race_hill(limits, bank, mine)
+        appraise(limits, learner, latest, mine)
+    surprised, familiarity = mine.error**2 > SURPRISE**2 * mine.variance, _familiarity(latest, mine)
     learner.staying = learner.staying + 1 if familiarity > _NEW / 2 else 0
-    doubt = familiarity if surprised else -_FORGIVEN
-    learner.novelty = max(learner.novelty + doubt, 0.0)
+    learner.novelty = max(learner.novelty + (familiarity if surprised else -_FORGIVEN), 0.0)
     # Where a reward is flat, every shift predicts it.
     height = latest.reward - spline.speed_reward(limits, mine.weights, latest.velocity)
     low, high = spline.bounds(mine.weights)
@@ -76,45 +77,48 @@ def _learn(limits: Record, bank: Bank, leader: int) -> int:
     if shift >= 0 and not mine.on_trial and tracking.catch_up(mine, shift):
         learner.waiting = 0
     elif shift >= 0 or learner.novelty > _REFUTED:
-        leader = leader if mine.on_trial else life.vacancy(bank)
-        born = bank.modules[leader]
-        life.revoke(bank)
-        if learner.novelty > _REFUTED:
-            _start_shape(limits, learner, born, latest.reward)
-        else:
-            copy_fit(bank.drafts[OLDER], born)
-            born.scale, born.missed, born.allowed = mine.scale, mine.missed, mine.allowed
-            born.form, born.pace = mine.form, 0.0
-            tracking.relocate(born, shift, tracking.RESTING)
-        life.install(bank, leader)
-        learner.confirmed = False
+        return _give_birth(limits, bank, leader, shift)
     else:
         life.keep_waiting(bank)
         if not surprised or learner.waiting == _PATIENCE:
             for index in range(learner.waiting if clear else 0):
                 teach(limits, learner, bank.examples[index], mine, learner.waiting > 2)
             learner.waiting = 0
-            _test_form(bank, mine)
+            form.review(bank, mine)
     return leader
 
 
 @inner
-def _test_form(bank: Bank, model: Record) -> None:
-    """Once the rod stays at places that it knows, take the shape for a plain hill, or survey it.
+def _give_birth(limits: Record, bank: Bank, leader: int, shift: int) -> int:
+    """To the leader's shape at another shift, or to a new shape if that has been refuted."""
+    learner, mine, slot = bank.learner, bank.modules[leader], leader
+    if not mine.on_trial:
+        learner.elder, learner.heir, slot = leader, -1, life.vacancy(bank)
+    born = bank.modules[slot]
+    life.revoke(bank)
+    if learner.novelty > _REFUTED:
+        _start_shape(limits, learner, born, learner.latest.reward)
+        form.start_hill(bank, born.scale)
+        learner.heir = slot
+    else:
+        copy_fit(bank.drafts[OLDER], born)
+        born.scale, born.missed, born.allowed = mine.scale, mine.missed, mine.allowed
+        born.form, born.pace = mine.form, 0.0
+        tracking.relocate(born, shift, tracking.RESTING)
+    life.install(bank, slot)
+    learner.confirmed = False
+    return slot
 
-    A shape that stayed half known would learn the next goal as a detail of its other half.
-    """
-    learner, draft = bank.learner, bank.drafts[NEWER]
-    if model.form != UNTESTED or not model.surveyed or model.on_trial or learner.staying < _STAY:
-        return
-    copy_fit(model, draft)
-    model.form = PLAIN if spline.remove_detail(draft, model.scale) > 0 else INTRICATE
-    if model.form == PLAIN:
-        for knot in range(KNOTS):
-            draft.visits[knot] += 1.0
-        copy_fit(draft, model)
-        copy_fit(draft, bank.drafts[OLDER])
-    copy_fit(model, draft)
+
+@inner
+def _take_back(limits: Record, bank: Bank) -> None:
+    """A refuted shape leads again. If that is so soon, the new one is a part that it had wrong."""
+    learner = bank.learner
+    if bank.modules[learner.heir].form == UNTESTED:
+        life.retire(bank, learner.heir)
+        form.reopen(bank.modules[learner.elder])
+        expect(limits, bank.modules[learner.elder])
+    learner.heir = -1
 
 
 @inner
@@ -136,10 +140,10 @@ def teach(limits: Record, learner: Record, example: Record, model: Record, repea
     scale = max(reward_scale(limits), extent)
     if not repeated and extent > _FLAT * scale and square > (_CREDIBLE * scale) ** 2:
         return
-    if model.doubt > noise or (repeated and square > _SURPRISE**2 * model.variance):
+    if model.doubt > noise or (repeated and square > SURPRISE**2 * model.variance):
         model.missed += square - noise
         model.allowed += model.doubt / model.scale**2
-    excess = square / (_SURPRISE**2 * (model.doubt + noise))
+    excess = square / (SURPRISE**2 * (model.doubt + noise))
     if excess > 1 and _familiarity(example, model) < _NEW:
         room = _MOST_SCALE * max(extent, abs(model.error) / 2) / model.scale
         _widen(model, max(min(math.sqrt(excess), room), 1.0))
@@ -169,7 +173,7 @@ def _widen(model: Record, factor: float) -> None:
 @inner
 def _start_shape(limits: Record, learner: Record, model: Record, reward: float) -> None:
     # Nothing says how a user scales the reward.
-    model.scale, model.mobility = max(reward_scale(limits), abs(reward)), tracking.FIRST_MOBILITY
+    model.scale, model.mobility = max(reward_scale(limits), abs(reward)), tracking.RESTING
     spline.set_prior(model, spline.PRIOR, model.scale)
     model.covariance[RATE, RATE] = model.mobility**2
     learner.novelty = model.missed = model.allowed = model.pace = 0.0
@@ -190,6 +194,7 @@ def _fit_first(limits: Record, bank: Bank, slot: int) -> None:
     learner.misfit_gain = 1.0
     if learner.waiting == _FIRST_EXAMPLES:
         learner.initial, learner.waiting, bank.modules[slot].on_trial = False, 0, False
+        form.start_hill(bank, bank.modules[slot].scale)
 
 
 @inner

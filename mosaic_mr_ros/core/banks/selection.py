@@ -133,7 +133,7 @@ def _is_gone(model: Record, partner: Record) -> bool:
 
 @inner
 def prune(control: ControlBank, reward: Array, forward: Array) -> None:
-    """After models change: dismiss the modules of retired or recycled ones, and undo stale merges."""
+    """Dismiss the modules of models that were retired or recycled, and undo stale merges."""
     for i in range(len(reward)):
         for j in range(len(forward)):
             k = control.assigned[i, j]

@@ -16,7 +16,6 @@ from mosaic_mr_ros.core.models.spline import KNOTS, LAG, RATE, SHIFT, SPACING, T
 from mosaic_mr_ros.core.state import Record
 
 # A goal's mobility is the rate that it may have, in rad/s.
-FIRST_MOBILITY = 0.3  # or a shape that is learnt on the move would take up the motion
 RESTING = 0.05  # of a goal that has just been found, and below which one counts as still
 _LEAST_MOBILITY, FASTEST = 0.003, 1.5  # 10° a minute; and more than a rod can follow
 _MOBILITY_TIME, _MOBILITY_GAIN = 1.5, 1.5  # s; the rate's mean square is overrated, so it can grow

@@ -42,15 +42,23 @@ type Taps = tuple[float, float, float, float]
 
 _APART, _ORDERS = np.arange(KNOTS) * SPACING, np.arange(2, KNOTS // 2)
 _COSINES, _VARIANCES = np.cos(_APART), (_DETAIL * (2 / _ORDERS) ** _SMOOTHNESS) ** 2
-# The prior covariance of two knots by their distance, for a reward of size 1.
-_SHAPE = _LEVEL**2 + _HILL**2 * _COSINES + _VARIANCES @ np.cos(np.outer(_ORDERS, _APART))
-PRIOR = np.diag(BASIS.column("prior") ** 2)  # and that of all weights
-PRIOR[:KNOTS, :KNOTS] = _SHAPE[abs(np.subtract.outer(range(KNOTS), range(KNOTS)))]
+
+
+def _prior(detail: float) -> Array:
+    """The covariance of all weights, for a reward of size 1."""
+    waves = _VARIANCES @ np.cos(np.outer(_ORDERS, _APART))
+    by_distance = _LEVEL**2 + _HILL**2 * _COSINES + detail * waves
+    prior = np.diag(BASIS.column("prior") ** 2)
+    prior[:KNOTS, :KNOTS] = by_distance[abs(np.subtract.outer(range(KNOTS), range(KNOTS)))]
+    return prior
+
+
+PRIOR, PLAIN_PRIOR = _prior(1.0), _prior(_LEFT)
 
 
 @inner
 def set_prior(model: Record, prior: Array, scale: float) -> None:
-    """Forget everything. `prior` is PRIOR."""
+    """Forget everything. `prior` is PRIOR or PLAIN_PRIOR."""
     model.samples = 0.0
     for i in range(TERMS):
         model.weights[i] = model.visits[i] = 0.0

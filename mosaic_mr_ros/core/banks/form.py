@@ -1,0 +1,87 @@
+"""Decides whether a new reward is one plain hill, which needs no survey of the whole circle.
+
+A shape that stayed half known would learn the next goal as a detail of its other half. So once the
+rod stays at places that it knows, the shape is either completed as a hill, or surveyed.
+
+A shape that is learnt while its goal moves takes up some of the motion, and looks intricate. So a
+hill with a mobile goal is fitted beside it, and takes its place if it has predicted better.
+"""
+
+from mosaic_mr_ros.core.banks import fitting, tracking
+from mosaic_mr_ros.core.banks.bank import CANDIDATE, NEWER, OLDER, Bank, scatter
+from mosaic_mr_ros.core.banks.responsibility import heavy_tailed
+from mosaic_mr_ros.core.banks.reward import INTRICATE, PLAIN, SURPRISE, UNTESTED, appraise
+from mosaic_mr_ros.core.jit import inner
+from mosaic_mr_ros.core.models import spline
+from mosaic_mr_ros.core.models.regression import copy_fit
+from mosaic_mr_ros.core.models.spline import KNOTS, RATE
+from mosaic_mr_ros.core.state import Record
+
+STAY = 20  # examples in a row at familiar places, after which the rod has stopped exploring
+_SETTLED = 3 * STAY  # after which it will not visit the gaps that are left
+_FIRST_PACE = 0.15  # rad/s: 4° either way, which fade within 10 s
+_MOBILITY = 0.4  # rad/s, of the hill's goal at first
+_WON, _LOST, _MOST_PER_EXAMPLE = 15.0, -60.0, 3.0  # nats
+
+
+@inner
+def start_hill(bank: Bank, scale: float) -> None:
+    hill = bank.drafts[CANDIDATE]
+    spline.set_prior(hill, spline.PLAIN_PRIOR, scale)
+    hill.mobility, hill.pace, hill.covariance[RATE, RATE] = _MOBILITY, 0.0, _MOBILITY**2
+    bank.learner.racing, bank.learner.hill_odds = True, 0.0
+
+
+@inner
+def race_hill(limits: Record, bank: Bank, leader: Record) -> None:
+    """For an example that the leader has just been appraised on. It takes the hill's features."""
+    learner, latest, hill = bank.learner, bank.learner.latest, bank.drafts[CANDIDATE]
+    # The leader is not charged for its caution about places that it has not seen.
+    own = heavy_tailed(leader.error, scatter(learner, latest) + leader.doubt)
+    tracking.propagate(hill, learner.duration)
+    appraise(limits, learner, latest, hill)
+    gain = heavy_tailed(hill.error, scatter(learner, latest) + hill.doubt) - own
+    learner.hill_odds += min(max(gain, -_MOST_PER_EXAMPLE), _MOST_PER_EXAMPLE)
+    if hill.error**2 > SURPRISE**2 * hill.variance:
+        learner.hill_odds = min(learner.hill_odds, 0.0)  # a flat floor earns it no lasting credit
+    learner.racing = learner.hill_odds > _LOST
+    fitting.absorb_robustly(hill, latest, hill.variance - hill.doubt)
+
+
+@inner
+def review(bank: Bank, model: Record) -> None:
+    """For a leader that has no examples waiting."""
+    learner, draft, hill = bank.learner, bank.drafts[NEWER], bank.drafts[CANDIDATE]
+    if model.on_trial or learner.staying < STAY:
+        return
+    if learner.racing and learner.hill_odds > _WON and hill.pace > tracking.RESTING:
+        model.mobility, model.pace = hill.mobility, hill.pace
+        _complete(bank, hill, model)
+    elif model.form == UNTESTED and (model.surveyed or learner.staying > _SETTLED):
+        copy_fit(model, draft)
+        if model.surveyed and spline.remove_detail(draft, model.scale) > 0:
+            _complete(bank, draft, model)
+        else:
+            # Its top was passed at speed, so the regulator probes it as it does a moving one.
+            model.form, model.pace = INTRICATE, max(model.pace, _FIRST_PACE)
+            copy_fit(model, draft)
+
+
+@inner
+def reopen(model: Record) -> None:
+    """Doubt all of a shape, and survey it again."""
+    model.form = INTRICATE
+    for i in range(KNOTS):
+        model.visits[i] = 0.0
+        for j in range(KNOTS):
+            model.covariance[i, j] += model.scale**2 * spline.PRIOR[i, j]
+
+
+@inner
+def _complete(bank: Bank, hill: Record, model: Record) -> None:
+    copy_fit(hill, model)
+    for knot in range(KNOTS):
+        model.visits[knot] += 1.0
+    model.form, bank.learner.racing = PLAIN, False
+    for earlier in (OLDER, NEWER):
+        copy_fit(model, bank.drafts[earlier])
