@@ -96,7 +96,7 @@ def tick(handle: Handle, fields: tuple[float, ...]) -> float:
 
     # A model without a motor is never acted on: exploring brings the stall to light.
     precision = _GAIN_TO_GO_ON if state.explorer.trusted else _GAIN_TO_ACT
-    blind = j < 0 or not harmonic.gain_is_known(forward.modules[j], precision)
+    blind = j < 0 or precision * forward.modules[j].precision <= 1
     share = 0.0 if blind else choose(state, angle, velocity, push, learning)
     on_trial |= i >= 0 and reward.modules[i].on_trial
     if learning and on_trial and (j >= 0 or not limits.partnered):
@@ -144,10 +144,10 @@ def learn(handle: Handle) -> bool:
         if leader >= 0:
             model = forward.modules[leader]
             harmonic.forbid_driving_friction(model, _DRIVING_FRICTION * forward.learner.magnitude)
-            life.review_trial(forward, leader, harmonic.gain_is_known(model, _GAIN_TO_TRUST))
+            forward_bank.expect(forward)
+            life.review_trial(forward, leader, _GAIN_TO_TRUST * model.precision > 1)
             if _is_motorless(state.stall, model):
                 life.retire(forward, leader)
-    forward_bank.expect(forward)
     wrong = review_plan(state, progress.uncounted)
     slack = _RESTING_SLACK if state.planner.regulator.authority == 1 and not wrong else 1.0
     moved = reward_bank.publish(reward, slack) | forward_learning.publish(forward, slack)

@@ -141,9 +141,11 @@ def _judge_motion(stall: Record, usual_gain: float) -> None:
     fit = motor.fit(stall, weakest, _count(stall))
     moved, _, square = _extent(stall, ROWS)
     weight = fit.gravity / abs(fit.gain)
-    alike = abs(abs(fit.gain) / stall.gain - 1) < _ALIKE and abs(weight - stall.weight) < _ALIKE
+    as_strong, heavier = abs(abs(fit.gain) / stall.gain - 1) < _ALIKE, abs(weight - stall.weight)
+    alike = as_strong and heavier < _ALIKE
+    plausible = as_strong and heavier < max(_ALIKE, _WIND * max(weight, stall.weight))
     slight = _INSIGNIFICANT * fit.deviation + _FRICTION * min(abs(fit.gravity), _LARGE_GAIN)
-    needed = _BACKWARDS if alike or not stall.answered else _BEYOND_DOUBT
+    needed = _BACKWARDS if plausible or not stall.answered else _BEYOND_DOUBT
     verdict, evidence = STALLED, -1.0
     if min(fit.working, fit.dead) - fit.backwards > needed:
         verdict, evidence = REVERSED, 1.0

@@ -111,10 +111,14 @@ def scatter(learner: Record, example: Record) -> float:
 @inner
 def score(model: Record, features: Features, target: float, noise: float) -> None:
     """A model's error on an example, and its likelihood (equations 2.2 and 2.5)."""
-    model.error = target - predict(model.weights, features)
-    model.doubt = uncertainty(model, features)
-    model.variance = noise + model.doubt
-    model.log_likelihood = heavy_tailed(model.error, model.variance)
+    error = target - predict(model.weights, features)
+    weigh(model, error, uncertainty(model.covariance, features), noise)
+
+
+@inner
+def weigh(model: Record, error: float, doubt: float, noise: float) -> None:
+    model.error, model.doubt, model.variance = error, doubt, noise + doubt
+    model.log_likelihood = heavy_tailed(error, model.variance)
 
 
 @inner

@@ -8,16 +8,17 @@ from mosaic_mr_ros.core.banks.bank import (
     SIMPLIFIED,
     Bank,
     example_layout,
-    judge,
     learner_layout,
     make_bank,
     model_layout,
+    tolerance,
+    weigh,
 )
 from mosaic_mr_ros.core.banks.responsibility import update_responsibilities
-from mosaic_mr_ros.core.jit import inner
+from mosaic_mr_ros.core.jit import inner, kernel
 from mosaic_mr_ros.core.models import harmonic
 from mosaic_mr_ros.core.models.harmonic import COULOMB, GAIN, SIN, TERMS, VECTOR
-from mosaic_mr_ros.core.models.regression import copy_fit, predict
+from mosaic_mr_ros.core.models.regression import copy_fit, predict, uncertainty
 from mosaic_mr_ros.core.models.window import restart
 from mosaic_mr_ros.core.sample import acceleration_scale
 from mosaic_mr_ros.core.state import Array, Record
@@ -32,10 +33,13 @@ _MISFIT = 0.01  # error too small to be called another context, as a share of th
 _PARTNER_MISFIT = 0.05  # the error of the observer's estimate
 _UNKNOWN_FRICTION = 0.025
 
+# A module is judged and acted on without the fine terms that would hold only noise.
 _MODEL = model_layout(
     TERMS,
-    unsupported=VECTOR,  # the part of the weights that is due to fine terms that hold only noise
-    simplified=float,  # `samples` when that was found
+    unsupported=VECTOR,  # the part of the weights that `expected` therefore lacks
+    spread=(float, (TERMS, TERMS)),  # the covariance of `expected`
+    precision=float,  # of its gain
+    simplified=float,  # the gain's variance when these were found, which shows a change of fit
 )
 _LEARNER = learner_layout(
     example_layout(TERMS, still=bool, speed=float, duration=float, slip=float),
@@ -65,21 +69,27 @@ def magnitude(learner: Record, weights: Array) -> float:
     return math.sqrt(total)
 
 
-@inner
+@kernel
 def expect(bank: Bank) -> None:
     """Bring each module's `expected` up to date with its fit."""
     fit = bank.drafts[SIMPLIFIED]
     for module in bank.modules:
-        if module.active and module.simplified != module.samples:
+        if module.active and module.simplified != module.covariance[GAIN, GAIN]:
             copy_fit(module, fit)
-            harmonic.drop_unsupported(
-                fit, bank.drafts[SCRATCH], magnitude(bank.learner, fit.weights)
-            )
-            module.simplified = module.samples
+            simplify(bank, fit)
+            module.simplified = module.covariance[GAIN, GAIN]
+            module.precision = harmonic.gain_precision(fit)
             for i in range(TERMS):
                 module.unsupported[i] = module.weights[i] - fit.weights[i]
+                for j in range(TERMS):
+                    module.spread[i, j] = fit.covariance[i, j]
         for i in range(TERMS if module.active else 0):
             module.expected[i] = module.weights[i] - module.unsupported[i]
+
+
+@inner
+def simplify(bank: Bank, fit: Record) -> None:
+    harmonic.drop_unsupported(fit, bank.drafts[SCRATCH], magnitude(bank.learner, fit.weights))
 
 
 @inner
@@ -114,7 +124,9 @@ def perceive(limits: Record, bank: Bank, motion: Record) -> None:
     restart(motion)
     for module in bank.modules:
         if module.active:
-            judge(learner, latest, module)
+            doubt = uncertainty(module.spread, latest.features)
+            error = latest.target - predict(module.expected, latest.features)
+            weigh(module, error, doubt, tolerance(learner, latest))
     update_responsibilities(bank.modules, 1.0, EVIDENCE_FLOOR)
     mix(bank)
     learner.unexplained = latest.target - predict(learner.mixture, latest.features)

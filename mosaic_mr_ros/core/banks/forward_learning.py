@@ -14,7 +14,7 @@ from mosaic_mr_ros.core.banks.bank import (
     judge,
     scatter,
 )
-from mosaic_mr_ros.core.banks.forward import MOVING, magnitude
+from mosaic_mr_ros.core.banks.forward import MOVING, expect, magnitude, simplify
 from mosaic_mr_ros.core.jit import inner, kernel
 from mosaic_mr_ros.core.models import harmonic, regression
 from mosaic_mr_ros.core.models.harmonic import COULOMB, GAIN, SIN, TERMS, VELOCITY_LAG
@@ -162,7 +162,7 @@ def _test_novelty(bank: Bank, best: Record, clear: bool) -> None:
         bank.drafts[REFINED],
     )
     if not learner.waiting:
-        _start_candidate(learner, candidate, bank.drafts[OLDER])
+        _start_candidate(bank, candidate)
         regression.copy_fit(leader, refined)
     life.keep_waiting(bank)
     judge(learner, latest, candidate)
@@ -180,6 +180,8 @@ def _test_novelty(bank: Bank, best: Record, clear: bool) -> None:
             learner.noise += 2 * noise
         slot = learner.leader if leader.on_trial else life.vacancy(bank)
         life.revoke(bank)
+        size = magnitude(learner, candidate.weights)
+        harmonic.admit_fine_terms(candidate.covariance, size, candidate.weights[GAIN])
         regression.copy_fit(candidate, bank.modules[slot])
         life.install(bank, slot)
     elif learner.novelty < _DISMISSAL or learner.waiting == MOST_WAITING:
@@ -195,17 +197,19 @@ def _surprisal(model: Record) -> float:
 
 
 @inner
-def _start_candidate(learner: Record, candidate: Record, parent: Record) -> None:
-    """The parent's model, made as uncertain as contexts differ."""
-    regression.copy_fit(parent, candidate)
-    scale = magnitude(learner, parent.weights)
+def _start_candidate(bank: Bank, candidate: Record) -> None:
+    """The leader as it was, made as uncertain as contexts differ."""
+    regression.copy_fit(bank.drafts[OLDER], candidate)
+    simplify(bank, candidate)
+    learner, weights = bank.learner, candidate.weights
+    scale = magnitude(learner, weights)
     learner.novelty = candidate.samples = 0.0
     for i in range(VELOCITY_LAG):
         for j in range(VELOCITY_LAG):
-            candidate.covariance[i, j] += _SCALE_VARIANCE * parent.weights[i] * parent.weights[j]
+            candidate.covariance[i, j] += _SCALE_VARIANCE * weights[i] * weights[j]
         candidate.covariance[i, i] += (scale * learner.change[i]) ** 2
         if i != GAIN and learner.change[i]:
-            candidate.covariance[i, i] += (_WEIGHT_DEVIATION * parent.weights[i]) ** 2
+            candidate.covariance[i, i] += (_WEIGHT_DEVIATION * weights[i]) ** 2
 
 
 def adopt(bank: Bank, slot: int, weights: Array) -> None:
@@ -213,12 +217,12 @@ def adopt(bank: Bank, slot: int, weights: Array) -> None:
     learner, module = bank.learner, bank.modules[slot]
     size = magnitude(learner, weights)
     module.weights, module.samples, module.recalls, learner.initial = weights, 0.0, 1.0, False
-    module.expected, module.unsupported, module.simplified = weights, 0.0, 0.0
     module.covariance = np.diag((_TRUST * size * learner.change) ** 2)
     module.covariance += (_TRUST / 2) ** 2 * np.outer(weights, weights)
     harmonic.admit_fine_terms(module.covariance, size, weights[GAIN])
     life.interrupt(learner)
     responsibility.occupy(bank.modules, slot)
+    expect(bank)
 
 
 @kernel

@@ -5,6 +5,7 @@ import numpy as np
 from mosaic_mr_ros.core.checkpoint.fields import bases_of
 from mosaic_mr_ros.core.errors import CheckpointError
 from mosaic_mr_ros.core.models import harmonic
+from mosaic_mr_ros.core.models.harmonic import GAIN
 from mosaic_mr_ros.core.state import Array, Banks, State
 
 
@@ -18,10 +19,13 @@ def transfer(old: State, new: State) -> None:
         )
         if basis is harmonic.BASIS:
             harmonic.resample_curve(matrix, new.limits.torque_limit / old.limits.torque_limit)
-            bank.modules["simplified"] = -1.0
         bank.modules["weights"] = bank.modules["weights"] @ matrix.T
         bank.modules["covariance"] = matrix @ bank.modules["covariance"] @ matrix.T
         bank.modules["planned"] = 0.0
+        if basis is harmonic.BASIS:
+            bank.modules["unsupported"] = bank.modules["unsupported"] @ matrix.T
+            bank.modules["spread"] = matrix @ bank.modules["spread"] @ matrix.T
+            bank.modules["simplified"] = bank.modules["covariance"][:, GAIN, GAIN]
         for field in ("noise", "misfit_gain", "jitter"):
             bank.learner[field] = getattr(old, name).learner[field]
     modules, usage, assigned = new.control

@@ -120,6 +120,9 @@ def _gains(limits: Record, reward: Array, forward: Array, rest: Rest) -> tuple[f
     dt = max(limits.period, SHORTEST_LOOK)
     fastest = _FASTEST / (dt + harmonic.delay(limits, forward) / 2)
     bandwidth = min(math.sqrt(abs(forward[GAIN]) * math.sqrt(curvature / price)), fastest)
+    # A quicker approach could not be braked with the torque that resting leaves.
+    spare = 1 - abs(_net(limits, reward, forward, rest.angle)[1])
+    bandwidth = min(bandwidth, math.sqrt(abs(tipping) + spare * abs(forward[GAIN]) / _OUTSIDE))
     # Feedback that is slower than the rod itself would rest on the model's last digits.
     bandwidth = max(bandwidth, math.sqrt(abs(tipping)), _SLOWEST)
     damping = math.sqrt(max(0.5 + 0.5 * tipping / bandwidth**2, _LEAST_DAMPING**2))

@@ -41,9 +41,9 @@ BASIS = Basis(
         Term("ω", 0.4, 0.3, 0.4, speeds=1),
         # Doubted, since a plan would creep along on friction that is only noise.
         Term("sign ω", 0.007, 0.02, 1),
-        Term("ω |ω|", 0, 0.05, 0.2, speeds=2),
-        Term("ω sin θ", 0, 0.02, 0.3, speeds=1),
-        Term("ω cos θ", 0, 0.02, 0.3, speeds=1),
+        Term("ω |ω|", 0, 0, 0.2, speeds=2),
+        Term("ω sin θ", 0, 0, 0.3, speeds=1),
+        Term("ω cos θ", 0, 0, 0.3, speeds=1),
         Term("u", 5, 0.1, 0.5, torques=1),
         *(Term(f"bend {knot + 1}", typical=0.3) for knot in range(BENDS)),
         *(Term(f"u{lag + 1} − u", 1.5, 0.02, 0.05, torques=1) for lag in range(LAGS)),
@@ -67,27 +67,32 @@ def _fine_priors() -> Array:
         *(_DEAD_BAND * np.minimum(knots / width, 1) for width in knots[:2]),
         *_DENT * np.eye(BENDS),
     ]
-    return np.array([np.diag(deviations**2), ways.T @ ways])
+    return np.diag(deviations**2) + ways.T @ ways
 
 
 _FINE = _fine_priors()
 _GROUPS = (FIRST_BEND, FIRST_LAG), (2, ONE), (DRAG, GAIN)  # motor curve, ripple, drag
 # The prior variance of each fine term, given those before it.
-_CONDITIONAL = np.linalg.cholesky(_FINE.sum(axis=0) + 1e-12 * np.eye(TERMS)).diagonal() ** 2
-_LEFT = 1e-6  # share of that variance that a dropped term keeps, against rounding
+_CONDITIONAL = np.linalg.cholesky(_FINE + 1e-12 * np.eye(TERMS)).diagonal() ** 2
+_SUPPORT = 10.0  # nats that keep a group: noise in the features alone can give it a few
+# Shares of that variance: what a dropped term keeps against rounding, and what still counts as none.
+_LEFT, _CLOSED = 1e-8, 1e-4
 
 
 @inner
 def admit_fine_terms(covariance: Array, magnitude: float, gain: float) -> None:
-    """Add their prior, which can be scaled only once the plain terms are roughly known."""
-    for i in range(TERMS):
-        for j in range(TERMS):
-            covariance[i, j] += magnitude**2 * _FINE[0, i, j] + gain**2 * _FINE[1, i, j]
+    """Add the prior of each group that has none. It is scaled by the plain terms."""
+    for first, end in _GROUPS:
+        square = (gain if first == FIRST_BEND else magnitude) ** 2
+        closed = covariance[end - 1, end - 1] < _CLOSED * square * _CONDITIONAL[end - 1]
+        for i in range(first, end if closed else first):
+            for j in range(first, end):
+                covariance[i, j] += square * _FINE[i, j]
 
 
 @kernel
 def drop_unsupported(fit: Record, trial: Record, magnitude: float) -> None:
-    """Condition a fit on zero for each group of fine terms that its data make less likely.
+    """Condition a fit on zero for each group of fine terms that its data do not call for.
 
     On a plain rod they would only hold noise. `trial` is scratch.
     """
@@ -98,7 +103,7 @@ def drop_unsupported(fit: Record, trial: Record, magnitude: float) -> None:
             features = np.zeros(TERMS)
             features[term], prior = 1.0, scale**2 * _CONDITIONAL[term] + 1e-18
             evidence += condition_on_zero(trial, features, prior, _LEFT)
-        if evidence > 0:
+        if evidence > -_SUPPORT:
             copy_fit(trial, fit)
 
 
@@ -209,18 +214,18 @@ def delay(limits: Record, weights: Array) -> float:
 
 
 @inner
-def gain_is_known(model: Record, precision: float) -> bool:
-    """At some torque, and positive: a negative one is a motor wired backwards."""
-    for knot in range(BENDS):
-        share, term, spread = (knot + 1) / BENDS, FIRST_BEND + knot, model.covariance
-        variance = (
-            share * (share * spread[GAIN, GAIN] + 2 * spread[GAIN, term]) + spread[term, term]
-        )
-        if math.sqrt(abs(variance)) < precision * (
-            share * model.weights[GAIN] + model.weights[term]
-        ):
-            return model.weights[GAIN] > 0
-    return False
+def gain_precision(model: Record) -> float:
+    """The motor's effect over its deviation, at the torque where that is best known.
+
+    It is 0 for a negative gain, which is a motor wired backwards.
+    """
+    best, spread = 0.0, model.covariance
+    for knot in range(BENDS if model.weights[GAIN] > 0 else 0):
+        share, term = (knot + 1) / BENDS, FIRST_BEND + knot
+        variance = share * (share * spread[GAIN, GAIN] + 2 * spread[GAIN, term])
+        deviation = math.sqrt(abs(variance + spread[term, term])) + 1e-12
+        best = max(best, (share * model.weights[GAIN] + model.weights[term]) / deviation)
+    return best
 
 
 @inner

@@ -58,12 +58,12 @@ def predict(weights: Array, features: Features) -> float:
 
 
 @hot
-def uncertainty(model: Record, features: Features) -> float:
+def uncertainty(covariance: Array, features: Features) -> float:
     """The variance of a prediction that comes from not knowing the weights."""
     total = 0.0
     for i in range(len(features)):
         for j in range(len(features) if features[i] else 0):
-            total += features[i] * model.covariance[i, j] * features[j]
+            total += features[i] * covariance[i, j] * features[j]
     return max(total, 0.0)
 
 
@@ -105,7 +105,7 @@ def condition_on_zero(model: Record, features: Array, prior: float, left: float)
     Returns the evidence for that in nats: how much likelier the data have made it (Savage-Dickey).
     """
     size, variance = predict(model.weights, features), absorb(model, features, 0.0, left * prior)
-    return -(size**2 / variance + math.log(variance / prior)) / 2
+    return -(size**2 / variance + math.log(min(variance / prior, 1.0))) / 2
 
 
 @inner
