@@ -120,7 +120,7 @@ def _reconsider(reading: Record, features: Array, misfits: Array, felt: tuple[fl
     """The goal that the spring points to, or else the one that a steady push asks for."""
     _, velocity, push, dt = felt
     place, best = reading.place, int(misfits.argmin())
-    usual = math.sqrt(_noise(reading) + uncertainty(reading, features[place]))
+    usual = math.sqrt(_noise(reading) + uncertainty(reading.covariance, features[place]))
     proven = reading.proof > _PROOF * reading.threshold
     contested = proven and misfits[place] > max(_BETTER * misfits[best], 2 * usual)
     # An observer that finds no push has taken none for a load.

@@ -44,6 +44,7 @@ _MODEL = model_layout(
 _LEARNER = learner_layout(
     example_layout(TERMS, still=bool, speed=float, duration=float, slip=float),
     unexplained=float,  # the mixture's error on the latest
+    residual=float,  # the leader's mean error near rest, rad/s²
     slips=float,  # sums for the regression of slip on the change of velocity
     changes=float,
     prior=VECTOR,  # these three are the columns of the basis

@@ -30,6 +30,7 @@ _JITTERS = (0.1**2, 2.0**2, 12.0**2)  # ms², which the first module tries
 _VISIBLE_BIAS = 0.1  # share of the misfit below which a bias is not worth following
 _PROCESS_NOISE = 0.005  # variance that a biased model gains with each example, over the noise
 _LOAD_TIME = 1.0  # s in which a slow rod's error is put down to its load
+_RESIDUAL_TIME = 0.5  # s over which that error is averaged
 _LEVER = 0.3  # sin θ below which the load hardly shows
 _SLIP_MEMORY, _SLIP_PRIOR = 0.998, 0.02  # an example; a change of velocity, in magnitudes times s
 _TWINS = 0.008  # relative difference in a weight that does not tell two modules apart
@@ -87,7 +88,9 @@ def teach(learner: Record, example: Record, model: Record) -> bool:
         return False
     _learn_velocity_lag(learner, example, model)
     if example.speed < MOVING and not model.on_trial:
-        _follow_load(example, model)
+        _follow_load(learner, example, model)
+    else:
+        learner.residual = 0.0
     # A rod that hardly moves may be stuck or held, and there feedback makes the torque a function
     # of the sensor's noise, which would bias the fit.
     if example.still and not model.on_trial:
@@ -105,12 +108,18 @@ def teach(learner: Record, example: Record, model: Record) -> bool:
 
 
 @inner
-def _follow_load(example: Record, model: Record) -> None:
-    """Near rest any term could explain an error. It is put down to the load, which drifts most."""
-    stiction = abs(model.weights[COULOMB]) * (example.duration - abs(example.features[COULOMB]))
-    error = math.copysign(max(abs(model.error) - stiction, 0.0), model.error)
+def _follow_load(learner: Record, example: Record, model: Record) -> None:
+    """Near rest any term could explain an error. It is put down to the load, which drifts most.
+
+    Only what noise and stiction cannot explain counts, or they would wear the load's weight away.
+    """
+    error = model.error + regression.predict(model.unsupported, example.features)
+    learner.residual += (error - learner.residual * example.duration) / _RESIDUAL_TIME
+    stiction = abs(model.expected[COULOMB]) * (1 - abs(example.features[COULOMB]) / example.duration)
+    noise = _SURPRISE * math.sqrt(learner.noise) / _RESIDUAL_TIME
+    excess = math.copysign(max(abs(learner.residual) - stiction - noise, 0.0), learner.residual)
     lever = example.features[SIN] / example.duration
-    model.weights[SIN] += error * lever / (lever**2 + _LEVER**2) / _LOAD_TIME
+    model.weights[SIN] += excess * lever / (lever**2 + _LEVER**2) * example.duration / _LOAD_TIME
 
 
 @inner
