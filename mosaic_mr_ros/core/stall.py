@@ -197,6 +197,7 @@ def _judge_rest(stall: Record, partnered: bool) -> None:
         _follow_load(stall, static, sine)
     moved, share, square = _extent(stall, _STAY + 1)
     unexplained = static + stall.weight * sine
+    yielded = math.copysign(1.0, share) * (stall.angles[-1] - stall.angles[-1 - _STAY])
     thrashing = square - share**2 > _FIGHTING**2
     rigid, known = moved < 2 * _USUAL_COUNT, stall.gain > 0
     # Otherwise a rod that needs less torque than it did may just have lost a load.
@@ -207,7 +208,7 @@ def _judge_rest(stall: Record, partnered: bool) -> None:
     if moved < _GIVE and square > _FIGHTING**2 and not proved:
         if known and resisted > allowed:
             fight = 1.0
-        elif abs(share) > _STRAINING and moved < _STRAINED_GIVE:
+        elif abs(share) > _STRAINING and moved < _STRAINED_GIVE and yielded < _TREMOR / 2:
             # A motor that is weaker than the rod strains against its weight as a matter of course.
             # Short of its limit, it may also be holding a rod that has lost a load.
             carried = resisted < -_RESISTED and abs(share) > _SATURATED

@@ -63,6 +63,7 @@ _LEARNER = learner_layout(
     racing=bool,  # a plain hill is fitted beside the leader
     hill_odds=float,  # nats by which that has predicted better
     elapsed=float,  # s since the last reward
+    fitting=int,  # shifts that predicted the latest example better than the leader
     shifts=_KNOTS,  # nats for the leader's shape at each whole shift, against the leader
 )
 

@@ -55,6 +55,7 @@ def _learn(limits: Record, bank: Bank, leader: int) -> int:
     """Returns the leader, which may be new."""
     learner, latest, mine = bank.learner, bank.learner.latest, bank.modules[leader]
     clear, calm = life.rank(bank, leader)[1], learner.staying > form.STAY // 2 and not mine.on_trial
+    former = bank.modules[learner.leader if learner.leader >= 0 else leader]
     learner.mirror.alive &= calm and leader == learner.leader
     if leader == learner.elder and learner.heir not in (-1, leader):
         _take_back(limits, bank)
@@ -73,8 +74,8 @@ def _learn(limits: Record, bank: Bank, leader: int) -> int:
     height = latest.reward - spline.speed_reward(limits, mine.weights, latest.velocity)
     low, high = spline.bounds(mine.weights)
     learner.confirmed |= not surprised and height >= low + _TELLING * (high - low)
-    shift = tracking.search(limits, learner, mine)
-    if shift >= 0 and not mine.on_trial and tracking.catch_up(mine, shift):
+    shift = tracking.search(limits, learner, mine, former)
+    if shift >= 0 and not mine.on_trial and tracking.catch_up(learner, mine, shift):
         learner.waiting = 0
     elif shift >= 0 or learner.novelty > _REFUTED:
         return _give_birth(limits, bank, leader, shift)

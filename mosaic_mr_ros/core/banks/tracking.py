@@ -26,6 +26,8 @@ _COASTING_TIME = 3.0  # s in which a rate fades when nothing shows it
 _FOUND = 4.0  # nats for a shift: one example if it was level with the leader, and else three
 _USUAL_ERROR = 1.5  # standard deviations
 _STEP_COST = 2.0  # nats for a shift to move by a knot between examples
+_DISTANCE_COST = 0.2  # nats a rad, so that of equal shifts the nearest is tried
+_VAGUE = KNOTS // 2  # shifts that fit a miss on a flat floor, which says nothing of a rate
 _NEAR = 3.5 * SPACING  # rad by which a resting goal may be found away, and be the same
 _LOST_TIME, _FARTHEST = 5.0, 1.0  # s at its mobility that a moving one may be, up to so many rad
 
@@ -55,18 +57,23 @@ def propagate(model: Record, dt: float) -> None:
 
 
 @inner
-def search(limits: Record, learner: Record, model: Record) -> int:
-    """Score every shift on the latest example, just appraised. The one that has won, or -1."""
+def search(limits: Record, learner: Record, model: Record, former: Record) -> int:
+    """Score every shift of the leader's shape on the latest example. The one that has won, or -1.
+
+    They race `former`, which led before the example. Otherwise two wrong modules could take turns
+    for ever on a flat floor, each leading while the other misses.
+    """
     latest, weights, shifts = learner.latest, model.weights, learner.shifts
     first, offset = spline.locate(latest.angle - weights[LAG] * latest.velocity)
     shares, slopes = spline.taps(offset), spline.slope_taps(offset)
     shape = latest.reward - spline.speed_reward(limits, weights, latest.velocity)
     # Only an example that the leader missed speaks for another shift.
-    own, missed = model.log_likelihood, max(model.error**2 / model.variance - _USUAL_ERROR**2, 0.0)
+    own = former.log_likelihood
+    missed = max(former.error**2 / former.variance - _USUAL_ERROR**2, 0.0)
     # Apart from the shape's, the variance is the leader's, so that a tie does not drift.
     rest = tolerance(learner, latest)
     shifts[wrapped(round(weights[SHIFT] / SPACING))] = 0.0
-    before, winner, most = shifts[KNOTS - 1], -1, _FOUND
+    before, winner, most, learner.fitting = shifts[KNOTS - 1], -1, _FOUND, 0
     for shift in range(KNOTS):
         knot, neighbour = first - shift, max(before, shifts[wrapped(shift + 1)])
         before = shifts[shift]
@@ -77,20 +84,26 @@ def search(limits: Record, learner: Record, model: Record) -> int:
         gain = min(gain, missed)
         gain = gain if gain < 1 else MOST_PER_EXAMPLE * gain / (gain + MOST_PER_EXAMPLE - 1)
         shifts[shift] = max(max(before, neighbour - _STEP_COST) + gain, -EVIDENCE_FLOOR)
-        if shifts[shift] > most:
-            winner, most = shift, shifts[shift]
+        learner.fitting += gain > 0
+        worth = shifts[shift] - _DISTANCE_COST * abs(wrap(shift * SPACING - weights[SHIFT]))
+        if worth > most:
+            winner, most = shift, worth
+    if former.responsibility < model.responsibility:
+        return -1  # the new leader has the first chance
+    most = shifts[winner]
     for shift in range(KNOTS if winner >= 0 else 0):
         shifts[shift] = max(shifts[shift] - most, -EVIDENCE_FLOOR)
     return winner
 
 
 @inner
-def catch_up(model: Record, shift: int) -> bool:
+def catch_up(learner: Record, model: Record, shift: int) -> bool:
     """Move the goal to a shift that it may have reached without a jump. False if it cannot have."""
     distance = abs(wrap(shift * SPACING - model.weights[SHIFT]))
     if distance > _NEAR + min(_LOST_TIME * model.mobility, _FARTHEST):
         return False
-    relocate(model, shift, max(model.mobility, _CATCHING_UP * distance))
+    mobility = max(model.mobility, _CATCHING_UP * distance)
+    relocate(model, shift, min(mobility, RESTING) if learner.fitting > _VAGUE else mobility)
     return True
 
 
@@ -98,4 +111,5 @@ def catch_up(model: Record, shift: int) -> bool:
 def relocate(model: Record, shift: int, mobility: float) -> None:
     model.weights[SHIFT], model.weights[RATE], model.mobility = wrap(shift * SPACING), 0.0, mobility
     model.covariance[SHIFT, SHIFT] += SPACING**2
-    model.covariance[RATE, RATE] += mobility**2
+    for i in range(TERMS):
+        model.covariance[i, RATE] = model.covariance[RATE, i] = mobility**2 * (i == RATE)
