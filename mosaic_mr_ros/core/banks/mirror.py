@@ -33,7 +33,7 @@ MIRROR = layout(
 def race(limits: Record, learner: Record, model: Record) -> bool:
     """For the latest example, just appraised. True if the goal has changed sides."""
     mirror, latest, weights, dt = learner.mirror, learner.latest, model.weights, learner.duration
-    if model.mobility < _MOVING:
+    if model.mobility < _MOVING or latest.level:
         mirror.alive = False
         return False
     mirror.shift += dt * mirror.rate

@@ -53,7 +53,7 @@ _MODEL = model_layout(
     magnitude=float,
 )
 _LEARNER = learner_layout(
-    example_layout(TERMS, angle=float, velocity=float, reward=float, corner=float),
+    example_layout(TERMS, angle=float, velocity=float, reward=float, corner=float, level=bool),
     pace=float,  # of the mixture
     confirmed=bool,  # the newest module has predicted more than its lowest reward
     staying=int,  # examples in a row at familiar places
@@ -80,6 +80,7 @@ def make_reward_bank(limits: Record, cap: int) -> Bank:
 def perceive(limits: Record, bank: Bank, last: Record, sample: Sample) -> None:
     """`last` is the `INTAKE` before this sample."""
     learner, latest = bank.learner, bank.learner.latest
+    latest.level = sample.reward == latest.reward and sample.reward_angle != latest.angle
     latest.angle, latest.velocity = sample.reward_angle, reward_velocity(last, sample)
     latest.reward, latest.moving = sample.reward, True
     learner.duration, learner.elapsed = learner.elapsed, 0.0
@@ -109,8 +110,8 @@ def appraise(limits: Record, learner: Record, example: Record, model: Record) ->
         features[SQUARE + term] = feature
     slope = spline.blend(weights, first, spline.slope_taps(offset))
     example.corner = spline.blend(model.corners, first, shares)
-    # A slope that is within the spline's own error says nothing of the shift.
-    slope *= slope**2 / (slope**2 + _SLOPE_DOUBT * example.corner + 1e-18)
+    # A slope says nothing of the shift if it is within the spline's own error, or belongs to a step.
+    slope *= (not example.level) * slope**2 / (slope**2 + _SLOPE_DOUBT * example.corner + 1e-18)
     features[LAG], features[SHIFT] = -slope * example.velocity, -slope
     example.target = example.reward + features[LAG] * weights[LAG] - slope * weights[SHIFT]
     # The angle's own error counts as that of a timing, at 1 rad/s.
@@ -165,7 +166,9 @@ def expect(limits: Record, model: Record) -> None:
         model.variances[knot] = spline.shape_variance(model, knot)
         rough = spline.roughness(weights, knot)
         model.corners[knot] = (rough * max(_CORNER, _AT_A_STEP * rough / (extent + 1e-12))) ** 2
-        model.unknown[knot] = (wonder * max(2 * extent, missing) * min(gap / _NARROW_GAP, 1.0)) ** 2
+        # A narrow gap can hide a reward that has not been found, but not a second one.
+        hidden = max(missing * min(gap / _NARROW_GAP, 1.0), 2 * extent * min(gap / _NARROW_GAP - 1, 1.0))
+        model.unknown[knot] = (wonder * hidden) ** 2
         hope = wonder * max(
             extent * _HOPE * (gap - _NARROW_GAP), missing * math.sqrt(gap / _WIDE_GAP)
         )

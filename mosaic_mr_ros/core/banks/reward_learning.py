@@ -23,7 +23,7 @@ _REFUTED, _FORGIVEN = 10.0, 0.5  # surprises at familiar places that end a shape
 _MOST_SCALE = 20.0  # of a prior, over the shape's range: enough for a step
 _CREDIBLE, _FLAT = 3.0, 0.02  # times the scale: a lone surprise; a shape that sets no scale
 _NEW = 0.5  # familiarity below which a surprise speaks of the prior
-_TELLING = 0.1  # share of its range above the lowest, from which a reward confirms a goal
+_TELLING = 0.3  # a reward confirms a goal from this share of the range, if predicted within it
 _TWINS, _TWIN_DEVIATIONS = 0.03, 2.0  # difference between two shapes that tells nothing, in sizes
 
 
@@ -73,7 +73,7 @@ def _learn(limits: Record, bank: Bank, leader: int) -> int:
     # Where a reward is flat, every shift predicts it.
     height = latest.reward - spline.speed_reward(limits, mine.weights, latest.velocity)
     low, high = spline.bounds(mine.weights)
-    learner.confirmed |= not surprised and height >= low + _TELLING * (high - low)
+    learner.confirmed |= height - low >= max(_TELLING * (high - low), abs(mine.error) / _TELLING)
     shift = tracking.search(limits, learner, mine, former)
     if shift >= 0 and not mine.on_trial and tracking.catch_up(learner, mine, shift):
         learner.waiting = 0
