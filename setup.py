@@ -74,7 +74,7 @@ setup(
         "cluster": ["distributed>=2024.4"],
         "gym": ["gymnasium>=1.0"],
         # What dm_control's suite needs. dm_control itself names labmaze, which has no wheel.
-        "suite": ["dm-env", "lxml", "mujoco>=4.2", "tqdm"],
+        "suite": ["dm-env", "lxml", "mujoco>=4.2", "pyparsing", "tqdm"],
         "peers": ["gymnasium>=1.0", "pytorch-mppi>=0.8", "stable-baselines3>=2.3"],
         # Ubuntu 24.04 has pytest 7.4, which its launch_pytest needs: it fails from 8.4 on.
         "test": ["hypothesis", "pytest>=7.4", "pytest-xdist"],

@@ -25,7 +25,7 @@ from mosaic_mr_ros.core.published import cmrl, paper
 from mosaic_mr_ros.core.sample import largest_reward
 from mosaic_mr_ros.core.schema import read_yaml
 from mosaic_mr_ros.core.settings import AgentSettings
-from mosaic_mr_ros.core.state import Array, Banks, record
+from mosaic_mr_ros.core.state import Array, Banks, named_arrays, record
 
 _log = logging.getLogger("mosaic_mr_ros")
 
@@ -110,7 +110,10 @@ class Agent:
         self._family.reset(self.handle)
 
     def warm_up(self) -> None:
-        """Compile or load every kernel now, so that no tick has to."""
+        """Compile or load every kernel now, and claim all memory, so that no tick has to."""
+        arrays = dict(named_arrays(self.state._replace(history=None)))
+        for array in (*arrays.values(), self.state.history.copies):
+            array[...] = array.copy()  # the system provides a page when it is first written
         spare = Agent(**self.settings.model_dump())
         spare.act(math.pi, None, 0.0)
         spare.learn()

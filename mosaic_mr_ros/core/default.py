@@ -131,6 +131,7 @@ def learn(handle: Handle) -> bool:
     if undo.undo_if_misled(state):
         life.interrupt(reward.learner)
         life.interrupt(forward.learner)
+        life.end_trials(forward)
         for made in state.planner.plans:
             made.reward_version = -1  # which no model has
         follow_models(state)
@@ -151,7 +152,7 @@ def learn(handle: Handle) -> bool:
     wrong = review_plan(state, progress.uncounted)
     slack = _RESTING_SLACK if state.planner.regulator.authority == 1 and not wrong else 1.0
     moved = reward_bank.publish(reward, slack) | forward_learning.publish(forward, slack)
-    if moved or counts != (_count(reward.modules), _count(forward.modules)):
+    if moved or wrong or counts != (_count(reward.modules), _count(forward.modules)):
         follow_models(state)
     count_usage(state.control, reward.modules, forward.modules, progress.uncounted)
     progress.uncounted = 0.0

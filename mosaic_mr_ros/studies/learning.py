@@ -166,7 +166,9 @@ def run(study: Study) -> None:
     others = {"strong": (False, 1.0), "weak": (True, 1.0), "weak-cheap": (True, 4.0)}
     for name, arguments in list(others.items())[: 1 if study.short else None]:
         regret = study.each_seed(other_pendulum, *arguments)["regret"]
-        report.add("default", f"other-{name}", "regret", regret, at_most=0.15)
+        report.add(
+            "default", f"other-{name}", "regret", regret, at_most=0.05 if arguments[0] else 0.15
+        )
     report.text(
         "Regret is the optimum's return less the agent's, from the same starts. The four cases are "
         f"examined frozen after 8 trials. `absent` is the wind's loss after {absence} calm trials. "

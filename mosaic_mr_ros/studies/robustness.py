@@ -3,7 +3,7 @@
 import numpy as np
 
 from mosaic_mr_ros.core import extras
-from mosaic_mr_ros.studies import outside
+from mosaic_mr_ros.studies import ablation, outside
 from mosaic_mr_ros.studies.report import Report
 from mosaic_mr_ros.studies.runner import Result, Study
 from mosaic_mr_ros.studies.scenarios import FLAWS, SHAPES, TARGETS, judge
@@ -28,6 +28,7 @@ def run(study: Study) -> None:
         "Errors are degrees from the best resting angle, once settled. `noisy` adds encoder steps "
         "of 0.003 rad, velocity noise of 0.1 rad/s and 50 ms of delay, and doubles the target."
     )
+    _add_ablation(report, study)
     if not study.short:
         _add_outside_tasks(report, study)
     _draw(report, results)
@@ -40,11 +41,23 @@ def _add_case(report: Report, case: str, noisy: bool, result: Result) -> None:
     if case in _WORST:
         limit = _WORST[case] * (factor if target else 1)
         report.add("default", name, "worst_error", result["worst"], at_most=limit)
+    if case == "sparse":
+        report.add("default", name, "time_rewarded", result["reward"])
     for index, (bank, cases) in enumerate((("reward", SHAPES), ("forward", FLAWS))):
         counts, judged = result["modules"][:, index], case in cases and not noisy
         report.add(
             "default", name, f"{bank}_modules", counts, at_most=1 if judged else None, shown=judged
         )
+
+
+def _add_ablation(report: Report, study: Study) -> None:
+    for method, selecting in (("default", True), ("usage-only", False)):
+        for plans, regrets in study.each_seed(ablation.regrets, selecting).items():
+            report.add(method, f"plans-{plans}", "regret", regrets)
+    report.text(
+        "`usage-only` selects RL modules without their TD errors. `confused` swaps the plans of "
+        "the two goals in a frozen agent, and `replanned` is after one more trial in each context."
+    )
 
 
 def _add_outside_tasks(report: Report, study: Study) -> None:

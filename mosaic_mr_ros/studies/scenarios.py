@@ -146,8 +146,11 @@ def judge(case: str, noisy: bool, seed: int, **settings: Any) -> dict[str, Any]:
     judged = np.s_[0 if case == "endless" else _LEARNING :, 0 if moves else -_SETTLED :: _STRIDE]
     best = np.vectorize(Statics(scenario, agent).best_angle)(times[judged])
     errors = np.degrees(np.abs(wrapped(angles[judged] - best)))
+    objective = scenario.objective
+    misses = angles[judged] - np.vectorize(objective.goal_at)(times[judged])
     return {
         "error": errors.mean(),
         "worst": errors.max() if moves else errors.mean(axis=1).max(),
+        "reward": np.mean([objective.reward(each, 0.0) for each in misses.ravel()]),
         "modules": agent.module_counts,
     }

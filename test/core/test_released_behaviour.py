@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 from traces import PAPER, RUNS, after_loading, fresh
 
-from mosaic_mr_ros import Agent
 from mosaic_mr_ros.studies.learning import examine
 from mosaic_mr_ros.world.pendulum import Pendulum
 from mosaic_mr_ros.world.rollout import Context
@@ -38,15 +37,24 @@ def test_a_released_checkpoint_gives_the_recorded_torques_frozen_and_learning(pa
     assert after_loading(path)[compared] == pytest.approx(recorded, abs=ROUNDING)
 
 
-# `default` has other bases now, and a regulator near rest, so it is held to the optimum instead.
-@pytest.mark.parametrize("name", ["default", "default-delay", "loaded"])
-def test_default_is_as_near_the_optimum_as_it_was(name):
-    path = FOLDER / "checkpoints/format-1-default.npz"
-    agent = Agent.load(path) if name == "loaded" else fresh(name)[0]
+# `default` has other bases now, and a regulator near rest, so only its outcome is compared.
+@pytest.mark.parametrize(
+    "path", sorted(FOLDER.glob("checkpoints/format-1-default*")), ids=lambda p: p.stem
+)
+def test_a_released_default_checkpoint_comes_to_the_recorded_holding_torque(path):
+    recorded = RECORDED[f"loaded/{path.stem}"][1]
+    assert after_loading(path)[1, -20:].mean() == pytest.approx(recorded[-20:].mean(), rel=0.03)
+
+
+def test_default_is_as_near_the_optimum_as_it_was():
+    agent = fresh("default")[0]
     assert agent.module_counts == (2, 2, 4)
-    if name == "default-delay":
-        assert agent.delay == pytest.approx(0.04, abs=0.005)
-        return
     contexts = [Context(Pendulum(gravity=g), goal) for g in (9.81, 14.81) for goal in (-1.0, 1.0)]
     earned, best = examine(agent, contexts, [math.pi - 0.6, math.pi + 0.5], None)
     assert (best - earned).max() < 0.01
+
+
+def test_default_still_learns_a_delay_at_another_rate():
+    agent = fresh("default-delay")[0]
+    assert agent.module_counts == (2, 2, 4)
+    assert agent.delay == pytest.approx(0.04, abs=0.005)

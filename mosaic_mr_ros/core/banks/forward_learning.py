@@ -27,6 +27,7 @@ _BIRTH, _DISMISSAL = 12.0, -4.0
 # A new context changes all weights together (inertia) and each on its own by about 40%.
 _SCALE_VARIANCE, _WEIGHT_DEVIATION = 0.16, 0.4
 _JITTERS = (0.1**2, 2.0**2, 12.0**2)  # ms², which the first module tries
+_ALTERNATING, _FAR_OFF = -0.2, 12.0  # of `drift`; times the noise that a sensor's rarely exceeds
 _VISIBLE_BIAS = 0.1  # share of the misfit below which a bias is not worth following
 _PROCESS_NOISE = 0.005  # variance that a biased model gains with each example, over the noise
 _LOAD_TIME = 1.0  # s in which a slow rod's error is put down to its load
@@ -74,8 +75,14 @@ def learn_example(bank: Bank) -> None:
 
 @inner
 def _update_noise(learner: Record, example: Record, model: Record) -> None:
-    if example.target:  # an encoder at a standstill shows none of the noise that it has in motion
-        fitting.update_noise(learner, example, model)
+    if not example.target:
+        return  # an encoder at a standstill shows none of the noise that it has in motion
+    # Two windows share a velocity, so its noise shows as errors that alternate. Without this, a
+    # model that was learnt on exact signals would put a sensor's noise down to misfit.
+    shared = -2 * model.error * learner.last_error
+    if learner.drift < _ALTERNATING and _FAR_OFF * learner.noise < shared < learner.most_noise:
+        learner.noise += shared / _FAR_OFF
+    fitting.update_noise(learner, example, model)
 
 
 @inner
@@ -115,7 +122,9 @@ def _follow_load(learner: Record, example: Record, model: Record) -> None:
     """
     error = model.error + regression.predict(model.unsupported, example.features)
     learner.residual += (error - learner.residual * example.duration) / _RESIDUAL_TIME
-    stiction = abs(model.expected[COULOMB]) * (1 - abs(example.features[COULOMB]) / example.duration)
+    stiction = abs(model.expected[COULOMB]) * (
+        1 - abs(example.features[COULOMB]) / example.duration
+    )
     noise = _SURPRISE * math.sqrt(learner.noise) / _RESIDUAL_TIME
     excess = math.copysign(max(abs(learner.residual) - stiction - noise, 0.0), learner.residual)
     lever = example.features[SIN] / example.duration

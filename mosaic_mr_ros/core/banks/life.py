@@ -115,6 +115,14 @@ def review_trial(bank: Bank, leader: int, well_known: bool) -> None:
 
 
 @inner
+def end_trials(bank: Bank) -> None:
+    """An undo has brought back modules on trial, and taken away the examples that judged them."""
+    for slot in range(len(bank.modules)):
+        if bank.modules[slot].on_trial and not bank.learner.initial:
+            retire(bank, slot)
+
+
+@inner
 def retire(bank: Bank, slot: int) -> None:
     learner = bank.learner
     bank.modules[slot].on_trial = learner.full = False

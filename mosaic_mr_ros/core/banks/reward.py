@@ -110,7 +110,7 @@ def appraise(limits: Record, learner: Record, example: Record, model: Record) ->
         features[SQUARE + term] = feature
     slope = spline.blend(weights, first, spline.slope_taps(offset))
     example.corner = spline.blend(model.corners, first, shares)
-    # A slope says nothing of the shift if it is within the spline's own error, or belongs to a step.
+    # A slope within the spline's own error, or that of a step, says nothing of the shift.
     slope *= (not example.level) * slope**2 / (slope**2 + _SLOPE_DOUBT * example.corner + 1e-18)
     features[LAG], features[SHIFT] = -slope * example.velocity, -slope
     example.target = example.reward + features[LAG] * weights[LAG] - slope * weights[SHIFT]
@@ -142,7 +142,8 @@ def expect(limits: Record, model: Record) -> None:
     """Bring up to date what follows from a fit. `expected` has optimism, and no shift.
 
     Unless the shape has proved to be one plain hill, the gaps between the places visited may hold
-    anything. Optimism raises them, and most of all while the reward has hardly varied.
+    anything. Optimism raises them, and most of all while the reward has hardly varied. Once the
+    form is known, the narrow gaps that a fast rod leaves are taken to hide nothing.
     """
     weights, hopeful, gap = model.weights, np.empty(KNOTS), float(_WIDE_GAP)
     for step in range(2 * KNOTS):
@@ -166,9 +167,8 @@ def expect(limits: Record, model: Record) -> None:
         model.variances[knot] = spline.shape_variance(model, knot)
         rough = spline.roughness(weights, knot)
         model.corners[knot] = (rough * max(_CORNER, _AT_A_STEP * rough / (extent + 1e-12))) ** 2
-        # A narrow gap can hide a reward that has not been found, but not a second one.
-        hidden = max(missing * min(gap / _NARROW_GAP, 1.0), 2 * extent * min(gap / _NARROW_GAP - 1, 1.0))
-        model.unknown[knot] = (wonder * hidden) ** 2
+        doubt = min(max(gap / _NARROW_GAP - (model.form != UNTESTED), 0.0), 1.0)
+        model.unknown[knot] = (wonder * max(2 * extent, missing) * doubt) ** 2
         hope = wonder * max(
             extent * _HOPE * (gap - _NARROW_GAP), missing * math.sqrt(gap / _WIDE_GAP)
         )

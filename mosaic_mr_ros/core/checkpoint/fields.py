@@ -26,7 +26,8 @@ def _control(part: str, *fields: str) -> dict[str, str]:
     return {f"control.{field}": f"{part}.{field}" for field in fields}
 
 
-_SHAPE = ("visits", "form", "scale", "mobility", "missed", "allowed")
+_SHAPE = ("visits", "form", "scale", "mobility", "pace", "missed", "allowed")
+_SIMPLIFIED = ("unsupported", "spread", "precision", "simplified")
 _COMMON = {
     **_each_bank("modules", "active", "covariance", "samples"),
     "reward.mean": "reward.modules.weights",
@@ -50,6 +51,7 @@ LEARNT = {
         **_COMMON,
         **_each_bank("modules", "on_trial", "recalls"),
         **{f"reward.{f}": f"reward.modules.{f}" for f in _SHAPE},
+        **{f"forward.{f}": f"forward.modules.{f}" for f in _SIMPLIFIED},
         **_each_bank("learner", "noise", "misfit_gain", "jitter"),
         **_control("control.modules", "reward", "forward", "residual"),
         "control.assigned": "control.assigned",

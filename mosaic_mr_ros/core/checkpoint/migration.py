@@ -112,7 +112,12 @@ def _widen_forward(arrays: dict[str, Array]) -> None:
     """The same models, with fine terms that are still to be learnt."""
     names = [term.name for term in harmonic.BASIS.terms]
     _project(arrays, "forward", np.eye(len(names))[:, [names.index(name) for name in _FORWARD]])
-    for mean, covariance in zip(arrays["forward.mean"], arrays["forward.covariance"], strict=True):
+    means, covariances = arrays["forward.mean"], arrays["forward.covariance"]
+    variances = covariances[:, harmonic.GAIN, harmonic.GAIN].copy()
+    arrays["forward.unsupported"], arrays["forward.spread"] = 0 * means, covariances.copy()
+    arrays["forward.precision"] = means[:, harmonic.GAIN].clip(0) / np.sqrt(abs(variances) + 1e-24)
+    arrays["forward.simplified"] = variances
+    for mean, covariance in zip(means, covariances, strict=True):
         size = np.linalg.norm(mean * harmonic.BASIS.column("typical"))
         harmonic.admit_fine_terms(covariance, size, mean[harmonic.GAIN])
 
@@ -133,5 +138,5 @@ def _spline_rewards(arrays: dict[str, Array], max_speed: float) -> None:
     arrays["reward.covariance"] += scale[:, None, None] ** 2 * spline.PRIOR
     arrays["reward.form"] = np.full(len(mean), PLAIN)
     arrays["reward.visits"] = np.full(mean.shape, _VISITS)
-    for field in ("mobility", "missed", "allowed"):
+    for field in ("mobility", "pace", "missed", "allowed"):
         arrays[f"reward.{field}"] = np.zeros(len(mean))

@@ -75,17 +75,18 @@ _GROUPS = (FIRST_BEND, FIRST_LAG), (2, ONE), (DRAG, GAIN)  # motor curve, ripple
 # The prior variance of each fine term, given those before it.
 _CONDITIONAL = np.linalg.cholesky(_FINE + 1e-12 * np.eye(TERMS)).diagonal() ** 2
 _SUPPORT = 10.0  # nats that keep a group: noise in the features alone can give it a few
-# Shares of that variance: what a dropped term keeps against rounding, and what still counts as none.
+# Shares of that variance: what a dropped term keeps against rounding, and what counts as none.
 _LEFT, _CLOSED = 1e-8, 1e-4
 
 
 @inner
 def admit_fine_terms(covariance: Array, magnitude: float, gain: float) -> None:
-    """Add the prior of each group that has none. It is scaled by the plain terms."""
+    """Add the prior of those that have none. It is scaled by the plain terms."""
     for first, end in _GROUPS:
         square = (gain if first == FIRST_BEND else magnitude) ** 2
-        closed = covariance[end - 1, end - 1] < _CLOSED * square * _CONDITIONAL[end - 1]
-        for i in range(first, end if closed else first):
+        while first < end and covariance[first, first] > _CLOSED * square * _CONDITIONAL[first]:
+            first += 1
+        for i in range(first, end):
             for j in range(first, end):
                 covariance[i, j] += square * _FINE[i, j]
 

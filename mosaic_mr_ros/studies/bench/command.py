@@ -14,6 +14,7 @@ PARTS = {
     "learning": ("studies.bench.learning", "lost reward and CPU time, beside SAC"),
     "scale": ("studies.bench.scale", "32 contexts, 100 Hz, a full checkpoint, fit, --help"),
     "endurance": ("studies.bench.scale", "ten million steps of one agent"),
+    "novelty": ("studies.bench.scale", "memory over a million steps of ever new contexts"),
     "start": ("apps.bench.live", "start to first torque, and the first compilation"),
     "latency": ("apps.bench.live", "the live nodes, beside bare ones"),
     "rates": ("apps.bench.live", "the live nodes at 100 Hz, and on 1 kHz joint states"),

@@ -16,6 +16,7 @@ from mosaic_mr_ros.studies.bench.rows import MOSAIC_MR, Options, Row
 from mosaic_mr_ros.studies.bench.step import Timer, Timing, time_learning
 from mosaic_mr_ros.world.environment import PendulumEnvironment
 from mosaic_mr_ros.world.pendulum import Pendulum, step
+from mosaic_mr_ros.world.rollout import DURATION, Context, run_trial
 from mosaic_mr_ros.world.task import PAPER_LIMITS
 
 _ROUNDS = 8  # trials in each context
@@ -57,6 +58,21 @@ def endurance(options: Options) -> list[Row]:
         Row(f"return lost {after}, worst context", "", max(returns[0] - returns[1]), at_most=0.01),
         Row(f"modules {after}", "", modules[1], modules[0], before, at_most=8),
     ]
+
+
+def novelty(options: Options) -> list[Row]:
+    """A tenth of the endurance run, with a new goal and load in every trial."""
+    agent, random, peaks = Agent(**PAPER_LIMITS), np.random.default_rng(0), []
+    agent.warm_up()
+    trials = max(round(options.steps / 10 * agent.settings.period / DURATION), 10)
+    for _ in range(trials):
+        context = Context(
+            Pendulum(gravity=random.uniform(6, 15)), random.uniform(-math.pi, math.pi)
+        )
+        run_trial(agent, context, math.pi, random)
+        peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
+    growth = peaks[-1] - peaks[trials // 10]
+    return [Row(f"memory gained over the last 90% of {trials:,} contexts", "MB", growth, at_most=1)]
 
 
 def _beside(name: str, large: Timing, against: str, small: Timing, growth: float) -> list[Row]:
