@@ -182,11 +182,15 @@ def _balance(stall: Record) -> tuple[float, float]:
 
 @inner
 def _follow_load(stall: Record, static: float, sine: float) -> None:
-    """Believe another weight once it has explained the torque along a stretch of the way."""
+    """Believe another weight once it has explained the torque along a stretch of the way.
+
+    A lighter one is believed at rest too: a weight that is too high would hide a hand.
+    """
     if abs(static + stall.guess * sine) > _STEADY * max(stall.guess, 1.0) or abs(sine) < _LEVER:
         stall.guess, stall.guessed_at, stall.guessed = -static / sine, stall.angle, 0
     stall.guessed += 1
-    if stall.guessed > _STAY // 2 and abs(stall.angle - stall.guessed_at) > _STRETCH:
+    lighter = stall.guessed > 2 * _STAY and 0 < stall.guess < stall.weight
+    if lighter or (stall.guessed > _STAY // 2 and abs(stall.angle - stall.guessed_at) > _STRETCH):
         stall.weight = stall.guess
 
 

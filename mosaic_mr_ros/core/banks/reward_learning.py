@@ -23,7 +23,6 @@ _REFUTED, _FORGIVEN = 10.0, 0.5  # surprises at familiar places that end a shape
 _MOST_SCALE = 20.0  # of a prior, over the shape's range: enough for a step
 _CREDIBLE, _FLAT = 3.0, 0.02  # times the scale: a lone surprise; a shape that sets no scale
 _NEW = 0.5  # familiarity below which a surprise speaks of the prior
-_MOST_VISITS = 16.0  # that count against surprises, each of which leaves a quarter
 _TELLING = 0.3  # a reward confirms a goal from this share of the range, if predicted within it
 _TWINS, _TWIN_DEVIATIONS = 0.03, 2.0  # difference between two shapes that tells nothing, in sizes
 
@@ -150,19 +149,7 @@ def teach(limits: Record, learner: Record, example: Record, model: Record, repea
         room = _MOST_SCALE * max(extent, abs(model.error) / 2) / model.scale
         _widen(model, max(min(math.sqrt(excess), room), 1.0))
         appraise(limits, learner, example, model)
-    if model.error**2 > SURPRISE**2 * (model.doubt + noise):
-        _doubt_place(example, model)
-        appraise(limits, learner, example, model)
     _absorb(learner, example, model)
-
-
-@inner
-def _doubt_place(example: Record, model: Record) -> None:
-    """A place that keeps surprising becomes unfamiliar, and is then learnt afresh."""
-    forgotten, first = _familiarity(example, model) < _NEW, place(example, model)[0]
-    for knot in range(first, first + 4):
-        model.visits[wrapped(knot)] = min(model.visits[wrapped(knot)], _MOST_VISITS) / 4
-        model.covariance[wrapped(knot), wrapped(knot)] += forgotten * model.error**2
 
 
 @inner
