@@ -49,7 +49,8 @@ def _prior(detail: float) -> Array:
     waves = _VARIANCES @ np.cos(np.outer(_ORDERS, _APART))
     by_distance = _LEVEL**2 + _HILL**2 * _COSINES + detail * waves
     prior = np.diag(BASIS.column("prior") ** 2)
-    prior[:KNOTS, :KNOTS] = by_distance[abs(np.subtract.outer(range(KNOTS), range(KNOTS)))]
+    knots = np.arange(KNOTS)
+    prior[:KNOTS, :KNOTS] = by_distance[abs(knots[:, None] - knots)]
     return prior
 
 
