@@ -37,6 +37,7 @@ _ALIKE, _REFINING = 0.3, 0.2  # difference of a fit that may refine the referenc
 _STAY, _GIVE, _STRAINED_GIVE = 10, 0.45, 0.25  # rows, half a second; rad that a hand gives in them
 _FIGHTING, _STRAINING, _SATURATED = 0.3, 0.75, 0.95
 _RESISTED, _BY_A_PARTNER, _WHEN_STRAINING = 0.35, 0.6, 0.1  # beyond the paper's wind and partner
+_DRAGGED, _FADING = 0.6, 0.3  # torque that moves a rod against the motor; rows forgotten in a row
 _WIND = 0.6  # share by which a load may add to the weight before any motion shows it
 _STEADY, _STRETCH, _LEVER = 0.07, 0.3, 0.3  # torque; rad; sin θ from which a weight shows
 _PATIENCE = 4  # rows of that, for a rod that is not quite still
@@ -208,8 +209,8 @@ def _judge_rest(stall: Record, partnered: bool) -> None:
     resisted = abs(unexplained) if thrashing or rigid else math.copysign(1.0, share) * unexplained
     allowed = max(_BY_A_PARTNER if partnered else _RESISTED, _WIND * abs(stall.weight * sine))
     proved = abs(abs(share) - stall.free_share) + abs(abs(sine) - stall.free_sine) < _FIGHTING
-    fight = -1.0
-    if moved < _GIVE and square > _FIGHTING**2 and not proved:
+    fight, held = -1.0, moved < _GIVE and square > _FIGHTING**2 and not proved
+    if held:
         if known and resisted > allowed:
             fight = 1.0
         elif abs(share) > _STRAINING and moved < _STRAINED_GIVE and yielded < _TREMOR / 2:
@@ -218,10 +219,13 @@ def _judge_rest(stall: Record, partnered: bool) -> None:
             carried = resisted < -_RESISTED and abs(share) > _SATURATED
             amiss = carried or (resisted > _WHEN_STRAINING and stall.weight < 1)
             fight = 0.5 if (amiss if known else rigid) else fight
+    elif moved >= _GIVE:
+        # A hand that drags the rod may then hold it just where its weight takes up the torque.
+        fight = 1.0 if known and resisted > _DRAGGED and yielded < -_GIVE else -_FADING
     stall.fought = max(stall.fought + fight, 0.0)
     # Only a rod that misses the torque, or is pulled by its weight, is bound to move without it.
     telling = abs(_extent(stall, _RECENT)[1]) > _FIGHTING or abs(sine) > _LEVER
-    if fight > 0 and telling and (rigid or stall.fought > _PATIENCE) and stall.doubt < 0.5:
+    if held and telling and (stall.fought > _PATIENCE or (rigid and fight > 0)) and stall.doubt < 0.5:
         _let_go(stall, ANSWERS)
         stall.free_share, stall.free_sine = abs(share), abs(sine)
 

@@ -45,9 +45,12 @@ def test_it_learns_from_nothing_saves_and_resumes(graph, tmp_path):
     assert saved.forward_models[0].gravity == pytest.approx(9.81, rel=0.1)
 
     rig.goal = -GOAL
-    graph.start("mosaic_controller", **settings)  # the limit now comes from the file
+    earlier = checkpoint.read_bytes()
+    controller = graph.start("mosaic_controller", **settings)  # the limit now comes from the file
     rig.wait_until_held(-CALM_REST)
-    assert len(list(checkpoint.parent.glob("*.bak"))) == 1
+    assert controller.stop() == 0
+    assert checkpoint.read_bytes() != earlier
+    assert [backup.read_bytes() for backup in checkpoint.parent.glob("*.bak")] == [earlier]
 
 
 def test_a_frozen_or_killed_controller_loses_the_motor(graph, trained):

@@ -8,9 +8,11 @@ SCRIPT = """
 from closed_loop import Loop
 from numba.core.event import install_recorder
 from mosaic_mr_ros import Agent
+from mosaic_mr_ros.world.world import World
 
 agent = Agent(torque_limit=15)
 agent.warm_up()
+World().step(0.0, 0.005)  # the plant has a kernel of its own
 with install_recorder("numba:compiler_lock") as loaded:
     loop = Loop(agent=agent).run(6)
     assert agent.resting_angle and agent.has_learnt_since(Agent(torque_limit=15).snapshot())
