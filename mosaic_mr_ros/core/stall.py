@@ -225,7 +225,12 @@ def _judge_rest(stall: Record, partnered: bool) -> None:
     stall.fought = max(stall.fought + fight, 0.0)
     # Only a rod that misses the torque, or is pulled by its weight, is bound to move without it.
     telling = abs(_extent(stall, _RECENT)[1]) > _FIGHTING or abs(sine) > _LEVER
-    if held and telling and (stall.fought > _PATIENCE or (rigid and fight > 0)) and stall.doubt < 0.5:
+    if (
+        held
+        and telling
+        and (stall.fought > _PATIENCE or (rigid and fight > 0))
+        and stall.doubt < 0.5
+    ):
         _let_go(stall, ANSWERS)
         stall.free_share, stall.free_sine = abs(share), abs(sine)
 

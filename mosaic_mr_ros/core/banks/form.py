@@ -3,14 +3,14 @@
 A shape that stayed half known would learn the next goal as a detail of its other half. So once the
 rod stays at places that it knows, the shape is either completed as a hill, or surveyed.
 
-A shape that is learnt while its goal moves takes up some of the motion, and looks intricate. So a
+A shape that is learnt while its goal moves or jumps takes that up, and looks intricate. So a
 hill with a mobile goal is fitted beside it, and takes its place if it has predicted better.
 """
 
 from mosaic_mr_ros.core.banks import fitting, tracking
 from mosaic_mr_ros.core.banks.bank import CANDIDATE, NEWER, OLDER, Bank, scatter
 from mosaic_mr_ros.core.banks.responsibility import heavy_tailed
-from mosaic_mr_ros.core.banks.reward import INTRICATE, PLAIN, SURPRISE, UNTESTED, appraise
+from mosaic_mr_ros.core.banks.reward import INTRICATE, PLAIN, UNTESTED, appraise
 from mosaic_mr_ros.core.jit import inner
 from mosaic_mr_ros.core.models import spline
 from mosaic_mr_ros.core.models.regression import copy_fit
@@ -21,7 +21,10 @@ STAY = 20  # examples in a row at familiar places, after which the rod has stopp
 _SETTLED = 3 * STAY  # after which it will not visit the gaps that are left
 _FIRST_PACE = 0.15  # rad/s: 4° either way, which fade within 10 s
 _MOBILITY = 0.4  # rad/s, of the hill's goal at first
-_WON, _LOST, _MOST_PER_EXAMPLE = 15.0, -60.0, 3.0  # nats
+_WON, _MOST_PER_EXAMPLE = 15.0, 3.0  # nats
+_JUMP = 6.0  # standard deviations of a miss, after which the hill begins again
+_WIDE = 3 * KNOTS // 8  # 135°, over which a parabola no longer passes for a hill
+_GIVEN_UP = 10 * STAY
 
 
 @inner
@@ -42,10 +45,23 @@ def race_hill(limits: Record, bank: Bank, leader: Record) -> None:
     appraise(limits, learner, latest, hill)
     gain = heavy_tailed(hill.error, scatter(learner, latest) + hill.doubt) - own
     learner.hill_odds += min(max(gain, -_MOST_PER_EXAMPLE), _MOST_PER_EXAMPLE)
-    if hill.error**2 > SURPRISE**2 * hill.variance:
-        learner.hill_odds = min(learner.hill_odds, 0.0)  # a flat floor earns it no lasting credit
-    learner.racing = learner.hill_odds > _LOST
-    fitting.absorb_robustly(hill, latest, hill.variance - hill.doubt)
+    if hill.error**2 > _JUMP**2 * hill.variance:
+        start_hill(bank, leader.scale)  # the goal may have jumped
+    else:
+        learner.racing = learner.staying < _GIVEN_UP
+        for knot in range(KNOTS):
+            hill.visits[knot] += latest.features[knot]
+        fitting.absorb_robustly(hill, latest, hill.variance - hill.doubt)
+
+
+@inner
+def _is_proven(hill: Record, model: Record) -> bool:
+    """Whether it has held over a wide arc, and is no mere floor or top of the shape."""
+    visited = 0
+    for knot in range(KNOTS):
+        visited += hill.visits[knot] > 0
+    tall = spline.half_range(hill.weights) > spline.half_range(model.weights) / 2
+    return visited >= _WIDE and tall
 
 
 @inner
@@ -54,7 +70,7 @@ def review(bank: Bank, model: Record) -> None:
     learner, draft, hill = bank.learner, bank.drafts[NEWER], bank.drafts[CANDIDATE]
     if model.on_trial or learner.staying < STAY:
         return
-    if learner.racing and learner.hill_odds > _WON and hill.pace > tracking.RESTING:
+    if learner.racing and learner.hill_odds > _WON and _is_proven(hill, model):
         model.mobility, model.pace = hill.mobility, hill.pace
         _complete(bank, hill, model)
     elif model.form == UNTESTED and (model.surveyed or learner.staying > _SETTLED):

@@ -20,6 +20,7 @@ RESTING = 0.05  # of a goal that has just been found, and below which one counts
 _LEAST_MOBILITY, FASTEST = 0.003, 1.5  # 10° a minute; and more than a rod can follow
 _MOBILITY_TIME, _MOBILITY_GAIN = 1.5, 1.5  # s; the rate's mean square is overrated, so it can grow
 _CATCHING_UP = 0.7  # mobility for each rad by which a goal was found away
+_OVERRUN = 0.5  # share of its mobility that is kept if it was found behind
 TURNING_TIME = 0.6  # s in which the rate may change by the mobility
 _MOST_TURNING = 0.02  # rad²/s³: with more, a goal could seem to copy the rod's own motion
 _COASTING_TIME = 3.0  # s in which a rate fades when nothing shows it
@@ -99,10 +100,13 @@ def search(limits: Record, learner: Record, model: Record, former: Record) -> in
 @inner
 def catch_up(learner: Record, model: Record, shift: int) -> bool:
     """Move the goal to a shift that it may have reached without a jump. False if it cannot have."""
-    distance = abs(wrap(shift * SPACING - model.weights[SHIFT]))
-    if distance > _NEAR + min(_LOST_TIME * model.mobility, _FARTHEST):
+    way = wrap(shift * SPACING - model.weights[SHIFT])
+    if abs(way) > _NEAR + min(_LOST_TIME * model.mobility, _FARTHEST):
         return False
-    mobility = max(model.mobility, _CATCHING_UP * distance)
+    mobility = max(model.mobility, _CATCHING_UP * abs(way))
+    if way * model.weights[RATE] < 0 and abs(model.weights[RATE]) > RESTING:
+        # The filter had run ahead of the goal, so its speed was not the goal's.
+        mobility, model.pace = _OVERRUN * model.mobility, _OVERRUN * model.pace
     relocate(model, shift, min(mobility, RESTING) if learner.fitting > _VAGUE else mobility)
     return True
 
