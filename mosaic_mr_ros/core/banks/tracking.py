@@ -24,6 +24,7 @@ _OVERRUN = 0.5  # share of its mobility that is kept if it was found behind
 TURNING_TIME = 0.6  # s in which the rate may change by the mobility
 _MOST_TURNING = 0.02  # rad²/s³: with more, a goal could seem to copy the rod's own motion
 _COASTING_TIME = 3.0  # s in which a rate fades when nothing shows it
+_LEVEL_DRIFT = 0.003  # half ranges by which a moving shape's level may be off after a second
 _FOUND = 4.0  # nats for a shift: one example if it was level with the leader, and else three
 _USUAL_ERROR = 1.5  # standard deviations
 _STEP_COST = 2.0  # nats for a shift to move by a knot between examples
@@ -55,6 +56,12 @@ def propagate(model: Record, dt: float) -> None:
         covariance[i, SHIFT] += dt * covariance[i, RATE]
         covariance[i, RATE] *= kept
     covariance[RATE, RATE] += process_noise(model, dt)
+    if model.mobility > RESTING:
+        # Under a top that was learnt too high, the goal would seem to keep its distance for ever.
+        level = dt * (_LEVEL_DRIFT * spline.half_range(weights)) ** 2
+        for i in range(KNOTS):
+            for j in range(KNOTS):
+                covariance[i, j] += level
 
 
 @inner
