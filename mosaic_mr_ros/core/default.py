@@ -50,7 +50,10 @@ def allocate(settings: AgentSettings) -> State:
         record(EXPLORER, random=settings.seed),
         record(stall.STALL),
     )
-    return state._replace(history=undo.make_history(*state.reward, *state.forward, state.explorer))
+    # Drafts are made anew after an undo.
+    banks = state.reward, state.forward
+    kept = [part for bank in banks for part in (bank.modules, bank.learner, bank.examples)]
+    return state._replace(history=undo.make_history(*kept, state.explorer))
 
 
 @kernel
@@ -132,6 +135,7 @@ def learn(handle: Handle) -> bool:
         life.interrupt(reward.learner)
         life.interrupt(forward.learner)
         life.end_trials(forward)
+        reward.learner.racing = False  # its draft has learnt from the fault
         for made in state.planner.plans:
             made.reward_version = -1  # which no model has
         follow_models(state)

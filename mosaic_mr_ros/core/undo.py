@@ -14,15 +14,19 @@ _PROGRESS = layout(kept=int, age=float)  # copies since the trajectory broke; s 
 
 class History(NamedTuple):
     parts: tuple[Array, ...]  # the memory of what can be undone, as words
+    slots: Array  # words in each slot of a part that is a bank's modules, and else 0
     copies: Array  # [copy, word]
     progress: Record
 
 
 def make_history(*parts: Any) -> History:
     """For arrays of records, and single records."""
-    arrays = (np.asarray(part.base if isinstance(part, np.void) else part) for part in parts)
+    arrays = [np.asarray(part.base if isinstance(part, np.void) else part) for part in parts]
     words = tuple(np.frombuffer(array.data, np.uint64) for array in arrays)
-    return History(words, np.zeros((_COPIES, sum(map(len, words))), np.uint64), record(_PROGRESS))
+    banks = [(each.dtype.names or ())[:1] == ("active",) for each in arrays]
+    slots = np.array([each.itemsize // 8 for each in arrays]) * banks
+    copies = np.zeros((_COPIES, sum(map(len, words))), np.uint64)
+    return History(words, slots, copies, record(_PROGRESS))
 
 
 @inner
@@ -52,9 +56,13 @@ def commit(state: State) -> None:
 @inner
 def _copy(history: History, slot: int, back: bool) -> None:
     start = 0
-    for part in history.parts:
-        kept = history.copies[slot, start : start + len(part)]
+    for index, part in enumerate(history.parts):
+        kept, size = history.copies[slot, start : start + len(part)], history.slots[index]
         source, target = (kept, part) if back else (part, kept)
-        for word in range(len(part)):
-            target[word] = source[word]
+        for first in range(0, len(part), size or len(part)):
+            # Most slots are unused, and their first byte says so.
+            if not size or (source[first] | target[first]) & np.uint64(0xFF):
+                old, new = source[first : first + (size or len(part))], target[first:]
+                for word in range(len(old)):
+                    new[word] = old[word]
         start += len(part)

@@ -8,7 +8,7 @@ import pytest
 from mosaic_mr_ros import Agent
 from mosaic_mr_ros.studies import ablation, outside
 from mosaic_mr_ros.studies.scenarios import FLAWS, SHAPES, TARGETS, judge
-from mosaic_mr_ros.world.pendulum import Pendulum
+from mosaic_mr_ros.world.pendulum import Pendulum, step
 from mosaic_mr_ros.world.rollout import Context, run_trial
 
 SEED = 0
@@ -54,3 +54,14 @@ def test_gymnasium_s_pendulum_is_within_three_percent_of_its_optimum():
     result = outside.gymnasium_pendulum(SEED)
     assert result["return"] > 1.03 * result["optimum"]
     assert sum(result["modules"]) <= 4
+
+
+@pytest.mark.parametrize("ticks", [3, 8, 14, 22, 32, 50])
+def test_a_goal_that_jumps_during_the_first_swing_is_not_taken_for_a_shape(ticks):
+    agent, angle, velocity, angles = Agent(torque_limit=15), math.pi, 0.0, []
+    for tick in range(300):
+        torque = agent.act(angle, velocity, math.cos(angle - (1.0 if tick < ticks else 0.5)))
+        agent.learn()
+        angle, velocity = step(Pendulum(), angle, velocity, torque, 0.05, 0.0)
+        angles.append(math.remainder(angle, math.tau))
+    assert angles[-40:] == pytest.approx([0.35] * 40, abs=0.06)

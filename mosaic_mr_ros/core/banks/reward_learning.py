@@ -220,11 +220,11 @@ def _merge_twin(bank: Bank, leader: int) -> None:
             continue
         apart = other.weights[SHIFT] - mine.weights[SHIFT]
         spline.unshift(other.weights, apart, seen)
-        alike, knots = True, round(apart / spline.SPACING)
-        for knot in range(KNOTS):
+        alike, knots, knot = True, round(apart / spline.SPACING), 0
+        while alike and knot < KNOTS:
             variance = mine.variances[knot] + other.variances[wrapped(knot - knots)]
             allowed = (_TWINS * mine.magnitude) ** 2 + _TWIN_DEVIATIONS**2 * variance
-            alike &= (mine.weights[knot] - seen[knot]) ** 2 < allowed
+            alike, knot = (mine.weights[knot] - seen[knot]) ** 2 < allowed, knot + 1
         if alike:
             newer = mine.visits.sum() < other.visits.sum()
             life.merge(bank, index if newer else leader, leader if newer else index)

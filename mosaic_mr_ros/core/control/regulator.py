@@ -12,7 +12,7 @@ from mosaic_mr_ros.core.control.lookahead import SHORTEST_LOOK, trespass
 from mosaic_mr_ros.core.jit import inner, kernel
 from mosaic_mr_ros.core.models import harmonic, spline
 from mosaic_mr_ros.core.models.harmonic import COULOMB, GAIN
-from mosaic_mr_ros.core.models.spline import KNOTS, SHIFT, SPACING
+from mosaic_mr_ros.core.models.spline import KNOTS, SHIFT, SPACING, wrapped
 from mosaic_mr_ros.core.state import Array, Record, layout
 
 _RESERVE = 0.9  # share of the limit that resting may take: feedback needs the rest
@@ -71,6 +71,12 @@ def best_rest(limits: Record, reward: Array, forward: Array, near: float) -> Res
     # From the peak outwards, so that most angles fail on their reward alone.
     for step in range(KNOTS):
         angle = peak + (step // 2 if step % 2 == 0 else -1 - step // 2) * SPACING
+        first = spline.locate(angle - reward[SHIFT])[0]
+        highest = max(
+            reward[wrapped(first)], reward[wrapped(first + 1)], reward[wrapped(first + 2)]
+        )
+        if max(highest, reward[wrapped(first + 3)]) <= best.worth:
+            continue
         angle = near + wrap(angle - near)
         angle += math.tau * ((angle < limits.lower) - (angle > limits.upper))
         best = _better(limits, reward, forward, angle, best)

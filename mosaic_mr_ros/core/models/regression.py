@@ -63,7 +63,8 @@ def uncertainty(covariance: Array, features: Features) -> float:
     total = 0.0
     for i in range(len(features)):
         for j in range(len(features) if features[i] else 0):
-            total += features[i] * covariance[i, j] * features[j]
+            if features[j]:
+                total += features[i] * covariance[i, j] * features[j]
     return max(total, 0.0)
 
 
@@ -123,8 +124,9 @@ def copy_fit(source: Record, target: Record) -> None:
     target.samples = source.samples
     for i in range(len(source.weights)):
         target.weights[i], target.visits[i] = source.weights[i], source.visits[i]
-        for j in range(len(source.weights)):
-            target.covariance[i, j] = source.covariance[i, j]
+        old, new = source.covariance[i], target.covariance[i]
+        for j in range(len(old)):
+            new[j] = old[j]
 
 
 @kernel
