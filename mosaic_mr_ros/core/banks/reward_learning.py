@@ -23,6 +23,7 @@ _REFUTED, _FORGIVEN = 10.0, 0.5  # surprises at familiar places that end a shape
 _MOST_SCALE = 20.0  # of a prior, over the shape's range: enough for a step
 _CREDIBLE, _FLAT = 3.0, 0.02  # times the scale: a lone surprise; a shape that sets no scale
 _NEW = 0.5  # familiarity below which a surprise speaks of the prior
+_NEGLIGIBLE = 2e-4  # error that a resting rod ignores, in sizes: a degree from a cosine's top
 _TELLING = 0.3  # a reward confirms a goal from this share of the range, if predicted within it
 _TWINS, _TWIN_DEVIATIONS = 0.03, 2.0  # difference between two shapes that tells nothing, in sizes
 
@@ -149,6 +150,10 @@ def teach(limits: Record, learner: Record, example: Record, model: Record, repea
         room = _MOST_SCALE * max(extent, abs(model.error) / 2) / model.scale
         _widen(model, max(min(math.sqrt(excess), room), 1.0))
         appraise(limits, learner, example, model)
+    if learner.staying > form.STAY:
+        # On a top that is a hair too high, the goal would creep away ahead of the rod.
+        slack = _NEGLIGIBLE * learner.magnitude
+        example.target -= min(max(model.error, -slack), slack)
     _absorb(learner, example, model)
 
 
