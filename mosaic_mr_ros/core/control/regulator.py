@@ -15,7 +15,9 @@ from mosaic_mr_ros.core.models.harmonic import COULOMB, GAIN
 from mosaic_mr_ros.core.models.spline import KNOTS, SHIFT, SPACING, wrapped
 from mosaic_mr_ros.core.state import Array, Record, layout
 
-_RESERVE = 0.9  # share of the limit that resting may take: feedback needs the rest
+# Share of the limit that resting may take. Feedback needs the rest, and nearer the limit the
+# lattice's blur makes it think that the rod must fall.
+_RESERVE = 0.85
 _HALVINGS = 7  # of a knot's spacing, to 0.02°
 _STRETCH = 0.1  # rad either way over which slopes and curvatures are taken
 _SLOWEST, _FASTEST = 1.5, 0.3  # bandwidth: rad/s, and rad in a period plus the delay
