@@ -33,4 +33,7 @@ def run(arguments: argparse.Namespace) -> int:
     settings.setValue("geometry", monitor.saveGeometry())
     settings.sync()
     monitor.shut_down()
+    # As rqt does. The garbage collector would free the plots in any order, which can crash Qt.
+    monitor.deleteLater()
+    application.sendPostedEvents(None, QtCore.QEvent.Type.DeferredDelete)
     return 0

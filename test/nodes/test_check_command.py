@@ -56,6 +56,7 @@ def test_a_wrong_sign_and_a_delay_are_found_through_the_guard(graph):
     graph.run([sys.executable, "-c", MISWIRED, "--ros-args", *options], "miswired")
     graph.start("mosaic_guard", **GUARD)
     commands = graph.record(Float64MultiArray, COMMANDS)
+    graph.wait(lambda: "no state" not in graph.status("mosaic_guard").message, "the simulator")
     status, found = check(graph, "--move")
     assert status == 1
     assert "wrong sign" in found["torque"][1], found

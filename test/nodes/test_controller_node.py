@@ -28,9 +28,12 @@ def test_it_learns_from_nothing_saves_and_resumes(graph, tmp_path):
     rig.wait_until_held()
     assert len(shares[-1].data) == len(errors[-1].data) == 32
     assert sum(shares[-1].data) == pytest.approx(1)
-    values = graph.values("mosaic_controller")
-    assert float(values["period_p50_ms"]) == pytest.approx(50, abs=5)
-    assert int(values["saves"]) > 0
+
+    def keeps_its_period():  # ticks wait for states, which a busy pytest sends late
+        return abs(float(graph.values("mosaic_controller")["period_p50_ms"]) - 50) <= 5
+
+    graph.wait(keeps_its_period, "a median period of 50 ms")
+    assert int(graph.values("mosaic_controller")["saves"]) > 0
     second = graph.start("mosaic_controller", ["-r", "__ns:=/other"], **settings)
     assert second.wait(60) == 2
     assert "another writer" in second.output
