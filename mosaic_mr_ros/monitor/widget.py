@@ -107,8 +107,6 @@ class Monitor(QtWidgets.QWidget):
 
     def shut_down(self) -> None:
         self._timer.stop()
-        # Losing focus while Python exits would call a slot that has been freed.
-        self.chooser.lineEdit().blockSignals(True)
         self.connection.close()
 
     def _search(self) -> None:
@@ -125,7 +123,8 @@ class Monitor(QtWidgets.QWidget):
         self.chooser.setCompleter(None)
         self.chooser.addItem(self.connection.namespace)
         self.chooser.textActivated.connect(self.choose)
-        editor = self.chooser.lineEdit()
+        # Kept, or the garbage collector would free its slots while Qt can still call them.
+        editor = self._editor = self.chooser.lineEdit()
         editor.returnPressed.connect(lambda: self.choose(editor.text()))
         # A name left half typed must not pass for the one that the buttons command.
         editor.editingFinished.connect(lambda: editor.setText(self.connection.namespace))

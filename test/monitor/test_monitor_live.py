@@ -1,5 +1,6 @@
 """The widget, headless, against the real nodes."""
 
+import gc
 import math
 import os
 import signal
@@ -179,3 +180,10 @@ def test_without_a_display_the_command_explains(monkeypatch, capsys):
     monkeypatch.setattr(os, "environ", {})
     assert main(["monitor"]) == 2
     assert "needs a display" in capsys.readouterr().err
+
+
+def test_a_half_typed_namespace_is_taken_back_after_a_garbage_collection(monitor):
+    gc.collect()
+    monitor.chooser.setEditText("/hal")
+    monitor.chooser.lineEdit().editingFinished.emit()
+    assert monitor.chooser.currentText() == monitor.connection.namespace
