@@ -65,3 +65,9 @@ def test_a_goal_that_jumps_during_the_first_swing_is_not_taken_for_a_shape(ticks
         angle, velocity = step(Pendulum(), angle, velocity, torque, 0.05, 0.0)
         angles.append(math.remainder(angle, math.tau))
     assert angles[-40:] == pytest.approx([0.35] * 40, abs=0.06)
+
+
+@pytest.mark.parametrize("seed", [9, 156])
+def test_a_corner_met_in_the_first_second_is_not_taken_for_another_goal(seed):
+    pytest.importorskip("gymnasium")
+    assert outside.gymnasium_pendulum(seed)["modules"] == (1, 1, 1)

@@ -32,7 +32,7 @@ def start_hill(bank: Bank, scale: float) -> None:
     hill = bank.drafts[CANDIDATE]
     spline.set_prior(hill, spline.PLAIN_PRIOR, scale)
     hill.mobility, hill.pace, hill.covariance[RATE, RATE] = _MOBILITY, 0.0, _MOBILITY**2
-    bank.learner.racing, bank.learner.hill_odds = True, 0.0
+    hill.form, bank.learner.racing, bank.learner.hill_odds = PLAIN, True, 0.0
 
 
 @inner

@@ -112,6 +112,8 @@ def appraise(limits: Record, learner: Record, example: Record, model: Record) ->
     example.corner = spline.blend(model.corners, first, shares)
     # A slope within the spline's own error, or that of a step, says nothing of the shift.
     slope *= (not example.level) * slope**2 / (slope**2 + _SLOPE_DOUBT * example.corner + 1e-18)
+    if model.form == UNTESTED:  # nor does one that is extrapolated
+        slope *= min(spline.blend(model.visits, first, shares), 1.0)
     features[LAG], features[SHIFT] = -slope * example.velocity, -slope
     example.target = example.reward + features[LAG] * weights[LAG] - slope * weights[SHIFT]
     # The angle's own error counts as that of a timing, at 1 rad/s.

@@ -24,6 +24,7 @@ _MOST_SCALE = 20.0  # of a prior, over the shape's range: enough for a step
 _CREDIBLE, _FLAT = 3.0, 0.02  # times the scale: a lone surprise; a shape that sets no scale
 _NEW = 0.5  # familiarity below which a surprise speaks of the prior
 _NEGLIGIBLE = 2e-4  # error that a resting rod ignores, in sizes: a degree from a cosine's top
+_SURROUNDINGS = 8  # knots, 22°: what a fast rod passes in a tick
 _TELLING = 0.3  # a reward confirms a goal from this share of the range, if predicted within it
 _TWINS, _TWIN_DEVIATIONS = 0.03, 2.0  # difference between two shapes that tells nothing, in sizes
 
@@ -48,7 +49,12 @@ def learn_example(limits: Record, bank: Bank) -> None:
             expect(limits, modules[slot])
     if not (learner.waiting or modules[leader].on_trial):
         _merge_twin(bank, leader)
+    tried = modules[leader].on_trial
     life.review_trial(bank, leader, learner.confirmed and not learner.initial)
+    elder, passed = modules[learner.elder], modules[leader].active and not modules[leader].on_trial
+    if tried and passed and learner.elder != leader and elder.active and elder.form == UNTESTED:
+        # Two half-known shapes would each keep a part of the circle, and hope for the other part.
+        life.retire(bank, learner.elder)
 
 
 @inner
@@ -75,7 +81,9 @@ def _learn(limits: Record, bank: Bank, leader: int) -> int:
     height = latest.reward - spline.speed_reward(limits, mine.weights, latest.velocity)
     low, high = spline.bounds(mine.weights)
     learner.confirmed |= height - low >= max(_TELLING * (high - low), abs(mine.error) / _TELLING)
-    shift = tracking.search(limits, learner, mine, former)
+    # A half-known shape fits a corner at its frontier to some other shift, and would be spoilt.
+    frontier = mine.form == UNTESTED and not mine.on_trial and _is_extrapolated(latest, mine)
+    shift = -1 if frontier else tracking.search(limits, learner, mine, former)
     if shift >= 0 and not mine.on_trial and tracking.catch_up(learner, mine, shift):
         learner.waiting = 0
     elif shift >= 0 or learner.novelty > _REFUTED:
@@ -129,6 +137,16 @@ def _familiarity(example: Record, model: Record) -> float:
     first, offset = place(example, model)
     visits = spline.blend(model.visits, first, spline.taps(offset))
     return visits / (1 + visits)
+
+
+@inner
+def _is_extrapolated(example: Record, model: Record) -> bool:
+    """Whether the model has had examples on one side of this one at most."""
+    first, below, above = place(example, model)[0], 0.0, 0.0
+    for step in range(_SURROUNDINGS):
+        below += model.visits[wrapped(first - 1 - step)]
+        above += model.visits[wrapped(first + 4 + step)]
+    return min(below, above) == 0
 
 
 @inner
