@@ -37,6 +37,7 @@ _ALIKE, _REFINING = 0.3, 0.2  # difference of a fit that may refine the referenc
 _STAY, _GIVE, _STRAINED_GIVE = 10, 0.45, 0.25  # rows, half a second; rad that a hand gives in them
 _FIGHTING, _STRAINING, _SATURATED = 0.3, 0.75, 0.95
 _RESISTED, _BY_A_PARTNER, _WHEN_STRAINING = 0.35, 0.6, 0.1  # beyond the paper's wind and partner
+_THRASHING = 0.8  # RMS torque, beyond that of exploration
 _DRAGGED, _FADING = 0.6, 0.3  # torque that moves a rod against the motor; rows forgotten in a row
 _WIND = 0.6  # share by which a load may add to the weight before any motion shows it
 _STEADY, _STRETCH, _LEVER = 0.07, 0.3, 0.3  # torque; rad; sin θ from which a weight shows
@@ -211,7 +212,8 @@ def _judge_rest(stall: Record, partnered: bool) -> None:
     proved = abs(abs(share) - stall.free_share) + abs(abs(sine) - stall.free_sine) < _FIGHTING
     fight, held = -1.0, moved < _GIVE and square > _FIGHTING**2 and not proved
     if held:
-        if known and resisted > allowed:
+        futile = thrashing and square > _THRASHING**2 and moved < _STRAINED_GIVE
+        if known and (resisted > allowed or futile):
             fight = 1.0
         elif abs(share) > _STRAINING and moved < _STRAINED_GIVE and yielded < _TREMOR / 2:
             # A motor that is weaker than the rod strains against its weight as a matter of course.

@@ -28,8 +28,8 @@ def run(study: Study) -> None:
         "Errors are degrees from the best resting angle, once settled. `noisy` adds encoder steps "
         "of 0.003 rad, velocity noise of 0.1 rad/s and 50 ms of delay, and doubles the target."
     )
-    _add_ablation(report, study)
     if not study.short:
+        _add_ablation(report, study)
         _add_outside_tasks(report, study)
     _draw(report, results)
     report.write()

@@ -44,6 +44,7 @@ _MODEL = model_layout(
 _LEARNER = learner_layout(
     example_layout(TERMS, still=bool, speed=float, duration=float, slip=float),
     unexplained=float,  # the mixture's error on the latest
+    suspected=float,  # the noise that would explain the newest module's birth
     residual=float,  # the leader's mean error near rest, rad/s²
     slips=float,  # sums for the regression of slip on the change of velocity
     changes=float,

@@ -28,6 +28,7 @@ _BIRTH, _DISMISSAL = 12.0, -4.0
 _SCALE_VARIANCE, _WEIGHT_DEVIATION = 0.16, 0.4
 _JITTERS = (0.1**2, 2.0**2, 12.0**2)  # ms², which the first module tries
 _ALTERNATING, _FAR_OFF = -0.2, 12.0  # of `drift`; times the noise that a sensor's rarely exceeds
+_USUAL_NOISE = 0.04  # rad/s, of a velocity from a good encoder
 _VISIBLE_BIAS = 0.1  # share of the misfit below which a bias is not worth following
 _PROCESS_NOISE = 0.005  # variance that a biased model gains with each example, over the noise
 _LOAD_TIME = 1.0  # s in which a slow rod's error is put down to its load
@@ -60,7 +61,11 @@ def learn_example(bank: Bank) -> None:
         _fit_first(bank, leader)
         return
 
+    tried = learner.leader if learner.leader >= 0 and modules[learner.leader].on_trial else -1
     index, clear = life.rank(bank, leader)
+    if tried >= 0 and not modules[tried].active:
+        # What started a module that has failed its trial may have been the sensor.
+        learner.noise = max(learner.noise, learner.suspected)
     best = modules[index]
     life.follow_leader(bank, leader)
     if learner.waiting or best.error**2 > _SURPRISE**2 * best.variance:
@@ -196,6 +201,7 @@ def _test_novelty(bank: Bank, best: Record, clear: bool) -> None:
         if leader.on_trial:
             # A module that is refuted during its trial was a false start: the noise was underrated.
             learner.noise += 2 * noise
+        learner.suspected = min(best.error**2, _USUAL_NOISE**2)
         slot = learner.leader if leader.on_trial else life.vacancy(bank)
         life.revoke(bank)
         size = magnitude(learner, candidate.weights)

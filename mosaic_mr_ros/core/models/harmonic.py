@@ -70,10 +70,11 @@ def _fine_priors() -> Array:
     return np.diag(deviations**2) + ways.T @ ways
 
 
-_FINE = _fine_priors()
+# Rounded, because NumPy's last digits depend on the processor, and learning would amplify them.
+_FINE = _fine_priors().astype(np.float32).astype(float)
 _GROUPS = (FIRST_BEND, FIRST_LAG), (2, ONE), (DRAG, GAIN)  # motor curve, ripple, drag
 # The prior variance of each fine term, given those before it.
-_CONDITIONAL = np.linalg.cholesky(_FINE + 1e-12 * np.eye(TERMS)).diagonal() ** 2
+_CONDITIONAL = np.linalg.cholesky(_FINE + 1e-12 * np.eye(TERMS)).diagonal().astype(np.float32) ** 2
 _SUPPORT = 10.0  # nats that keep a group: noise in the features alone can give it a few
 # Shares of that variance: what a dropped term keeps against rounding, and what counts as none.
 _LEFT, _CLOSED = 1e-8, 1e-4

@@ -40,16 +40,18 @@ _LEAST_SIZE = 0.05  # share of the cost of full torque: a flat reward must not l
 type Taps = tuple[float, float, float, float]
 
 
-_APART, _ORDERS = np.arange(KNOTS) * SPACING, np.arange(2, KNOTS // 2)
-_COSINES, _VARIANCES = np.cos(_APART), (_DETAIL * (2 / _ORDERS) ** _SMOOTHNESS) ** 2
+# Not with NumPy, whose last digits depend on the processor: learning would amplify them.
+_ORDERS = np.arange(2, KNOTS // 2)
+_COSINES = np.array([math.cos(knot * SPACING) for knot in range(KNOTS)])
+_VARIANCES = np.array([(_DETAIL * (2 / order) ** _SMOOTHNESS) ** 2 for order in _ORDERS.tolist()])
 
 
 def _prior(detail: float) -> Array:
     """The covariance of all weights, for a reward of size 1."""
-    waves = _VARIANCES @ np.cos(np.outer(_ORDERS, _APART))
+    knots = np.arange(KNOTS)
+    waves = (_VARIANCES[:, None] * _COSINES[np.outer(_ORDERS, knots) % KNOTS]).sum(axis=0)
     by_distance = _LEVEL**2 + _HILL**2 * _COSINES + detail * waves
     prior = np.diag(BASIS.column("prior") ** 2)
-    knots = np.arange(KNOTS)
     prior[:KNOTS, :KNOTS] = by_distance[abs(knots[:, None] - knots)]
     return prior
 
