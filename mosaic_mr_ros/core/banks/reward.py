@@ -27,6 +27,7 @@ _MOST_NOISE = 0.5  # deviation, as a share of the reward's scale
 _MISFIT = 0.003  # error too small to be called another context, as a share of the reward's size
 # The share of the shape's roughness by which a spline may miss it, and at a step of a half range.
 _CORNER, _AT_A_STEP = 0.25, 1.6
+_EXCUSED = 0.3  # s in which that allowance fades under a lasting error
 _SLOPE_DOUBT = (0.5 / spline.SPACING) ** 2  # variance of a slope, over that of the corner
 _PLAIN, _INTRICATE = 0.1, 0.25  # errors in new places over what the prior allows for such a range
 _FLAT = 1e-3  # share of its scale by which a reward varies, below which nothing is known of it
@@ -56,6 +57,7 @@ _LEARNER = learner_layout(
     example_layout(TERMS, angle=float, velocity=float, reward=float, corner=float, level=bool),
     pace=float,  # of the mixture
     confirmed=bool,  # the newest module has predicted more than its lowest reward
+    erring=float,  # s for which the leader has been clearly wrong
     staying=int,  # examples in a row at familiar places
     mirror=MIRROR,
     elder=int,  # the last module that a new one displaced
@@ -109,7 +111,10 @@ def appraise(limits: Record, learner: Record, example: Record, model: Record) ->
     for term, feature in enumerate(spline.speed_features(limits, example.velocity)):
         features[SQUARE + term] = feature
     slope = spline.blend(weights, first, spline.slope_taps(offset))
-    example.corner = spline.blend(model.corners, first, shares)
+    # A corner excuses an error in passing, but not one that lasts where the rod rests.
+    example.corner = spline.blend(model.corners, first, shares) * math.exp(
+        -learner.erring / _EXCUSED
+    )
     # A slope within the spline's own error, or that of a step, says nothing of the shift.
     slope *= (not example.level) * slope**2 / (slope**2 + _SLOPE_DOUBT * example.corner + 1e-18)
     if model.form == UNTESTED:  # nor does one that is extrapolated
@@ -168,7 +173,9 @@ def expect(limits: Record, model: Record) -> None:
         gap = hopeful[knot]
         model.variances[knot] = spline.shape_variance(model, knot)
         rough = spline.roughness(weights, knot)
-        model.corners[knot] = (rough * max(_CORNER, _AT_A_STEP * rough / (extent + 1e-12))) ** 2
+        model.corners[knot] = (
+            min(rough * max(_CORNER, _AT_A_STEP * rough / (extent + 1e-12)), extent) ** 2
+        )
         doubt = min(max(gap / _NARROW_GAP - (model.form != UNTESTED), 0.0), 1.0)
         model.unknown[knot] = (wonder * max(2 * extent, missing) * doubt) ** 2
         hope = wonder * max(

@@ -25,6 +25,7 @@ _CREDIBLE, _FLAT = 3.0, 0.02  # times the scale: a lone surprise; a shape that s
 _NEW = 0.5  # familiarity below which a surprise speaks of the prior
 _NEGLIGIBLE = 2e-4  # error that a resting rod ignores, in sizes: a degree from a cosine's top
 _SURROUNDINGS = 8  # knots, 22°: what a fast rod passes in a tick
+_CLEAR_ERROR = 0.03  # sizes of the reward: more than a spline's ringing on a plateau
 _TELLING = 0.3  # a reward confirms a goal from this share of the range, if predicted within it
 _TWINS, _TWIN_DEVIATIONS = 0.03, 2.0  # difference between two shapes that tells nothing, in sizes
 
@@ -76,6 +77,8 @@ def _learn(limits: Record, bank: Bank, leader: int) -> int:
         appraise(limits, learner, latest, mine)
     surprised, familiarity = mine.error**2 > SURPRISE**2 * mine.variance, _familiarity(latest, mine)
     learner.staying = learner.staying + 1 if familiarity > _NEW / 2 else 0
+    wrong = abs(mine.error) > _CLEAR_ERROR * learner.magnitude
+    learner.erring = (learner.erring + learner.duration) * wrong
     learner.novelty = max(learner.novelty + (familiarity if surprised else -_FORGIVEN), 0.0)
     # Where a reward is flat, every shift predicts it.
     height = latest.reward - spline.speed_reward(limits, mine.weights, latest.velocity)
