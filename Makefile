@@ -48,6 +48,7 @@ demo: .venv/ready-to-run
 # Compiling first keeps each worker, and each live node, from doing it again.
 test: .venv/ready-to-test
 	@$(MAKE) --no-print-directory --jobs 2 compile-default lint compile-paper compile-cmrl
+	$(BIN)/python -m compileall -q mosaic_mr_ros
 	$(BIN)/python -m pytest --numprocesses 3 --dist loadfile $(ARGS)
 
 compile-%: .venv/ready-to-test

@@ -10,7 +10,6 @@ FROZEN = (
 # How long a reading may stay the same, s. Both leave room for a tick and the loop's delay within
 # the promise: zero torque in 0.5 s, or in 2 s on a sensor that is known to fall silent at rest.
 _LEAST_PATIENCE, MOST_PATIENCE = 0.34, 1.6
-SILENT = 0.2  # s from which a stall may as well be a frozen reading, and is named as both
 _RESTS = 6.0  # times the longest that the sensor has been silent in health
 _WAITING = 0.25  # share of the patience that passes before the test begins
 _GROWING = 0.45  # share of it over which the test grows: mostly the first count ends it early

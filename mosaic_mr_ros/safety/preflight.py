@@ -1,6 +1,7 @@
 """What a few seconds of a rig's signals say about it, before anything has been moved."""
 
 import math
+import statistics
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
@@ -109,9 +110,11 @@ class Link:
             if last.time - sample.time > _RATE_SPAN:
                 break
         half = max(len(recent) // 2, 1)
-        new, old = np.median(recent[:half], axis=0), np.median(recent[-half:], axis=0)
-        span, moved = new - old
-        return last.angle + float(new[1]), float(moved / max(span, _RATE_SPAN / 2))
+        (now, new), (then, old) = (
+            map(statistics.median, zip(*part, strict=True))
+            for part in (recent[:half], recent[-half:])
+        )
+        return last.angle + new, (new - old) / max(now - then, _RATE_SPAN / 2)
 
 
 def signals(link: Link) -> Iterator[Finding]:

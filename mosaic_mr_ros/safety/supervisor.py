@@ -205,10 +205,10 @@ class Supervisor:
         )
         patience = freeze.patience(max(tracker.longest_rest, since - tracker.changed_at))
         probe = freeze.probing_share(silence, patience, torque)
-        if silence > patience or (verdict and silence > freeze.SILENT):
-            verdict = freeze.FROZEN
-        elif rest > freeze.MOST_PATIENCE:
+        if rest > freeze.MOST_PATIENCE:
             verdict = verdict or STALLED  # clamped just where the agent wants it
+        if silence > patience or (verdict and probe):
+            verdict = freeze.FROZEN
         probe = probe or freeze.probing_share(rest, freeze.MOST_PATIENCE, torque)
         self._last = sample
         if not verdict:

@@ -6,6 +6,7 @@ exhaustive search over torques.
 
 import math
 from functools import lru_cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,18 @@ ANGLES, SPEEDS = 360, 241  # a degree apart, and one of the speeds is rest
 _HORIZON = 10.0  # s; the policy does not know when the trial ends
 _PLANNED_TORQUES, _CHOSEN_TORQUES = 31, 301  # acting can afford a finer search than planning
 _IMPROVEMENTS, _SWEEPS = 24, 25  # 30 s of steps at 20 Hz, three times the horizon
+
+type Ends = tuple[float, float, float, float]
+
+
+class Lead(NamedTuple):
+    """Where a torque leads: the cells to interpolate between, or −1 past the speed limit."""
+
+    near: int
+    far: int
+    down: float
+    right: float
+    cost: float
 
 
 @lru_cache(maxsize=64)
@@ -38,7 +51,7 @@ def optimal_returns(context: Context, mechanism: Mechanism, starts: Array) -> Ar
 
 
 @inner
-def _ends(context: Context, limits: Record, angle: float, velocity: float) -> tuple[float, ...]:
+def _ends(context: Context, limits: Record, angle: float, velocity: float) -> Ends:
     """The next state without torque and its change at the limit; within a tick it is linear."""
     push = partner_torque(angle, velocity, context.goal, context.partner_limit)
     free = step(context.pendulum, angle, velocity, push, limits.period, 0.0)
@@ -47,28 +60,34 @@ def _ends(context: Context, limits: Record, angle: float, velocity: float) -> tu
 
 
 @hot
-def _worth(limits: Record, values: Array, ends: Array, share: float, discount: float) -> float:
+def _lead(limits: Record, ends: Ends, share: float) -> Lead:
     cost = 0.5 * limits.torque_cost * (share * limits.torque_limit) ** 2 * limits.period
     velocity = ends[1] + share * ends[3]
     if abs(velocity) >= limits.max_speed:
-        return -cost - _HORIZON
+        return Lead(-1, 0, 0.0, 0.0, cost)
     row = (ends[0] + share * ends[2]) * (ANGLES / math.tau) + 4 * ANGLES
     column = (velocity / limits.max_speed + 1) * (SPEEDS - 1) / 2
     r, c = int(row), int(column)
-    down, right = row - r, column - c
-    near, far = r % ANGLES, (r + 1) % ANGLES
-    here = values[near, c] + right * (values[near, c + 1] - values[near, c])
-    there = values[far, c] + right * (values[far, c + 1] - values[far, c])
+    return Lead(r % ANGLES * SPEEDS + c, (r + 1) % ANGLES * SPEEDS + c, row - r, column - c, cost)
+
+
+@hot
+def _worth(values: Array, lead: Lead, discount: float) -> float:
+    near, far, down, right, cost = lead
+    if near < 0:
+        return -cost - _HORIZON
+    here = values[near] + right * (values[near + 1] - values[near])
+    there = values[far] + right * (values[far + 1] - values[far])
     return discount * (here + down * (there - here)) - cost
 
 
 @inner
-def _best_share(limits: Record, values: Array, ends: Array, choices: int) -> float:
+def _best_share(limits: Record, values: Array, ends: Ends, choices: int) -> float:
     best, most = 0.0, -math.inf
     discount = math.exp(-limits.period / _HORIZON)
     for choice in range(choices):
         share = 2 * choice / (choices - 1) - 1
-        worth = _worth(limits, values, ends, share, discount)
+        worth = _worth(values, _lead(limits, ends, share), discount)
         if worth > most:
             best, most = share, worth
     return best
@@ -78,32 +97,27 @@ def _best_share(limits: Record, values: Array, ends: Array, choices: int) -> flo
 def _choose(
     context: Context, limits: Record, values: Array, angle: float, velocity: float
 ) -> float:
-    ends = np.array(_ends(context, limits, angle % math.tau, velocity))
+    ends = _ends(context, limits, angle % math.tau, velocity)
     return limits.torque_limit * _best_share(limits, values, ends, _CHOSEN_TORQUES)
 
 
 @kernel
 def _iterate(context: Context, limits: Record) -> Array:
-    """Modified policy iteration."""
-    ends, rewards = np.empty((ANGLES, SPEEDS, 4)), np.empty(ANGLES)
+    """Modified policy iteration. The values are flat, with a run of speeds for each angle."""
+    ends: list[Ends] = []
+    rewards = np.empty(ANGLES * SPEEDS)
     for row in range(ANGLES):
         angle = row * math.tau / ANGLES
-        rewards[row] = state_reward(angle, context.goal) * limits.period
         for column in range(SPEEDS):
             velocity = (2 * column / (SPEEDS - 1) - 1) * limits.max_speed
-            for index, end in enumerate(_ends(context, limits, angle, velocity)):
-                ends[row, column, index] = end
-    values, shares = np.zeros((ANGLES, SPEEDS)), np.zeros((ANGLES, SPEEDS))
+            rewards[len(ends)] = state_reward(angle, context.goal) * limits.period
+            ends.append(_ends(context, limits, angle, velocity))
+    values, updated = np.zeros(len(ends)), np.empty(len(ends))
     discount = math.exp(-limits.period / _HORIZON)
     for _ in range(_IMPROVEMENTS):
-        for sweep in range(_SWEEPS):
-            updated = np.empty_like(values)
-            for row in range(ANGLES):
-                for column in range(SPEEDS):
-                    here = ends[row, column]
-                    if sweep == 0:
-                        shares[row, column] = _best_share(limits, values, here, _PLANNED_TORQUES)
-                    worth = _worth(limits, values, here, shares[row, column], discount)
-                    updated[row, column] = rewards[row] + worth
-            values = updated
+        leads = [_lead(limits, e, _best_share(limits, values, e, _PLANNED_TORQUES)) for e in ends]
+        for _ in range(_SWEEPS):
+            for cell, lead in enumerate(leads):
+                updated[cell] = rewards[cell] + _worth(values, lead, discount)
+            values, updated = updated, values
     return values

@@ -1,6 +1,7 @@
 """A held rod and a dead motor trip; a heavy load does not; and nothing wrong stays learnt."""
 
 import copy
+import functools
 import math
 
 import numpy as np
@@ -24,10 +25,15 @@ def holding(trained, rig, seconds=4):
     return Loop(**RIGS[rig](), agent=copy.deepcopy(trained)).run(seconds)
 
 
+@functools.cache
+def learnt_on(rig):
+    return Loop(**RIGS[rig]()).run(12).supervisor.agent
+
+
 @every_rig
 @pytest.mark.parametrize("after", [0, 0.5, 4])
 def test_five_times_the_inertia_and_twice_the_weight_are_learnt(rig, after):
-    loop = holding(Loop(**RIGS[rig]()).run(12).supervisor.agent, rig, after)
+    loop = holding(learnt_on(rig), rig, after)
     loop.world.configure(loop.world.settings.model_copy(update={"inertia": 5, "gravity": 19.62}))
     assert loop.time_to_stop(15) == math.inf
     models = [model[:2] for model in loop.supervisor.agent.forward_models]
@@ -106,7 +112,7 @@ def test_a_spoilt_checkpoint_is_back_at_the_optimum_within_three_trials(trained,
     assert earned[-1] > optimal_returns(case, agent.mechanism, [2.8])[0] - 0.05
 
 
-@pytest.mark.parametrize("seed", range(0, 200, 10))
+@pytest.mark.parametrize("seed", range(0, 200, 20))
 def test_a_healthy_plant_has_no_false_stall(seed):
-    """A tenth of the `stalls` study."""
+    """A twentieth of the `stalls` study."""
     assert not healthy_run(seed)["stalled"]

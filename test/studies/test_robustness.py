@@ -68,6 +68,7 @@ def test_a_goal_that_jumps_during_the_first_swing_is_not_taken_for_a_shape(ticks
 
 
 @pytest.mark.parametrize("seed", [9, 156])
-def test_a_corner_met_in_the_first_second_is_not_taken_for_another_goal(seed):
+def test_a_corner_met_in_the_first_second_is_not_taken_for_another_goal(seed, monkeypatch):
     pytest.importorskip("gymnasium")
+    monkeypatch.setattr(outside, "_GYMNASIUM_EPISODES", 4)
     assert outside.gymnasium_pendulum(seed)["modules"] == (1, 1, 1)

@@ -107,6 +107,8 @@ def drop_unsupported(fit: Record, trial: Record, magnitude: float) -> None:
             evidence += condition_on_zero(trial, features, prior, _LEFT)
         if evidence > -_SUPPORT:
             copy_fit(trial, fit)
+            for term in range(first, end):
+                fit.weights[term] = 0.0  # exactly, so that planning can skip the group
 
 
 @hot
@@ -132,10 +134,13 @@ def add_passive(limits: Record, features: Array, angle: float, velocity: float, 
 
 @inner
 def passive(limits: Record, forward: Array, angle: float, velocity: float) -> float:
-    """The acceleration without torque. The harmonics are summed by Clenshaw's recurrence."""
+    """The acceleration without torque. The harmonics are summed by Clenshaw's recurrence.
+
+    Without the last of them, there are none past the second.
+    """
     sin, cos = math.sin(angle), math.cos(angle)
     odd = even = last_odd = last_even = 0.0
-    for term in range(ONE - 2, -1, -2):
+    for term in range(ONE - 2 if forward[ONE - 1] else 2, -1, -2):
         odd, last_odd = forward[term] - last_odd + 2 * cos * odd, odd
         even, last_even = forward[term + 1] - last_even + 2 * cos * even, even
     total = 0.0
@@ -164,6 +169,8 @@ def add_drive(features: Array, share: float, dt: float) -> None:
 @hot
 def effect(forward: Array, share: float) -> float:
     """What a share of the limit is worth to a straight motor with this model's gain."""
+    if not forward[FIRST_LAG - 1]:  # a curve is dropped as a whole
+        return share
     term, below, above = _bend_at(share)
     return share + (below * forward[term - 1] + above * forward[term]) / (forward[GAIN] + 1e-12)
 
