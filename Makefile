@@ -49,7 +49,7 @@ demo: .venv/ready-to-run
 test: .venv/ready-to-test
 	@$(MAKE) --no-print-directory --jobs 2 compile-default lint compile-paper compile-cmrl
 	$(BIN)/python -m compileall -q mosaic_mr_ros
-	$(BIN)/python -m pytest --numprocesses 3 --dist loadfile $(ARGS)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 3 --dist loadfile $(ARGS)
 
 compile-%: .venv/ready-to-test
 	$(BIN)/python -c 'from mosaic_mr_ros import Agent; Agent(torque_limit=1, method="$*").warm_up()'

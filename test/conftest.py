@@ -1,6 +1,20 @@
 """Fixtures for tests with live nodes. See harness.py."""
 
+import fcntl
+
 import pytest
+
+
+@pytest.fixture(autouse=True)
+def _take_turns(request, tmp_path_factory):
+    """A test that is marked `alone` waits for the other workers, and holds them up."""
+    folder = tmp_path_factory.getbasetemp().parent
+    alone = request.node.get_closest_marker("alone")
+    with (folder / "running.lock").open("w") as running:
+        with (folder / "queue.lock").open("w") as queue:
+            fcntl.flock(queue, fcntl.LOCK_EX)
+            fcntl.flock(running, fcntl.LOCK_EX if alone else fcntl.LOCK_SH)
+        yield
 
 
 @pytest.fixture

@@ -26,6 +26,7 @@ _WEAKEST = 0.2  # share of the reference that a load may leave: five times the i
 _TOLL, _DECISIVE = 2.0, 25.0  # variances by which a window begins to count, and counts in full
 _BACKWARDS, _BEYOND_DOUBT = 100.0, 2000.0  # variances; a dragging hand can reach the first
 _WINDOWS = 4.0  # decisive ones for a verdict: one that straddles a change can fit anything
+_MIMICKED = 0.6  # of a window that looks reversed, as a few do under a springy hand
 _STRIDE = 3  # rows between fits while there is no doubt, which saves time
 _INSIGNIFICANT, _SIGNIFICANT = 3.0, 10.0  # deviations of the gain
 _FRICTION = 0.07  # share of gravity that dry friction may add to a gain
@@ -150,7 +151,7 @@ def _judge_motion(stall: Record, usual_gain: float) -> None:
     needed = _BACKWARDS if plausible or not stall.answered else _BEYOND_DOUBT
     verdict, evidence = STALLED, -1.0
     if min(fit.working, fit.dead) - fit.backwards > needed:
-        verdict, evidence = REVERSED, 1.0
+        verdict, evidence = REVERSED, _MIMICKED
     elif abs(fit.gain) < slight:
         if moved > _TREMOR or square > _BREAKAWAY**2:
             evidence = min((fit.working - fit.dead - _TOLL) / _DECISIVE, 1.0)

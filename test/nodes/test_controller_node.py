@@ -11,6 +11,7 @@ from mosaic_mr_ros import Agent
 from mosaic_mr_ros.world.laws import GOAL
 
 
+@pytest.mark.alone  # it fits a model to three seconds of real time
 def test_it_learns_from_nothing_saves_and_resumes(graph, tmp_path):
     checkpoint = tmp_path / "new" / "agent.npz"
     joint = {"upright_position": 1.0, "direction": -1, "autostart": True}
