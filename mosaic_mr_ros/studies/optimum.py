@@ -21,6 +21,7 @@ ANGLES, SPEEDS = 360, 241  # a degree apart, and one of the speeds is rest
 _HORIZON = 10.0  # s; the policy does not know when the trial ends
 _PLANNED_TORQUES, _CHOSEN_TORQUES = 31, 301  # acting can afford a finer search than planning
 _IMPROVEMENTS, _SWEEPS = 24, 25  # 30 s of steps at 20 Hz, three times the horizon
+_SETTLED = 0.002  # share of the cells whose torque may still change, as ties do
 
 type Ends = tuple[float, float, float, float]
 
@@ -114,8 +115,13 @@ def _iterate(context: Context, limits: Record) -> Array:
             ends.append(_ends(context, limits, angle, velocity))
     values, updated = np.zeros(len(ends)), np.empty(len(ends))
     discount = math.exp(-limits.period / _HORIZON)
+    shares = np.full(len(ends), math.nan)
     for _ in range(_IMPROVEMENTS):
-        leads = [_lead(limits, e, _best_share(limits, values, e, _PLANNED_TORQUES)) for e in ends]
+        chosen = np.array([_best_share(limits, values, each, _PLANNED_TORQUES) for each in ends])
+        if np.mean(chosen != shares) < _SETTLED:
+            break
+        shares = chosen
+        leads = [_lead(limits, each, shares[cell]) for cell, each in enumerate(ends)]
         for _ in range(_SWEEPS):
             for cell, lead in enumerate(leads):
                 updated[cell] = rewards[cell] + _worth(values, lead, discount)
