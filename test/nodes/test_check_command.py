@@ -106,6 +106,7 @@ def test_a_signal_during_the_motion_leaves_the_guard_stopped(graph):
     graph.start("mosaic_simulator")
     graph.start("mosaic_guard", **GUARD)
     commands = graph.record(Float64MultiArray, COMMANDS)
+    graph.wait(lambda: "no state" not in graph.status("mosaic_guard").message, "the simulator")
     process = start_check(graph, "--move")
     graph.wait(lambda: commands and commands[-1].data[0])
     assert process.stop(signal.SIGTERM) == 130
