@@ -17,6 +17,7 @@ NODES = ("controller", "guard", "simulator", "task", "observer", "can_bridge")
 PLUGINS = {
     "wind": "loads:Wind",
     "payload": "loads:Payload",
+    "curl_field": "loads:CurlField",
     "friction": "loads:Friction",
     "motor": "flaws:Motor",
     "drag": "flaws:Drag",
@@ -25,6 +26,7 @@ PLUGINS = {
     "push": "people:Push",
     "grab": "people:Grab",
     "encoder": "signals:Encoder",
+    "position_noise": "signals:PositionNoise",
     "velocity_noise": "signals:VelocityNoise",
     "delay": "signals:Delay",
     "dropout": "signals:Dropout",
@@ -77,7 +79,7 @@ setup(
         "suite": ["dm-env", "lxml", "mujoco>=4.2", "pyparsing", "tqdm"],
         "peers": ["gymnasium>=1.0", "pytorch-mppi>=0.8", "stable-baselines3>=2.3"],
         # Ubuntu 24.04 has pytest 7.4, which its launch_pytest needs: it fails from 8.4 on.
-        "test": ["hypothesis", "pytest>=7.4", "pytest-xdist"],
+        "test": ["hypothesis", "mujoco>=4.2", "pytest>=7.4", "pytest-xdist"],
         "lint": ["import-linter>=2.5", "mypy>=2.5", "ruff>=0.17", "types-PyYAML"],
     },
     entry_points={

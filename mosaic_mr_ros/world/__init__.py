@@ -1,1 +1,1 @@
-"""The simulated pendulum, its plugins and its tasks."""
+"""The simulated plants, their plugins and their tasks."""

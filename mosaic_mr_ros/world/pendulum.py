@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from mosaic_mr_ros.core.jit import kernel
 
+GRAVITY = 9.81  # m/s², as in the paper's pendulum
 ACCELERATION_NOISE = 0.01  # standard deviation in equation 3.3, rad/s²
-_STICTION_SPEED = 0.01  # rad/s over which Coulomb friction changes sign
+STICTION_SPEED = 0.01  # rad/s over which Coulomb friction changes sign
 _LONGEST_STEP = 0.05  # s, the paper's
 
 
@@ -31,7 +32,7 @@ def in_wind(pendulum: Pendulum, wind: float) -> Pendulum:
 def _acceleration(pendulum: Pendulum, angle: float, velocity: float, torque: float) -> float:
     friction = pendulum.damping * velocity
     if pendulum.coulomb:
-        friction += pendulum.coulomb * math.tanh(velocity / _STICTION_SPEED)
+        friction += pendulum.coulomb * math.tanh(velocity / STICTION_SPEED)
     return (pendulum.gravity * math.sin(angle) - friction + torque) / pendulum.inertia
 
 
@@ -42,7 +43,7 @@ def step(
     """Angle (unwrapped) and velocity after `dt` of equation 3.3 by RK4; `noise` is in rad/s²."""
     torque += noise * pendulum.inertia
     # Friction is stiff around rest, and RK4 is stable only on steps shorter than its time constant.
-    stiffness = (pendulum.damping + pendulum.coulomb / _STICTION_SPEED) / pendulum.inertia
+    stiffness = (pendulum.damping + pendulum.coulomb / STICTION_SPEED) / pendulum.inertia
     steps = max(1, math.ceil(dt * max(1 / _LONGEST_STEP, stiffness / 2) - 1e-9))
     h = dt / steps
     for _ in range(steps):

@@ -3,15 +3,23 @@
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import entry_points
-from typing import Any, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
+from pydantic import Field
 
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.core.schema import Schema
+from mosaic_mr_ros.core.state import Array
 from mosaic_mr_ros.world.pendulum import Pendulum
+from mosaic_mr_ros.world.vectors import ZERO, Vector
 
 ENTRY_POINT_GROUP = "mosaic_mr_ros.plugins"
+
+# The type of a setting named `joint`, which gives `Plugin.joints`.
+JointName = Annotated[
+    str | None, Field(description="With several joints, the one that it acts on. Unset: all.")
+]
 
 
 @dataclass(slots=True)
@@ -39,13 +47,41 @@ class Reading(NamedTuple):
     effort: float  # the motor's mean torque since the last reading
 
 
+@dataclass(slots=True)
+class ChainScene:
+    """One step of a plant with several joints. Arrays have an element for each joint."""
+
+    time: float
+    dt: float
+    positions: Array  # true and unwrapped
+    velocities: Array
+    torque: Array  # the command of each driven joint only, in its drive's unit
+    external: Array  # any other torque or force, Nm or N
+    coulomb: Array  # friction on top of the plant's own, Nm or N
+    payload: float = 0.0  # these three are those of `chain.py:Load`
+    force: Vector = ZERO
+    curl: float = 0.0
+    truth: dict[str, float] = field(default_factory=dict)
+
+
+class ChainReading(NamedTuple):
+    """What the joints report."""
+
+    time: float
+    positions: Array
+    velocities: Any  # an array for plugins; afterwards None if the world gives positions only
+    efforts: Array  # each driven joint's mean command since the last reading
+
+
 class Plugin:
     """Override `act`, `sense` or both, and declare the plugin's namespace as `Settings`.
 
     `settings` is replaced when a parameter is set, so read it on every call.
+    For plants with several joints, also override `act_on_chain` or `sense_chain`.
     """
 
     Settings: ClassVar[type[Schema]] = Schema
+    joints: Array  # on a chain: 1 for each joint that the setting `joint` chooses, else 0
 
     def __init__(self, settings: Any, random: np.random.Generator) -> None:
         self.settings = settings
@@ -57,6 +93,17 @@ class Plugin:
     def sense(self, reading: Reading) -> Reading | None:
         """The reading as this plugin leaves it, or None to lose it."""
         return reading
+
+    def act_on_chain(self, scene: ChainScene) -> None:
+        """Change the load or the torques for this step."""
+
+    def sense_chain(self, reading: ChainReading) -> ChainReading | None:
+        """As `sense`. Leave the arrays as they are: an earlier plugin may have kept them."""
+        return reading
+
+    @classmethod
+    def suits_chains(cls) -> bool:
+        return (cls.act_on_chain, cls.sense_chain) != (Plugin.act_on_chain, Plugin.sense_chain)
 
 
 def installed_plugins() -> list[str]:

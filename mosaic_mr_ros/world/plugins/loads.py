@@ -1,13 +1,12 @@
-"""Plugins that change the pendulum's dynamics."""
+"""Plugins that change the plant's dynamics."""
 
 from pydantic import Field
 
 from mosaic_mr_ros.core.schema import Schema
-from mosaic_mr_ros.world.pendulum import in_wind
-from mosaic_mr_ros.world.plugin import Plugin, Scene
+from mosaic_mr_ros.world.pendulum import GRAVITY, in_wind
+from mosaic_mr_ros.world.plugin import ChainScene, JointName, Plugin, Scene
 from mosaic_mr_ros.world.schedule import Dwell, Schedule, UnsignedSchedule, oscillation, scheduled
-
-_GRAVITY = 9.81  # m/s², as in the paper's pendulum
+from mosaic_mr_ros.world.vectors import add
 
 
 class Wind(Plugin):
@@ -22,11 +21,17 @@ class Wind(Plugin):
         swing_period: float = Field(60.0, ge=0.1, description="Period of that sine, s.")
 
     def act(self, scene: Scene) -> None:
+        scene.pendulum = in_wind(scene.pendulum, self._force(scene))
+
+    def act_on_chain(self, scene: ChainScene) -> None:
+        scene.force = add(scene.force, (0.0, 0.0, -self._force(scene)))
+
+    def _force(self, scene: Scene | ChainScene) -> float:
         settings = self.settings
         force = scheduled(settings.force, settings.every, scene.time)
         force += oscillation(settings.swing, settings.swing_period, scene.time)
-        scene.pendulum = in_wind(scene.pendulum, force)
         scene.truth["wind"] = force
+        return force
 
 
 class Payload(Plugin):
@@ -39,25 +44,54 @@ class Payload(Plugin):
         every: Dwell = 10.0
 
     def act(self, scene: Scene) -> None:
-        mass = scheduled(self.settings.mass, self.settings.every, scene.time)
-        bare = scene.pendulum
+        mass, bare = self._mass(scene), scene.pendulum
         scene.pendulum = bare._replace(
             inertia=bare.inertia + mass * bare.length**2,
-            gravity=bare.gravity + mass * _GRAVITY * bare.length,
+            gravity=bare.gravity + mass * GRAVITY * bare.length,
         )
-        scene.truth["payload"] = mass
+
+    def act_on_chain(self, scene: ChainScene) -> None:
+        scene.payload += self._mass(scene)
+
+    def _mass(self, scene: Scene | ChainScene) -> float:
+        scene.truth["payload"] = scheduled(self.settings.mass, self.settings.every, scene.time)
+        return scene.truth["payload"]
+
+
+class CurlField(Plugin):
+    """A force at the tip, at right angles to its velocity. It cannot turn a single joint."""
+
+    class Settings(Schema):
+        viscosity: Schedule = Field(
+            (13.0,),
+            description="Force at 1 m/s, N, anticlockwise about the last joint's axis: "
+            "one value, or a list to cycle.",
+        )
+        every: Dwell = 10.0
+
+    def act_on_chain(self, scene: ChainScene) -> None:
+        viscosity = scheduled(self.settings.viscosity, self.settings.every, scene.time)
+        scene.curl += viscosity
+        scene.truth["curl_field"] = viscosity
 
 
 class Friction(Plugin):
-    """Coulomb friction on top of the pendulum's own."""
+    """Coulomb friction on top of the plant's own."""
 
     class Settings(Schema):
         coulomb: UnsignedSchedule = Field(
             (0.1,), description="Friction torque, Nm: one value, or a list to cycle."
         )
         every: Dwell = 10.0
+        joint: JointName = None
 
     def act(self, scene: Scene) -> None:
-        coulomb = scheduled(self.settings.coulomb, self.settings.every, scene.time)
-        scene.pendulum = scene.pendulum._replace(coulomb=scene.pendulum.coulomb + coulomb)
-        scene.truth["friction"] = coulomb
+        coulomb = scene.pendulum.coulomb + self._coulomb(scene)
+        scene.pendulum = scene.pendulum._replace(coulomb=coulomb)
+
+    def act_on_chain(self, scene: ChainScene) -> None:
+        scene.coulomb += self._coulomb(scene) * self.joints
+
+    def _coulomb(self, scene: Scene | ChainScene) -> float:
+        scene.truth["friction"] = scheduled(self.settings.coulomb, self.settings.every, scene.time)
+        return scene.truth["friction"]

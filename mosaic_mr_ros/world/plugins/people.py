@@ -7,7 +7,7 @@ from pydantic import Field
 
 from mosaic_mr_ros.core.schema import Goal, Schema
 from mosaic_mr_ros.world.laws import FATIGUE, GOAL, PARTNER_LIMIT, partner_torque
-from mosaic_mr_ros.world.plugin import Plugin, Scene
+from mosaic_mr_ros.world.plugin import ChainScene, JointName, Plugin, Scene
 from mosaic_mr_ros.world.schedule import TIME_TOLERANCE, Schedule
 
 
@@ -63,16 +63,20 @@ class Push(Plugin):
         shape: Literal["step", "half_sine", "sine"] = Field(
             "step", description="Course of the torque over the duration."
         )
+        joint: JointName = None
 
     def act(self, scene: Scene) -> None:
-        progress = self.settings.progress(scene.time)
-        if progress is not None:
-            phase = {
-                "step": math.pi / 2,
-                "half_sine": math.pi * progress,
-                "sine": math.tau * progress,
-            }[self.settings.shape]
-            scene.external += self.settings.torque * math.sin(phase)
+        scene.external += self._torque(scene.time)
+
+    def act_on_chain(self, scene: ChainScene) -> None:
+        scene.external += self._torque(scene.time) * self.joints
+
+    def _torque(self, time: float) -> float:
+        progress = self.settings.progress(time)
+        if progress is None:
+            return 0.0
+        phase = {"step": math.pi / 2, "half_sine": math.pi * progress, "sine": math.tau * progress}
+        return self.settings.torque * math.sin(phase[self.settings.shape])
 
 
 class Grab(Plugin):

@@ -7,7 +7,8 @@ import numpy as np
 from pydantic import Field
 
 from mosaic_mr_ros.core.schema import Schema
-from mosaic_mr_ros.world.plugin import Plugin, Reading, Scene
+from mosaic_mr_ros.core.state import Array
+from mosaic_mr_ros.world.plugin import ChainReading, JointName, Plugin, Reading
 
 
 class Encoder(Plugin):
@@ -15,10 +16,31 @@ class Encoder(Plugin):
 
     class Settings(Schema):
         step: float = Field(0.003, ge=1e-9, le=1, description="Angle of one count, rad.")
+        joint: JointName = None
 
     def sense(self, reading: Reading) -> Reading:
         step = self.settings.step
         return reading._replace(angle=round(reading.angle / step) * step)
+
+    def sense_chain(self, reading: ChainReading) -> ChainReading:
+        step, exact = self.settings.step, reading.positions
+        return reading._replace(
+            positions=np.where(self.joints, np.rint(exact / step) * step, exact)
+        )
+
+
+class PositionNoise(Plugin):
+    """Adds white Gaussian noise to the position."""
+
+    class Settings(Schema):
+        sd: float = Field(0.01, ge=0, le=1, description="Standard deviation, rad or m.")
+        joint: JointName = None
+
+    def sense(self, reading: Reading) -> Reading:
+        return reading._replace(angle=reading.angle + self.random.normal(0, self.settings.sd))
+
+    def sense_chain(self, reading: ChainReading) -> ChainReading:
+        return reading._replace(positions=reading.positions + _noise(self))
 
 
 class VelocityNoise(Plugin):
@@ -26,9 +48,17 @@ class VelocityNoise(Plugin):
 
     class Settings(Schema):
         sd: float = Field(0.1, ge=0, le=100, description="Standard deviation, rad/s.")
+        joint: JointName = None
 
     def sense(self, reading: Reading) -> Reading:
         return reading._replace(velocity=reading.velocity + self.random.normal(0, self.settings.sd))
+
+    def sense_chain(self, reading: ChainReading) -> ChainReading:
+        return reading._replace(velocities=reading.velocities + _noise(self))
+
+
+def _noise(plugin: PositionNoise | VelocityNoise) -> Array:
+    return plugin.joints * plugin.random.normal(0, plugin.settings.sd, len(plugin.joints))
 
 
 class Dropout(Plugin):
@@ -39,8 +69,10 @@ class Dropout(Plugin):
             0.05, ge=0, le=1, description="Chance that a reading is lost; 1 silences the joint."
         )
 
-    def sense(self, reading: Reading) -> Reading | None:
+    def sense[ReadingT](self, reading: ReadingT) -> ReadingT | None:
         return None if self.random.random() < self.settings.probability else reading
+
+    sense_chain = sense
 
 
 class Delay(Plugin):
@@ -52,10 +84,10 @@ class Delay(Plugin):
 
     def __init__(self, settings: Any, random: np.random.Generator) -> None:
         super().__init__(settings, random)
-        self._readings: deque[Reading] = deque()
-        self._commands: deque[tuple[float, float, float]] = deque()  # start, end, torque
+        self._readings: deque[Any] = deque()
+        self._commands: deque[tuple[float, float, Any]] = deque()  # start, end, torque
 
-    def act(self, scene: Scene) -> None:
+    def act(self, scene: Any) -> None:
         self._commands.append((scene.time, scene.time + scene.dt, scene.torque))
         start = scene.time - self.settings.command
         while len(self._commands) > 1 and self._commands[0][1] <= start:
@@ -68,7 +100,7 @@ class Delay(Plugin):
             impulse += torque * (min(until, end) - max(since, start))
         scene.torque = impulse / scene.dt
 
-    def sense(self, reading: Reading) -> Reading:
+    def sense(self, reading: Any) -> Any:
         readings = self._readings
         readings.append(reading)
         wanted = reading.time - self.settings.state
@@ -80,4 +112,6 @@ class Delay(Plugin):
         after = readings[1]
         share = (wanted - before.time) / (after.time - before.time)
         values = (old + share * (new - old) for old, new in zip(before[1:], after[1:], strict=True))
-        return Reading(reading.time, *values)
+        return type(reading)(reading.time, *values)
+
+    act_on_chain, sense_chain = act, sense  # the same arithmetic holds for arrays
