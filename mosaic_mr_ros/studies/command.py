@@ -15,6 +15,7 @@ STUDIES = {
     "robustness": "random plants, rewards and changes, and two outside tasks",
     "stalls": "false stalls on 20 random healthy plants a seed",
     "realai": "the RealAIGym pendulum benchmark",
+    "mechanisms": "cart-poles, rotary and double pendulums, and arms",
     "single": "Sugimoto et al. (2012), section 3.1",
     "collaborative": "Sugimoto et al. (2012), section 3.2",
     "cmrl": "Doya et al. (2003), section 2",

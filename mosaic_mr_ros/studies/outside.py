@@ -79,12 +79,17 @@ def _optimal_torque(angle: float, velocity: float, _: object) -> float:
     return float(torques[_worths(_optimal_values(), angle, velocity, torques).argmax()])
 
 
-def suite_pendulum(seed: int) -> dict[str, Any]:
-    """The mean return of episodes 3 to 22 of DeepMind Control's pendulum-swingup."""
+def load_suite(domain: str, seed: int) -> Any:
+    """DeepMind Control's swingup task of that domain."""
     os.environ.setdefault("MUJOCO_GL", "disable")  # nothing is drawn
     from dm_control import suite
 
-    environment = suite.load("pendulum", "swingup", task_kwargs={"random": seed})
+    return suite.load(domain, "swingup", task_kwargs={"random": seed})
+
+
+def suite_pendulum(seed: int) -> dict[str, Any]:
+    """The mean return of episodes 3 to 22 of DeepMind Control's pendulum-swingup."""
+    environment = load_suite("pendulum", seed)
     agent, returns = Agent(**_SUITE, seed=seed), np.zeros(_SUITE_EPISODES)
     for number in range(_SUITE_EPISODES):
         agent.reset()

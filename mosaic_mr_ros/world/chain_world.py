@@ -10,7 +10,7 @@ from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.core.state import Array
 from mosaic_mr_ros.world import chain
 from mosaic_mr_ros.world.host import Host, HostSettings
-from mosaic_mr_ros.world.plant import Plant, checked
+from mosaic_mr_ros.world.plant import Plant
 from mosaic_mr_ros.world.plugin import ChainReading, ChainScene
 from mosaic_mr_ros.world.presets import preset
 
@@ -87,7 +87,7 @@ class ChainWorld(Host[ChainSettings, ArrayLike, ChainReading]):
         return reading._replace(velocities=None) if self.settings.positions_only else reading
 
     def _move(self, torque: ArrayLike, dt: float) -> None:
-        command = checked(torque, len(self.plant.driven), "the command", "driven joint")
+        command = self.plant.per_drive(torque)
         state, acting = self._state, np.zeros(self._state.shape)
         scene = ChainScene(self.time, dt, state[0], state[1], command, acting[0], acting[1])
         for plugin in self.plugins.values():

@@ -152,11 +152,19 @@ class Plant:
     def tip_at(self, positions: ArrayLike) -> Array:
         return self.points(positions)[-1]
 
+    def limited(self, command: ArrayLike) -> Array:
+        """The command within the drives' limits."""
+        limits = self.torque_limits
+        return np.minimum(np.maximum(self.per_drive(command), -limits), limits)
+
+    def per_drive(self, command: ArrayLike) -> Array:
+        return _checked(command, len(self.driven), "the command", "driven joint")
+
     def per_joint(self, values: ArrayLike, what: str) -> Array:
-        return checked(values, len(self.links), what, "joint")
+        return _checked(values, len(self.links), what, "joint")
 
 
-def checked(values: ArrayLike, count: int, what: str, each: str) -> Array:
+def _checked(values: ArrayLike, count: int, what: str, each: str) -> Array:
     """`values` as `count` finite floats. Kernels do not check their bounds."""
     try:
         array = np.array(values, float, ndmin=1)

@@ -1,0 +1,86 @@
+"""For each preset, a plain smooth reward of the kind that a user would write, and its goals."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from mosaic_mr_ros.core.state import Array
+from mosaic_mr_ros.world.plant import Plant
+from mosaic_mr_ros.world.presets import preset, variant
+
+CENTRING = 0.1  # reward lost for each m² or rad²: the end of the travel costs less than a fall
+_UP = math.pi
+_OFF_CENTRE = 0.5  # m or rad: a second goal, well within the travel
+_SWING_EFFORT, _REACH_EFFORT = 0.1, 0.02  # small beside what a swing-up and a reach gain
+
+
+@dataclass(frozen=True)
+class Task:
+    """A goal is a pose, measured from the joints' zeros, so any variant can reach it."""
+
+    plant: Plant
+    shape: Callable[["Task", Array, int], float]
+    goals: tuple[tuple[float, ...], ...]
+    effort: float  # the reward that a drive costs at its limit
+
+    def reward(self, positions: Array, goal: int = 0) -> float:
+        """The state's part of the reward, for the goal with that index."""
+        return self.shape(self, positions, goal)
+
+    @cached_property
+    def targets(self) -> Array:
+        """Where the tip is at each goal."""
+        return np.array([self.plant.tip_at(self.plant.zeros + goal) for goal in self.goals])
+
+    @cached_property
+    def torque_costs(self) -> Array:
+        """c in ½·c·u², for each driven joint."""
+        return 2 * self.effort / self.plant.torque_limits**2
+
+    @property
+    def joints(self) -> dict[str, dict[str, Any]]:
+        """The plant's `joints`, with this task's torque costs."""
+        joints = self.plant.joints
+        for index, cost in zip(self.plant.driven, self.torque_costs.tolist(), strict=True):
+            joints[self.plant.names[index]]["torque_cost"] = cost
+        return joints
+
+    def variant(self, seed: int) -> "Task":
+        return replace(self, plant=variant(self.plant, seed))
+
+
+def balance(task: Task, positions: Array, goal: int) -> float:
+    """The cosine of the pole from upright, less a small square of what carries it."""
+    carrier, pole = (positions - task.plant.zeros - task.goals[goal]).tolist()
+    return math.cos(pole) - CENTRING * carrier**2
+
+
+def height(task: Task, positions: Array, goal: int = 0) -> float:
+    """The tip's height: −1 hanging and 1 upright."""
+    return float(task.plant.tip_at(positions)[2] / task.targets[goal, 2])
+
+
+def reach(task: Task, positions: Array, goal: int) -> float:
+    """Minus the square of the tip's distance from the goal, m²."""
+    error = task.plant.tip_at(positions) - task.targets[goal]
+    return -float(error.dot(error))
+
+
+_POLE_GOALS = ((0.0, _UP), (_OFF_CENTRE, _UP))
+_TASKS = {
+    "cart_pole": (balance, _POLE_GOALS, _SWING_EFFORT),
+    "rotary": (balance, _POLE_GOALS, _SWING_EFFORT),
+    "pendubot": (height, ((_UP, 0.0),), _SWING_EFFORT),
+    "acrobot": (height, ((_UP, 0.0),), _SWING_EFFORT),
+    # The tip's goals are 0.18 to 0.36 m apart, and no goal is near the end of a joint's travel.
+    "arm": (reach, ((0.4, 1.5), (0.6, 2.0), (1.1, 1.3)), _REACH_EFFORT),
+    "three_link_arm": (reach, ((0.2, 0.9, 0.3), (0.5, 1.4, 0.4), (-0.3, 1.7, 0.5)), _REACH_EFFORT),
+}
+
+
+def preset_task(name: str) -> Task:
+    return Task(preset(name), *_TASKS[name])
