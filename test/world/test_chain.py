@@ -3,7 +3,6 @@
 import math
 from dataclasses import replace
 
-import mujoco
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
@@ -13,6 +12,8 @@ from mosaic_mr_ros.world import chain
 from mosaic_mr_ros.world.chain_world import ChainWorld
 from mosaic_mr_ros.world.plant import Link, Plant
 from mosaic_mr_ros.world.presets import PRESETS, variant
+
+mujoco = pytest.importorskip("mujoco")  # rosdep has none
 
 
 def random_chain(seed):

@@ -52,4 +52,4 @@ def draw_filmstrips(report: Report, results: dict[str, Result]) -> None:
                 axes.set_aspect("equal")
                 axes.set_xlabel(f"{time:.1f} s", labelpad=0)
                 axes.spines[:].set_visible(False)
-            strip[0].set_ylabel(name.replace("-", "\n", 1))
+            strip[0].set_ylabel(name, fontsize=8)
