@@ -12,6 +12,7 @@ from mosaic_mr_ros.core.extras import missing, require
 PARTS = {
     "step": ("studies.bench.step", "act, learn and final return, beside SAC and MPPI"),
     "learning": ("studies.bench.learning", "lost reward and CPU time, beside SAC"),
+    "joints": ("studies.bench.joints", "a cart-pole beside SAC and MPPI; one to three joints"),
     "scale": ("studies.bench.scale", "32 contexts, 100 Hz, a full checkpoint, fit, --help"),
     "endurance": ("studies.bench.scale", "ten million steps of one agent"),
     "novelty": ("studies.bench.scale", "memory over a million steps of ever new contexts"),
@@ -25,6 +26,7 @@ _RANGES = {  # from the least that gives a figure to the most that anyone would 
     "seconds": (2, 3600),
     "minutes": (0.1, 1440),
     "steps": (20_000, 10**10),
+    "trials": (1, 10_000),
 }
 
 
@@ -39,6 +41,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--seconds", type=float, default=60.0, help="of each live measurement (default: 60)")
     add("--minutes", type=float, default=30.0, help="of the soak (default: 30)")
     add("--steps", type=int, default=10**7, help="of the endurance run (default: ten million)")
+    add("--trials", type=int, default=100, help="of 10 s, to learn the cart-pole (default: 100)")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -48,7 +51,7 @@ def run(arguments: argparse.Namespace) -> int:
     from mosaic_mr_ros.studies.bench.rows import Options, hardware, table
 
     peers = not arguments.no_peers and not missing("peers")
-    if not (peers or arguments.no_peers) and {"step", "learning"} & set(parts):
+    if not (peers or arguments.no_peers) and {"step", "learning", "joints"} & set(parts):
         print("SAC and MPPI are left out: pip install '.[peers]' adds them.")
     sizes = {name: getattr(arguments, name) for name in _RANGES}
     options = Options(peers=peers, **sizes)

@@ -19,6 +19,7 @@ class Options(NamedTuple):
     seconds: float  # of each live measurement
     minutes: float  # of the soak
     steps: int  # of the endurance run
+    trials: int  # from which each learner of the cart-pole learns
     peers: bool
 
 

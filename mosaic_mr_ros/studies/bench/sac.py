@@ -6,10 +6,11 @@ from typing import Any
 import gymnasium
 import numpy as np
 import torch
-from gymnasium.wrappers import FlattenObservation, FrameStackObservation
+from gymnasium.wrappers import FlattenObservation, FrameStackObservation, TransformObservation
 from stable_baselines3 import SAC
 
 from mosaic_mr_ros.studies.bench.episodes import Curve, Player, evaluate
+from mosaic_mr_ros.world.chain_environment import ChainEnvironment
 from mosaic_mr_ros.world.environment import Observation, PendulumEnvironment
 
 HISTORY = 3  # ticks: a change of speed shows the wind, and one of reward the goal
@@ -23,7 +24,7 @@ class _Features(gymnasium.Wrapper):
     def __init__(self) -> None:
         environment = PendulumEnvironment()
         super().__init__(environment)
-        self.settings = environment.settings
+        self.settings, self.period = environment.settings, environment.settings.period
         self.observation_space = gymnasium.spaces.Box(-np.inf, np.inf, (5,))
 
     def reset(self, **keywords: Any) -> tuple[Any, dict[str, Any]]:
@@ -47,10 +48,25 @@ def with_history() -> gymnasium.Env:
     return FlattenObservation(FrameStackObservation(_Features(), HISTORY))
 
 
-def untrained(seed: int) -> SAC:
+def with_features(environment: ChainEnvironment) -> gymnasium.Env:
+    """Inputs of order one. There is one context, so it needs no history."""
+    links = environment.task.plant.links
+    revolute = np.array([link.kind == "revolute" for link in links])
+    speeds = np.array([link.max_speed for link in links])
+
+    def features(observation: Observation) -> Any:
+        positions, velocities, _ = environment.arguments(observation)
+        angles = positions[revolute]
+        parts = positions[~revolute], np.cos(angles), np.sin(angles), 4 / speeds * velocities
+        return np.concatenate(parts, dtype=np.float32)
+
+    space = gymnasium.spaces.Box(-np.inf, np.inf, (2 * len(links) + revolute.sum(),))
+    return TransformObservation(environment, features, space)
+
+
+def untrained(seed: int, environment: gymnasium.Env) -> SAC:
     torch.set_num_threads(1)
-    environment = with_history()
-    period = environment.get_wrapper_attr("settings").period
+    period = environment.get_wrapper_attr("period")
     # SAC's first entropy weight suits rewards of order one.
     scaled = gymnasium.wrappers.TransformReward(environment, lambda reward: float(reward) / period)
     return SAC("MlpPolicy", scaled, gamma=DISCOUNT, seed=seed, device="cpu")
@@ -61,7 +77,7 @@ def player(model: SAC) -> Player:
 
 
 def learning_curve(seed: int, optimum: list[float], cap: int) -> Curve:
-    model = untrained(seed)
+    model = untrained(seed, with_history())
     curve = Curve()
 
     def carry_on(variables: dict[str, Any], _: dict[str, Any]) -> bool:
@@ -74,3 +90,15 @@ def learning_curve(seed: int, optimum: list[float], cap: int) -> Curve:
 
     model.learn(10**9, callback=carry_on)  # until `carry_on` ends it
     return curve
+
+
+def learn_for(environment: ChainEnvironment, ticks: int, seed: int) -> tuple[SAC, float]:
+    """The model after that many ticks, and all that it earned in them."""
+    model, rates = untrained(seed, with_features(environment)), []
+
+    def record(variables: dict[str, Any], _: dict[str, Any]) -> bool:
+        rates.append(float(variables["rewards"][0]))
+        return True
+
+    model.learn(ticks, callback=record)
+    return model, sum(rates) * environment.period

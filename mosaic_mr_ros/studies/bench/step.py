@@ -95,6 +95,7 @@ def _peers() -> tuple[float, float, float]:
 
     predictions, plans = Timer(), Timer()
     # A network takes as long whatever its weights.
-    evaluate(predictions.around(sac.player(sac.untrained(0))), sac.with_history())
+    model = sac.untrained(0, sac.with_history())
+    evaluate(predictions.around(sac.player(model)), sac.with_history())
     earned = np.mean(evaluate(plans.around(mppi.player())))
     return 1e6 * float(np.median(predictions.wall)), float(earned), 1e6 * float(np.mean(plans.cpu))
