@@ -24,7 +24,7 @@ from mosaic_mr_ros.core.physical import Physical
 from mosaic_mr_ros.core.published import cmrl, paper
 from mosaic_mr_ros.core.sample import largest_reward
 from mosaic_mr_ros.core.schema import read_yaml
-from mosaic_mr_ros.core.settings import AgentSettings
+from mosaic_mr_ros.core.settings import AgentSettings, parse_settings
 from mosaic_mr_ros.core.state import Array, Banks, named_arrays, record
 
 _log = logging.getLogger("mosaic_mr_ros")
@@ -36,8 +36,25 @@ _REFINEMENT = 0.05  # share of a model's weights: about what tells two contexts 
 _CAPS = tuple(f"max_{bank}_modules" for bank in Banks._fields)
 
 
+def has_changed(modules: Array, now: Array, then: Array, was_active: Array) -> bool:
+    """Whether a module past its trial is new or gone, or its weights are more than refined."""
+    changed = np.linalg.norm(now - then, axis=1) > _REFINEMENT * np.linalg.norm(then, axis=1)
+    changed |= modules["active"] != was_active
+    return bool((changed & (modules["active"] | was_active) & ~modules["on_trial"]).any())
+
+
 class Agent:
-    """MOSAIC-MR for one pendulum. Takes the fields of `AgentSettings`; angle 0 is upright."""
+    """MOSAIC-MR for one pendulum, whose angle 0 is upright. Takes the fields of `AgentSettings`.
+
+    With `joints` it takes those of `ChainSettings`, and is a `ChainAgent`.
+    """
+
+    def __new__(cls, **settings: Any) -> "Agent":
+        if cls is Agent and "joints" in settings:
+            from mosaic_mr_ros.core.chain_agent import ChainAgent  # one joint starts without it
+
+            return super().__new__(ChainAgent)
+        return super().__new__(cls)
 
     def __init__(self, **settings: Any) -> None:
         self.settings = AgentSettings.parse(settings)
@@ -52,7 +69,7 @@ class Agent:
 
     @classmethod
     def from_yaml(cls, path: str | Path) -> "Agent":
-        return cls(**AgentSettings.parse(read_yaml(path), path).model_dump())
+        return cls(**parse_settings(read_yaml(path), path).model_dump())
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A handle cannot be copied or sent to a worker, but a snapshot can.
@@ -99,10 +116,13 @@ class Agent:
     def learn(self) -> None:
         """A bounded slice of learning, for after the torque is sent. Leave it out to freeze."""
         if self._family.learn(self.handle):
-            _log.warning(
-                "A bank is full (%s): a new context takes the place of the least used module.",
-                ", ".join(self.full_banks),
-            )
+            self._warn_full()
+
+    def _warn_full(self) -> None:
+        _log.warning(
+            "A bank is full (%s): a new context takes the place of the least used module.",
+            ", ".join(self.full_banks),
+        )
 
     def reset(self) -> None:
         """The trajectory broke: forget the last sample and the recent evidence."""
@@ -251,11 +271,8 @@ class Agent:
             return True  # their values never rest
         for bank in ("reward", "forward"):
             modules, then = getattr(self.modules, bank), earlier.arrays[f"{bank}.mean"]
-            moved = np.linalg.norm(modules["weights"][:, : then.shape[1]] - then, axis=1)
-            changed = moved > _REFINEMENT * np.linalg.norm(then, axis=1)
-            changed |= modules["active"] != earlier.arrays[f"{bank}.active"]
-            there = modules["active"] | earlier.arrays[f"{bank}.active"]
-            if (changed & there & ~modules["on_trial"]).any():
+            now = modules["weights"][:, : then.shape[1]]
+            if has_changed(modules, now, then, earlier.arrays[f"{bank}.active"]):
                 return True
         return False
 
@@ -282,14 +299,14 @@ class Agent:
     @classmethod
     def _from_checkpoint(cls, checkpoint: Checkpoint) -> "Agent":
         agent = cls(**checkpoint.settings)
+        if checkpoint.bases != agent._bases:
+            raise InputError(
+                f"its bases are {checkpoint.bases}, and this release has {agent._bases}"
+            )
         agent._restore(checkpoint)
         return agent
 
     def _restore(self, checkpoint: Checkpoint) -> None:
-        if checkpoint.bases != self._bases:
-            raise InputError(
-                f"its bases are {checkpoint.bases}, and this release has {self._bases}"
-            )
         # A run from format 1 goes on exactly, unless its bases have been replaced.
         migrated = checkpoint.release is None and self._family is not default
         resume = migrated or checkpoint.release == _RELEASE

@@ -18,6 +18,7 @@ _PACKAGE = Path(__file__).parents[1]
 _IMPORT = re.compile(
     r"^ *(?:from|import) mosaic_mr_ros\b([\w.]*)(?: import (\([^)]*\)|.*))?", re.MULTILINE
 )
+_TUPLE = re.compile(rb"class (\w+)\(NamedTuple\)")
 
 
 def kernel[FunctionT: Callable[..., Any]](function: FunctionT) -> FunctionT:
@@ -59,13 +60,23 @@ def _compile(function: Callable[..., Any], **options: Any) -> Any:
     config: Any = numba.config
     chosen = config.CACHE_DIR
     source = Path(str(sys.modules[function.__module__].__file__))
-    config.CACHE_DIR = str(Path(chosen or home) / source_digest(source))
+    config.CACHE_DIR = str(Path(chosen or home) / _tuples_digest() / source_digest(source))
     try:
         # No fastmath: it removes checks for NaN, and cached code would round differently from new.
         options.update(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
         return numba.njit(**options)(function)
     finally:
         config.CACHE_DIR = chosen
+
+
+@cache
+def _tuples_digest() -> str:
+    """A hash of where the core's named tuples are: numba fails on a cache that names a lost one."""
+    files = sorted((_PACKAGE / "core").rglob("*.py"))
+    found = [
+        (file.parts[-2:], name) for file in files for name in _TUPLE.findall(file.read_bytes())
+    ]
+    return hashlib.sha256(repr(found).encode()).hexdigest()[:8]
 
 
 @cache

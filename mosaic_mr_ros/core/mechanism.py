@@ -7,6 +7,8 @@ import numpy as np
 
 from mosaic_mr_ros.core.state import Record, layout
 
+MAX_JOINTS = 3  # a fourth would need some 600 weights in each forward module
+
 LIMITS = layout(
     torque_limit=float,
     torque_cost=float,

@@ -14,7 +14,7 @@ import numpy as np
 
 from mosaic_mr_ros.core.checkpoint.migration import from_format_1
 from mosaic_mr_ros.core.errors import CheckpointError
-from mosaic_mr_ros.core.settings import AgentSettings
+from mosaic_mr_ros.core.settings import parse_settings
 
 FORMAT = 2
 MAX_BYTES = 500_000_000  # unpacked; the largest caps and travel need half of that
@@ -119,7 +119,7 @@ class Checkpoint:
                 raise CheckpointError(f"{path} was not saved: {error}") from None
 
     def _pack(self, path: Path) -> None:
-        joints = AgentSettings.parse(self.settings).mechanism(self.joint).joints
+        joints = parse_settings(self.settings).mechanism(self.joint).joints
         header = {
             "format": FORMAT,
             "release": self.release,

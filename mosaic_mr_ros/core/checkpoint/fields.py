@@ -5,14 +5,14 @@ The documented names never change. The rest of the state goes into the resume se
 
 import numpy as np
 
-from mosaic_mr_ros.core.banks.selection import NONE
+from mosaic_mr_ros.core.banks.selection import NONE, ControlBank
 from mosaic_mr_ros.core.control.lattice import axes
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.core.models import harmonic, local, spline
 from mosaic_mr_ros.core.models.regression import Basis
 from mosaic_mr_ros.core.state import Array, State, named_arrays
 
-_RESUME = "resume."
+RESUME = "resume."
 _WORK = ("resume.planner.transitions", "resume.planner.outcomes", "resume.planner.backups")
 
 
@@ -92,7 +92,7 @@ def _views(state: State, family: str, torque: Array) -> dict[str, Array]:
     for bank, (_, terms) in bases_of(family).items():
         views[f"{bank}.mean"] = views[f"{bank}.mean"][..., : len(terms)]
         views[f"{bank}.covariance"] = views[f"{bank}.covariance"][..., : len(terms), : len(terms)]
-    return views | {_RESUME + path: view for path, view in parts.items()}
+    return views | {RESUME + path: view for path, view in parts.items()}
 
 
 def capture(state: State, family: str, torque: float) -> dict[str, Array]:
@@ -111,20 +111,34 @@ def capture(state: State, family: str, torque: float) -> dict[str, Array]:
 def restore(state: State, family: str, arrays: dict[str, Array], resume: bool) -> float:
     """Fill a new state, with the resume section or without. Returns the last torque."""
     torque = np.zeros(())
-    for name, view in _views(state, family, torque).items():
+    views = _views(state, family, torque)
+    fill(views, arrays, resume)
+    check_finite(views)
+    check_slots(state.control)
+    return float(torque)
+
+
+def fill(views: dict[str, Array], arrays: dict[str, Array], resume: bool) -> None:
+    for name, view in views.items():
         array = arrays.get(name)
-        if name.startswith(_RESUME) and (array is None or not resume):
+        if name.startswith(RESUME) and (array is None or not resume):
             continue
         if array is None or array.shape != view.shape or array.dtype != view.dtype:
             raise InputError(f"{name} is missing or has the wrong shape")
-        if not np.isfinite(array).all():
-            raise InputError(f"{name} is not finite")
         view[...] = array
-    # Kernels check no index.
-    modules, usage, assigned = state.control
+
+
+def check_finite(views: dict[str, Array]) -> None:
+    for name, view in views.items():
+        if not np.isfinite(view).all():
+            raise InputError(f"{name} is not finite")
+
+
+def check_slots(control: ControlBank) -> None:
+    """Kernels check no index."""
+    modules, usage, assigned = control
     for slots, cap in zip(
         (modules["reward"], modules["forward"], assigned), usage.shape, strict=True
     ):
         if not NONE <= slots.min() <= slots.max() < cap:
             raise InputError("an RL module refers to a slot that does not exist")
-    return float(torque)

@@ -38,15 +38,18 @@ def transfer(old: State, new: State) -> None:
 
 
 def _move_modules(old: State, new: State, bank: str) -> Array:
-    """Returns the old slot of each new one. Modules keep their slots if the cap allows it."""
     source, target = getattr(old, bank).modules, getattr(new, bank).modules
-    slots = np.flatnonzero(source["active"])
-    if len(slots) > len(target):
-        raise CheckpointError(
-            f"it does not fit these settings: it has {len(slots)} {bank} modules, and "
-            f"max_{bank}_modules is {len(target)}"
-        )
-    if (slots < len(target)).all():
-        slots = np.arange(min(len(source), len(target)))
+    slots = kept_slots(source["active"], len(target), bank)
     target[: len(slots)] = source[slots]
     return slots
+
+
+def kept_slots(active: Array, cap: int, bank: str) -> Array:
+    """The old slot of each new one. Modules keep their slots if the cap allows it."""
+    slots = np.flatnonzero(active)
+    if len(slots) > cap:
+        raise CheckpointError(
+            f"it does not fit these settings: it has {len(slots)} {bank} modules, and "
+            f"max_{bank}_modules is {cap}"
+        )
+    return np.arange(min(len(active), cap)) if (slots < cap).all() else slots

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mosaic_mr_ros.core.agent import Agent
+from mosaic_mr_ros.core.chain_agent import ChainAgent
 from mosaic_mr_ros.core.state import Array
 from mosaic_mr_ros.world.chain_rollout import Trace, excursions, roll_out
 from mosaic_mr_ros.world.chain_world import ChainWorld
@@ -18,7 +18,7 @@ class Learner:
     """An agent from scratch, which is told the limits, its readings and their rewards."""
 
     def __init__(self, joints: dict[str, dict[str, Any]], period: float, seed: int) -> None:
-        self.agent = Agent(joints=joints, period=period, seed=seed)
+        self.agent = ChainAgent(joints=joints, period=period, seed=seed)
         self._joints = joints
         self.traces: list[Trace] = []
         # For each trace, the module with the most responsibility at each tick.

@@ -1,0 +1,1 @@
+"""The `default` method for a serial chain of joints."""

@@ -1,0 +1,288 @@
+"""A module's fit to the examples that it keeps: robust Bayesian regression, with learnt priors.
+
+Each call of `refit` is one step of three fixed-point iterations: Huber's weights, the noise, and
+the relevance of each group of terms (MacKay, 1992).
+"""
+
+import math
+
+import numpy as np
+
+from mosaic_mr_ros.core.chain.dynamics import POTENTIAL, least_pivots
+from mosaic_mr_ros.core.chain.joints import EACH_JOINT, MAX_STATES
+from mosaic_mr_ros.core.chain.reward import linked
+from mosaic_mr_ros.core.chain.terms import (
+    MAX_OUTPUTS,
+    MAX_TERMS,
+    POSES,
+    WEIGHTS,
+    spread_poses,
+    term_values,
+)
+from mosaic_mr_ros.core.jit import hot, inner, kernel
+from mosaic_mr_ros.core.lanes import WIDTH, block, dot, matrix, solve, vector
+from mosaic_mr_ros.core.mechanism import MAX_JOINTS
+from mosaic_mr_ros.core.state import Array, Record, layout
+
+EXAMPLES = 256  # that a module keeps: ten seconds of lively motion
+_HUBER = 2.0  # deviations from which an example counts for less
+_MOST_SURPRISE = 9.0  # variances that one example may count for in the noise
+_MISFIT = 0.005  # share of a balance's terms that is lost in integrating over a tick
+_USUAL_NOISE = 0.03  # share of the signal, which counts as one example
+_STUBBORNNESS = 0.03  # examples that a group's first prior counts for
+_MOST_RELEVANCE = 30.0**2  # so that contradicting examples cannot ruin the arithmetic
+_UNVISITED = 2.0  # examples that all other poses count for, in keeping the mass matrix sound
+_PINNED = 1e6  # precision with which the first joint's inertia is 1
+_TINY = 1e-120  # variance of a signal that has never varied
+_PRECISION = 1e-4  # share of its scale below which no error is believed, or rounding would tell
+_INVERSE = 2 * MAX_JOINTS
+
+FIT = layout(
+    weights=WEIGHTS,
+    covariance=(float, (MAX_TERMS, MAX_TERMS)),
+    link=int,
+    origin=WEIGHTS,  # the prior's mean: the module that it was born from
+    spread=WEIGHTS,  # the prior's first deviations, relative to `scale`
+    relevance=WEIGHTS,  # the learnt factors on their squares
+    scale=EACH_JOINT,  # each joint's mean inertia, or the size of the reward
+    signal=EACH_JOINT,  # the usual size of each row's terms
+    noise=EACH_JOINT,  # each row's variance
+    inherited=EACH_JOINT,  # that of the module that it was born from
+    evidence=float,  # the log marginal likelihood of its examples
+)
+STORE = layout(count=int, targets=(float, EXAMPLES), times=(float, EXAMPLES))
+
+
+@hot
+def unit(basis: Record, fit: Record, index: int) -> float:
+    """The size to which a weight's prior is relative."""
+    return math.sqrt(fit.scale[basis.couples[index, 0]]) * math.sqrt(
+        fit.scale[basis.couples[index, 1]]
+    )
+
+
+@inner
+def residuals(basis: Record, fit: Record, store: Record, features: Array, work: Array) -> float:
+    """One row's errors and its outputs' summed squares, into `work`. Returns Σ log of the link's slope."""
+    errors, sizes, parts, slopes = work[0], work[1], work[2], 0.0
+    for example in range(store.count):
+        errors[example], slope = linked(fit.link, store.targets[example])
+        sizes[example] = parts[example] = 0.0
+        slopes += math.log(slope) if fit.link else 0.0
+    for which in range(MAX_OUTPUTS):
+        for index in range(basis.first[which], basis.first[which + 1]):
+            weight, values = fit.weights[index], features[index]
+            for example in range(store.count):
+                parts[example] += weight * values[example]
+        for example in range(store.count):
+            errors[example] -= parts[example]
+            sizes[example], parts[example] = sizes[example] + parts[example] ** 2, 0.0
+    return slopes
+
+
+@kernel
+def refit(basis: Record, fit: Record, store: Record, features: Array) -> None:
+    """`features` is [row, term, example]: one row for a reward, else as `momentum` gives them."""
+    terms, count, inertial = features.shape[1], store.count, len(features) > 1
+    rows, runs, misfit = len(features) - inertial, -(-count // WIDTH), _MISFIT * inertial
+    precision, moment = np.zeros((terms, terms)), np.zeros(terms)
+    work, inverse = np.zeros((5, EXAMPLES)), np.zeros((POTENTIAL + 1, EXAMPLES))
+    errors, sizes, shares, scaled, targets = work[0], work[1], work[2], work[3], work[4]
+    for example in range(count):
+        targets[example] = linked(fit.link, store.targets[example])[0]
+    if inertial:
+        _pin_inertia(basis, fit, count, features[rows], precision, moment)
+        _keep_definite(basis, fit, count, features[rows], 1.0, inverse, precision, moment)
+        anywhere, pose, values = (
+            np.empty((basis.first[POTENTIAL], POSES)),
+            vector(MAX_STATES),
+            vector(MAX_TERMS),
+        )
+        for run in range(POSES // WIDTH):
+            spread_poses(basis, run, pose)
+            term_values(basis, pose, len(anywhere), values)
+            for index in range(len(anywhere)):
+                block(anywhere[index])[run] = values[index]
+        _keep_definite(basis, fit, POSES, anywhere, _UNVISITED / POSES, inverse, precision, moment)
+    else:
+        _size_reward(fit, targets, count, terms)
+
+    for row in range(rows):
+        given = features[row]
+        residuals(basis, fit, store, given, work)
+        if inertial:
+            fit.signal[row] = math.sqrt(_mean(sizes, count))
+        least = max(_usual_noise(fit, row) / (count + 1), (_PRECISION * fit.scale[row]) ** 2)
+        fit.noise[row] = max(fit.noise[row], least)
+        # A row that was allowed more noise than the first could grow until it ignored the others.
+        noise = min(fit.noise[row], fit.noise[0])
+        for example in range(count):
+            variance = noise + misfit**2 * sizes[example]
+            shares[example] = 1 / max(variance, abs(errors[example]) * math.sqrt(variance) / _HUBER)
+        for index in range(terms):
+            for example in range(runs * WIDTH):
+                scaled[example] = shares[example] * given[index, example]
+            sizes[index] = dot(scaled, given[index], runs)
+            if sizes[index]:
+                moment[index] += dot(scaled, targets, runs)
+                for other in range(index + 1):
+                    if sizes[other]:
+                        precision[index, other] += dot(scaled, given[other], runs)
+
+    fit.evidence, freedom = _condition(basis, fit, precision, moment, errors, sizes)
+    for row in range(rows):
+        fit.evidence += residuals(basis, fit, store, features[row], work)
+        surprise = seen = 0.0
+        for example in range(count):
+            variance = fit.noise[row] + misfit**2 * sizes[example]
+            size, share = abs(errors[example]) / math.sqrt(variance), fit.noise[row] / variance
+            surprise, seen = surprise + share * min(size**2, _MOST_SURPRISE), seen + share
+            fit.evidence -= min(size, _HUBER) * (size - min(size, _HUBER) / 2)
+        fit.evidence -= count * math.log(fit.noise[row]) / 2
+        spare = max(1 - freedom / (rows * count), 0.0)
+        fit.noise[row] = (surprise * fit.noise[row] + _usual_noise(fit, row)) / (seen * spare + 1)
+
+
+@inner
+def _mean(values: Array, count: int) -> float:
+    total = 0.0
+    for index in range(count):
+        total += values[index]
+    return total / count
+
+
+@inner
+def _usual_noise(fit: Record, row: int) -> float:
+    return max((_USUAL_NOISE * fit.signal[row]) ** 2, fit.inherited[row])
+
+
+@inner
+def _size_reward(fit: Record, targets: Array, count: int, terms: int) -> None:
+    """A reward's scale is that of its weights, or of its values while those say more."""
+    mean, size = _mean(targets, count), 0.0
+    variance = _TINY + (_PRECISION**2 * mean) ** 2
+    for example in range(count):
+        variance += (targets[example] - mean) ** 2 / count
+    for index in range(1, terms):
+        size += fit.weights[index] ** 2
+    fit.signal[0], fit.scale[0] = math.sqrt(variance), math.sqrt(max(size, variance))
+
+
+@inner
+def _pin_inertia(
+    basis: Record, fit: Record, count: int, values: Array, precision: Array, moment: Array
+) -> None:
+    """Measure each joint's mean inertia, and hold that of the first at 1."""
+    for joint in range(basis.joints):
+        which, mean = (MAX_JOINTS + 1) * joint, 0.0
+        for index in range(basis.first[which], basis.first[which + 1]):
+            mean += fit.weights[index] * _mean(values[index], count)
+        fit.scale[joint] = max(mean, fit.scale[joint] / 4)
+    for index in range(0 if fit.origin[0] else basis.first[1]):  # a load keeps its parent's gain
+        pull = _PINNED * _mean(values[index], count)
+        moment[index] += pull
+        for other in range(index + 1):
+            precision[index, other] += pull * _mean(values[other], count)
+
+
+@inner
+def _keep_definite(
+    basis: Record,
+    fit: Record,
+    count: int,
+    values: Array,
+    weight: float,
+    work: Array,
+    precision: Array,
+    moment: Array,
+) -> None:
+    """Add Newton's step for `weight`·Σ log det M, over the poses that `values` holds.
+
+    The likelihood of the accelerations has that term. Without it, zero would solve a passive
+    joint's row. It also keeps the mass matrix positive definite.
+    """
+    joints, runs, system = basis.joints, -(-count // WIDTH), matrix(MAX_JOINTS, _INVERSE)
+    inverse, scaled = work, work[POTENTIAL]
+    for example in range(count, runs * WIDTH):
+        scaled[example] = 0.0
+    for run in range(runs):
+        for i in range(joints):
+            for j in range(i, joints):
+                system[i, j] = 0.0
+                for index in range(
+                    basis.first[MAX_JOINTS * i + j], basis.first[MAX_JOINTS * i + j + 1]
+                ):
+                    system[i, j] += fit.weights[index] * block(values[index])[run]
+                system[j, i] = system[i, j]
+                system[i, joints + j] = system[j, joints + i] = 1.0 * (i == j)
+        solve(system, joints, joints, least_pivots(fit.scale))
+        for i in range(joints):
+            for j in range(joints):
+                block(inverse[MAX_JOINTS * i + j])[run] = system[i, joints + j]
+    for which in range(POTENTIAL):
+        i, j = which // MAX_JOINTS, which % MAX_JOINTS
+        for index in range(basis.first[which], basis.first[which + 1]):
+            for example in range(count):
+                moment[index] += (
+                    2 * weight * (1 + (i != j)) * inverse[which, example] * values[index, example]
+                )
+            for other in range(which + 1):
+                a, b = other // MAX_JOINTS, other % MAX_JOINTS
+                ia, jb = inverse[MAX_JOINTS * i + a], inverse[MAX_JOINTS * j + b]
+                ib, ja = inverse[MAX_JOINTS * i + b], inverse[MAX_JOINTS * j + a]
+                for example in range(count):
+                    both = ia[example] * jb[example] + ib[example] * ja[example]
+                    scaled[example] = (
+                        (1 + (i != j)) * (1 + (a != b)) / 2 * both * values[index, example]
+                    )
+                for second in range(basis.first[other], min(basis.first[other + 1], index + 1)):
+                    precision[index, second] += weight * dot(scaled, values[second], runs)
+
+
+@inner
+def _condition(
+    basis: Record, fit: Record, precision: Array, moment: Array, moved: Array, known: Array
+) -> tuple[float, float]:
+    """The posterior, from a lower triangle. Returns Occam's factor, and the degrees of freedom."""
+    terms, occam, freedom = len(moment), 0.0, 0.0
+    deviations = fit.weights  # until the new weights take their place
+    for index in range(terms):
+        deviations[index] = (
+            unit(basis, fit, index) * fit.spread[index] * math.sqrt(fit.relevance[index])
+        )
+        moved[index] = known[index] = 0.0
+    for i in range(terms):
+        for j in range(i + 1):
+            moment[i] -= precision[i, j] * fit.origin[j]
+            moment[j] -= precision[i, j] * fit.origin[i] * (i != j)
+            precision[i, j] = precision[j, i] = deviations[i] * precision[i, j] * deviations[j] + (
+                i == j
+            )
+    for pivot in range(terms):  # Gauss and Jordan's inverse, in place
+        own, size = precision[pivot], max(precision[pivot, pivot], 1.0)
+        occam, own[pivot] = occam - math.log(size) / 2, 1.0
+        for j in range(terms):
+            own[j] /= size
+        for i in range(terms):
+            if i != pivot:
+                row, factor = precision[i], precision[i, pivot]
+                row[pivot] = 0.0
+                for j in range(terms):
+                    row[j] -= factor * own[j]
+    for i in range(terms):
+        moment[i] *= deviations[i]
+        for j in range(terms):
+            fit.covariance[i, j] = deviations[i] * precision[i, j] * deviations[j]
+    for i in range(terms):
+        step = 0.0
+        for j in range(terms):
+            step += precision[i, j] * moment[j]
+        fit.weights[i] = fit.origin[i] + deviations[i] * step
+        occam, freedom = occam - step**2 / 2, freedom + 1 - precision[i, i]
+        moved[basis.group[i]] += step**2 * fit.relevance[i]
+        known[basis.group[i]] += max(1 - precision[i, i], 0.0)
+    for i in range(terms):
+        group = basis.group[i]
+        relevance = (moved[group] + _STUBBORNNESS) / (known[group] + _STUBBORNNESS)
+        fit.relevance[i] = min(relevance, _MOST_RELEVANCE)
+    return occam, freedom
