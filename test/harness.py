@@ -7,6 +7,7 @@ import os
 import random
 import signal
 import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -15,9 +16,9 @@ from pathlib import Path
 
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
+from fork_server import fork
 from lifecycle_msgs.srv import ChangeState, GetState
 from rcl_interfaces.srv import SetParameters
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
@@ -27,6 +28,7 @@ from mosaic_mr_ros.apps.processes import node_command
 from mosaic_mr_ros.apps.stack import write_parameters
 from mosaic_mr_ros.graph.discovery import keep_discovery_local, use_dds_profile
 from mosaic_mr_ros.graph.lifetime import END_WITH_PARENT
+from mosaic_mr_ros.graph.spinner import Spinner
 
 PATIENCE = 120.0  # s; only a failing test waits this long, or a first compilation
 ANY_PUBLISHER = QoSProfile(depth=200, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -55,13 +57,31 @@ class Process(subprocess.Popen):
 
     def stop(self, number=signal.SIGINT):
         """Signal the group, and return the exit status."""
+        self.ask_to_stop(number)
+        return self.finish()
+
+    def ask_to_stop(self, number=signal.SIGINT):
         if self.poll() is None:
             self.signal_group(signal.SIGCONT)
             self.signal_group(number)
+
+    def finish(self):
+        if self.returncode is None:
             with suppress(subprocess.TimeoutExpired):
                 self.wait(20)
             self.signal_group(signal.SIGKILL)
         return self.wait()
+
+
+class ForkedProcess(Process):
+    """The same for `python -c`, without the seconds that its imports take."""
+
+    def __init__(self, command, environment, log):
+        self._request = command[2], command[3:], environment, log
+        super().__init__(command, environment, log)
+
+    def _execute_child(self, *_):
+        self.pid, self._child_created = fork(*self._request), True
 
 
 class Graph:
@@ -80,6 +100,7 @@ class Graph:
             "ROS_HOME": str(self.folder / "ros"),
             "XDG_STATE_HOME": str(self.folder / "state"),
         }
+        self._usual_environment = dict(self.environment)
         self.context = rclpy.Context()
         rclpy.init(
             args=[],
@@ -89,8 +110,8 @@ class Graph:
         )
         self.node = rclpy.create_node("probe", namespace=namespace, context=self.context)
         self.node.create_subscription(DiagnosticArray, "/diagnostics", self._note_statuses, 50)
-        self.executor = SingleThreadedExecutor(context=self.context)
-        self.executor.add_node(self.node)
+        self._spinner = Spinner(self.node)
+        self.executor = self.node.executor
         gc.freeze()  # collecting all that pytest has loaded would stop the probe for half a second
         self._spinning = True
         self._thread = threading.Thread(target=self._spin, daemon=True)
@@ -101,9 +122,10 @@ class Graph:
 
     def __exit__(self, *_):
         for process in self.processes:
-            process.stop()
+            process.ask_to_stop()  # all at once, since each takes a while
+        for process in self.processes:
+            process.finish()
         self._spinning = False
-        self.executor.create_task(lambda: None)
         self._thread.join()
         self.node.destroy_node()
         self.context.try_shutdown()
@@ -120,7 +142,10 @@ class Graph:
     def run(self, command, label="command"):
         """Start any command on this graph's domain."""
         log = self.folder / f"{len(self.processes)}-{label}.log"
-        self.processes.append(Process(command, self.environment, log))
+        # A library may read a variable as it is imported, which a fork is too late for.
+        usual = self.environment == self._usual_environment
+        kind = ForkedProcess if usual and command[:2] == [sys.executable, "-c"] else Process
+        self.processes.append(kind(command, self.environment, log))
         return self.processes[-1]
 
     def wait(self, condition, what="the condition", timeout=PATIENCE):
@@ -187,7 +212,7 @@ class Graph:
 
     def _spin(self):
         while self._spinning:
-            self.executor.spin_once()
+            self._spinner.spin_once()
 
     def _claim_domain(self):
         """A domain that no other test on this machine holds, and that is not the user's."""
