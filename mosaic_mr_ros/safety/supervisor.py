@@ -135,12 +135,10 @@ class Supervisor:
         sources, target = TRANSITIONS[event]
         if self.mode not in sources:
             return False
-        if not self.inputs.tracker.velocity.confirmed:
-            self._undo()  # the velocity may have been in any unit
-        self.trips += self.mode is Mode.RUNNING and event is not Event.DEACTIVATE
-        self.mode, self.cause = target, cause
         if event is not Event.DRIVE:
             self._break()
+        self.trips += self.mode is Mode.RUNNING and event is not Event.DEACTIVATE
+        self.mode, self.cause = target, cause
         return True
 
     def _fail(self, event: Event, cause: str) -> None:
@@ -149,6 +147,8 @@ class Supervisor:
 
     def _break(self) -> None:
         """Command zero, and keep the agent from joining what came before to what comes after."""
+        if not self.inputs.tracker.velocity.confirmed:
+            self._undo()  # the velocity may have been in any unit, and no undo reaches past a reset
         if self._last:
             self.agent.reset()
         self._last, self._may_learn, self.torque = None, False, 0.0

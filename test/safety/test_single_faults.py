@@ -91,6 +91,18 @@ def test_a_velocity_in_another_unit_is_named_and_nothing_is_learnt(rig, scale, n
     assert loop.fastest < 0.5 * loop.gate.settings.max_speed
 
 
+@pytest.mark.parametrize("gap", [0.2, 0.6], ids=["a few ticks", "past the timeout"])
+def test_a_gap_in_the_states_does_not_keep_what_a_velocity_in_rpm_has_taught(gap):
+    loop = Loop({"torque_limit": 15, "autostart": True, "state_timeout": 0.5})
+    spoil_velocity(loop, lambda velocity: velocity * 60 / math.tau)
+    assert loop.run_until(lambda: all(loop.supervisor.agent.module_counts), 1) < 1
+    loop.every = math.inf
+    loop.run(gap)
+    loop.every = 1
+    assert loop.run_until(lambda: "like rpm" in loop.supervisor.cause, 5) < 5
+    assert loop.supervisor.agent.module_counts == (0, 0, 0)
+
+
 @pytest.mark.parametrize("every", [1, 10])
 @pytest.mark.parametrize(
     "spoil", [lambda _: 0.0, lambda _: 0.5, lambda v: 0.7 * v], ids=["zero", "constant", "low"]
