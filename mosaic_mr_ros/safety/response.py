@@ -13,6 +13,7 @@ from mosaic_mr_ros.safety.preflight import Finding, Trace, at_rest
 
 _STEP = 0.002  # s, the resolution of the delay
 _LAGS = np.arange(0.0, 0.3, _STEP)  # s: far enough to measure a delay that fails
+_COARSE = 8  # steps between the lags that are tried first: short beside a window's width
 # 50 ms, which the agent is tested with, and the 100 ms that it models; each plus this test's error.
 _TESTED_DELAY, _LONGEST_DELAY = 0.06, 0.12  # s
 _SHORTEST = 2.0  # s of motion to fit: a little above the least that `Windows` takes
@@ -46,7 +47,8 @@ def response(trace: Trace, sent: Floats, torque: Floats) -> Iterator[Finding]:
         # Absolute errors, since a moment's stall of this computer misplaces a whole pulse.
         return float(np.mean(np.abs(target - features @ coefficients))), features, coefficients
 
-    delay = float(min(_LAGS, key=lambda lag: fit(lag)[0]))
+    near = min(_LAGS[::_COARSE], key=lambda lag: fit(lag)[0])
+    delay = float(min(_LAGS[abs(_LAGS - near) <= _COARSE * _STEP], key=lambda lag: fit(lag)[0]))
     misfit, features, coefficients = fit(delay)
     gain = coefficients[TORQUE]
     error = math.sqrt(regression.covariance(features, target, coefficients)[TORQUE, TORQUE])
