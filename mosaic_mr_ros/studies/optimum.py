@@ -26,14 +26,15 @@ _SETTLED = 0.002  # share of the cells whose torque may still change, as ties do
 type Ends = tuple[float, float, float, float]
 
 
-class Lead(NamedTuple):
-    """Where a torque leads: the cells to interpolate between, or −1 past the speed limit."""
+class Leads(NamedTuple):
+    """Where each of many torques leads. Kept as columns, so that the loops over them vectorise."""
 
-    near: int
-    far: int
-    down: float
-    right: float
-    cost: float
+    near: Array  # the cells to interpolate between; unsigned, which spares a test of each index
+    far: Array
+    down: Array
+    right: Array
+    cost: Array
+    inside: Array  # the speed limit
 
 
 @lru_cache(maxsize=64)
@@ -60,38 +61,52 @@ def _ends(context: Context, limits: Record, angle: float, velocity: float) -> En
     return free[0], free[1], full[0] - free[0], full[1] - free[1]
 
 
+@kernel
+def _make_leads(count: int) -> Leads:
+    near, far = np.empty(count, np.uint32), np.empty(count, np.uint32)
+    inside = np.empty(count, np.bool_)
+    return Leads(near, far, np.empty(count), np.empty(count), np.empty(count), inside)
+
+
 @hot
-def _lead(limits: Record, ends: Ends, share: float) -> Lead:
-    cost = 0.5 * limits.torque_cost * (share * limits.torque_limit) ** 2 * limits.period
+def _lead(limits: Record, ends: Ends, share: float, leads: Leads, i: int) -> None:
+    leads.cost[i] = 0.5 * limits.torque_cost * (share * limits.torque_limit) ** 2 * limits.period
     velocity = ends[1] + share * ends[3]
-    if abs(velocity) >= limits.max_speed:
-        return Lead(-1, 0, 0.0, 0.0, cost)
+    leads.inside[i] = inside = abs(velocity) < limits.max_speed
     row = (ends[0] + share * ends[2]) * (ANGLES / math.tau) + 4 * ANGLES
-    column = (velocity / limits.max_speed + 1) * (SPEEDS - 1) / 2
-    r, c = int(row), int(column)
-    return Lead(r % ANGLES * SPEEDS + c, (r + 1) % ANGLES * SPEEDS + c, row - r, column - c, cost)
+    column = (velocity / limits.max_speed + 1) * (SPEEDS - 1) / 2 if inside else 0.0
+    r, c = np.int32(row), np.int32(column)
+    near = r % ANGLES * SPEEDS + c
+    leads.near[i] = near
+    leads.far[i] = near + SPEEDS if near < (ANGLES - 1) * SPEEDS else c
+    leads.down[i], leads.right[i] = row - r, column - c
 
 
 @hot
-def _worth(values: Array, lead: Lead, discount: float) -> float:
-    near, far, down, right, cost = lead
-    if near < 0:
-        return -cost - _HORIZON
+def _worth(values: Array, leads: Leads, i: int, discount: float) -> float:
+    near, far, right = leads.near[i], leads.far[i], leads.right[i]
     here = values[near] + right * (values[near + 1] - values[near])
     there = values[far] + right * (values[far + 1] - values[far])
-    return discount * (here + down * (there - here)) - cost
+    later = discount * (here + leads.down[i] * (there - here)) if leads.inside[i] else -_HORIZON
+    return later - leads.cost[i]
 
 
 @inner
-def _best_share(limits: Record, values: Array, ends: Ends, choices: int) -> float:
+def _best_share(limits: Record, values: Array, ends: Ends, shares: Array, leads: Leads) -> float:
+    for i in range(len(shares)):
+        _lead(limits, ends, shares[i], leads, i)
     best, most = 0.0, -math.inf
     discount = math.exp(-limits.period / _HORIZON)
-    for choice in range(choices):
-        share = 2 * choice / (choices - 1) - 1
-        worth = _worth(values, _lead(limits, ends, share), discount)
+    for i in range(len(shares)):
+        worth = _worth(values, leads, i, discount)
         if worth > most:
-            best, most = share, worth
+            best, most = shares[i], worth
     return best
+
+
+@kernel
+def _shares(count: int) -> Array:
+    return np.array([2 * choice / (count - 1) - 1 for choice in range(count)])
 
 
 @kernel
@@ -99,7 +114,8 @@ def _choose(
     context: Context, limits: Record, values: Array, angle: float, velocity: float
 ) -> float:
     ends = _ends(context, limits, angle % math.tau, velocity)
-    return limits.torque_limit * _best_share(limits, values, ends, _CHOSEN_TORQUES)
+    shares, leads = _shares(_CHOSEN_TORQUES), _make_leads(_CHOSEN_TORQUES)
+    return limits.torque_limit * _best_share(limits, values, ends, shares, leads)
 
 
 @kernel
@@ -116,14 +132,20 @@ def _iterate(context: Context, limits: Record) -> Array:
     values, updated = np.zeros(len(ends)), np.empty(len(ends))
     discount = math.exp(-limits.period / _HORIZON)
     shares = np.full(len(ends), math.nan)
+    choices, tried, leads = (
+        _shares(_PLANNED_TORQUES),
+        _make_leads(_PLANNED_TORQUES),
+        _make_leads(len(ends)),
+    )
     for _ in range(_IMPROVEMENTS):
-        chosen = np.array([_best_share(limits, values, each, _PLANNED_TORQUES) for each in ends])
+        chosen = np.array([_best_share(limits, values, each, choices, tried) for each in ends])
         if np.mean(chosen != shares) < _SETTLED:
             break
         shares = chosen
-        leads = [_lead(limits, each, shares[cell]) for cell, each in enumerate(ends)]
+        for cell, each in enumerate(ends):
+            _lead(limits, each, shares[cell], leads, cell)
         for _ in range(_SWEEPS):
-            for cell, lead in enumerate(leads):
-                updated[cell] = rewards[cell] + _worth(values, lead, discount)
+            for cell in range(len(values)):
+                updated[cell] = rewards[cell] + _worth(values, leads, cell, discount)
             values, updated = updated, values
     return values

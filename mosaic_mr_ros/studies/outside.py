@@ -1,12 +1,12 @@
 """Two pendulum tasks of other packages, each with its own plant and reward."""
 
+import itertools
 import math
 import os
 from functools import cache
 from typing import Any
 
 import numpy as np
-from scipy.ndimage import map_coordinates
 
 from mosaic_mr_ros.core.agent import Agent
 from mosaic_mr_ros.core.plotting import wrapped
@@ -56,27 +56,35 @@ def gymnasium_pendulum(seed: int) -> dict[str, Any]:
     }
 
 
-def _worths(values: Array, angle: Any, velocity: Any, torque: Any) -> Array:
-    """The reward of a step of Pendulum-v1, and the value of where it leads."""
+def _steps(angle: Any, velocity: Any, torque: Any) -> tuple[Array, Array, Array]:
+    """Steps of Pendulum-v1: the four cells around the end of each, their weights, and its cost."""
     speed = np.clip(velocity + (15 * np.sin(angle) + 3 * torque) * 0.05, -8, 8)
-    places = (angle + 0.05 * speed) / math.tau * _ANGLES, (speed / 16 + 0.5) * (_SPEEDS - 1)
-    ahead = map_coordinates(values, np.array(places), order=1, mode="grid-wrap")
-    return ahead - wrapped(angle) ** 2 - 0.1 * velocity**2 - 0.001 * torque**2
+    row, down = np.divmod((angle + 0.05 * speed) / math.tau * _ANGLES, 1)
+    column, right = np.divmod((speed / 16 + 0.5) * (_SPEEDS - 1), 1)
+    corners = list(itertools.product((0, 1), repeat=2))
+    cells = [(row + i) % _ANGLES * _SPEEDS + (column + j) % _SPEEDS for i, j in corners]
+    weights = [(down if i else 1 - down) * (right if j else 1 - right) for i, j in corners]
+    cost = wrapped(angle) ** 2 + 0.1 * velocity**2 + 0.001 * torque**2
+    return np.array(cells, np.intp), np.array(weights), cost
+
+
+def _worths(values: Array, cells: Array, weights: Array, cost: Array) -> Array:
+    return np.einsum("i...,i...->...", values.take(cells), weights) - cost
 
 
 @cache
 def _optimal_values() -> Array:
     angles = np.arange(_ANGLES) * math.tau / _ANGLES
     grid = np.ix_(angles, np.linspace(-8, 8, _SPEEDS), np.linspace(-2, 2, _TORQUES))
-    values = np.zeros((_ANGLES, _SPEEDS))
+    values, steps = np.zeros((_ANGLES, _SPEEDS)), _steps(*grid)
     for _ in range(_SWEEPS):
-        values = _worths(values, *grid).max(axis=2)
+        values = _worths(values, *steps).max(axis=2)
     return values
 
 
 def _optimal_torque(angle: float, velocity: float, _: object) -> float:
     torques = np.linspace(-2, 2, 10 * _TORQUES + 1)
-    return float(torques[_worths(_optimal_values(), angle, velocity, torques).argmax()])
+    return float(torques[_worths(_optimal_values(), *_steps(angle, velocity, torques)).argmax()])
 
 
 def load_suite(domain: str, seed: int) -> Any:

@@ -3,6 +3,7 @@
 import argparse
 import itertools
 from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -52,7 +53,10 @@ def train(settings: TrainSettings) -> Agent:
 def trained(seed: int, limits: Mapping[str, float] | None = None, **task: Any) -> Agent:
     """For a study. Without `limits` it has the default motor."""
     agent = AgentSettings.parse({**(limits or _MOTOR), "seed": seed})
-    return train(TrainSettings(agent=agent, **task))
+    return _trained(TrainSettings(agent=agent, **task)).with_settings()
+
+
+_trained = lru_cache(maxsize=8)(train)  # a study's jobs often start from the same agent
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
