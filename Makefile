@@ -37,6 +37,8 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check \
 
 # Where the wheels are in use, they mark a running Python as set up; this venv must not inherit it.
 unexport _ROS_WHEELS_BOOTSTRAP_COMPLETE
+# The tests import few of the files that pip would compile, so Python keeps their bytecode instead.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: install demo test lint docs pins
 
@@ -48,8 +50,8 @@ demo: .venv/ready-to-run
 # Compiling first keeps each worker, and each live node, from doing it again.
 test: .venv/ready-to-test
 	@$(MAKE) --no-print-directory --jobs 2 compile-default lint compile-paper compile-cmrl
-	$(BIN)/python -m compileall -q mosaic_mr_ros
-	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 3 --dist loadfile $(ARGS)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 3 --dist loadfile \
+		--no-loadscope-reorder $(ARGS)
 
 compile-%: .venv/ready-to-test
 	$(BIN)/python -c 'from mosaic_mr_ros import Agent; Agent(torque_limit=1, method="$*").warm_up()'
@@ -90,5 +92,5 @@ $(MARK):
 	@touch $@
 
 .venv/ready-to-test: $(MARK) setup.py constraints.txt
-	$(INSTALL) ".[$(EXTRAS),gym,test,lint]"
+	$(INSTALL) ".[$(EXTRAS),gym,test,lint]" --no-compile
 	@touch .venv/ready-to-run $@

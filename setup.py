@@ -79,7 +79,7 @@ setup(
         "suite": ["dm-env", "lxml", "mujoco>=4.2", "pyparsing", "tqdm"],
         "peers": ["gymnasium>=1.0", "pytorch-mppi>=0.8", "stable-baselines3>=2.3"],
         # Ubuntu 24.04 has pytest 7.4, which its launch_pytest needs: it fails from 8.4 on.
-        "test": ["hypothesis", "mujoco>=4.2", "pytest>=7.4", "pytest-xdist"],
+        "test": ["hypothesis", "mujoco>=4.2", "pytest>=7.4", "pytest-xdist>=3.8"],
         "lint": ["import-linter>=2.5", "mypy>=2.5", "ruff>=0.17", "types-PyYAML"],
     },
     entry_points={

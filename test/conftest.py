@@ -4,6 +4,39 @@ import fcntl
 
 import pytest
 
+# The workers take files in this order, and then the rest, so that none ends long after the others.
+# A test that runs alone waits for those under way, so it starts beside files of short tests.
+_FIRST = (
+    "test_controller_node.py",
+    "test_preflight.py",
+    "test_single_faults.py",
+    # From here on, the longest first: each takes half a minute or more.
+    "test_paper_studies.py",
+    "test_spoilt_signals.py",
+    "test_default_studies.py",
+    "test_social_studies.py",
+    "test_demo.py",
+    "test_robustness.py",
+    "test_stalls.py",
+    "test_launched_scenarios.py",
+    "test_default_learning.py",
+    "test_check_command.py",
+    "test_bench.py",
+    "test_armed_rig.py",
+    "test_fit.py",
+    "test_faults_live.py",
+    "test_guard_node.py",
+    "test_ros_habits.py",
+    "test_goal_source_nodes.py",
+    "test_monitor_live.py",
+    "test_reading_intent.py",
+)
+
+
+def pytest_collection_modifyitems(items):
+    places = {name: place for place, name in enumerate(_FIRST)}
+    items.sort(key=lambda item: places.get(item.path.name, len(places)))
+
 
 @pytest.fixture(autouse=True)
 def _take_turns(request, tmp_path_factory):
