@@ -13,6 +13,7 @@ from mosaic_mr_ros.core.banks.responsibility import (
     most_responsible,
     update_responsibilities,
 )
+from mosaic_mr_ros.core.chain.dynamics import dry_term, stiction
 from mosaic_mr_ros.core.chain.fitting import EXAMPLES, FIT, STORE
 from mosaic_mr_ros.core.chain.joints import EACH_JOINT
 from mosaic_mr_ros.core.chain.reward import linked
@@ -25,11 +26,16 @@ from mosaic_mr_ros.core.state import Array, Record, layout, record
 DRAFT, RECENT = -2, -1  # the slots after the modules': two of them pooled, and what waits
 _MISFIT = 0.03  # error too small to be another context, as a share of an example's forces
 _STILL = 0.003  # the same at rest, as a share of their usual size or of the reward's
-# Times a fit's own doubt: its examples are not independent, and far from them its prior may be wrong.
+# Times a fit's own doubt: examples are not independent, and far from them the prior may be wrong.
 _CAUTION, _MOST_CAUTION, _MOST_REWARD_CAUTION = 2.0, 30.0, 6.0
 # A load at rest hides in the noise of one window, but not of their running mean. That has a rate,
 # keeps a share of the noise's variance, and takes no error for more than so many deviations.
 _SMOOTHING, _SMOOTHED, _SMOOTHED_RANGE = 0.3, 0.12, 2.5
+_VAGUEST, _VAGUEST_REWARD = 0.1, 0.01  # doubt that excuses an error, in sizes of force and reward
+_NOISIER = 4.0  # times the variance of the best module that another may claim as noise
+_PROBATION = 0.4  # s
+_STICKIER = 1.5**2  # static friction exceeds sliding friction, which may be underrated too
+_CLEAR_BIAS = 3.0  # variances of that mean from which it is acted on
 _WILDEST = 1e6  # deviations, so that a likelihood stays finite
 _LOYALTY = 0.2  # nats an example for the leader, which end a tie
 
@@ -45,7 +51,7 @@ MODULE = layout(
     leverage=float,  # what that example would teach it, as its doubt over the noise
     drift=EACH_JOINT,  # the running mean of each row's error
     bias=EACH_JOINT,  # the part of that which is no noise
-    missed=float,  # the sum of its surprises since the lead last changed
+    matched=int,  # examples that it has predicted, less those it missed, under the present leader
     unsettled=int,  # steps of fitting that are still due
 )
 LEARNER = layout(
@@ -59,6 +65,7 @@ LEARNER = layout(
     former=int,  # the leader before it
     tenure=int,  # examples since it took the lead
     waiting=int,
+    calm=int,  # of those, the ones from before the evidence for a new context began
     novelty=float,  # evidence for a new context, nats
     twin=int,  # the module that is being pooled with the leader
     pooling=int,  # steps of fitting left for that
@@ -90,60 +97,85 @@ def is_forward(bank: Bank) -> bool:
 
 
 @inner
-def allowance(bank: Bank, fit: Record, row: int, size: float) -> float:
+def allowance(bank: Bank, fit: Record, row: int, size: float, sign: float) -> float:
     """The variance of a misfit that is no news, given the summed squares of the outputs."""
     if is_forward(bank):
-        return _MISFIT**2 * size + (_STILL * fit.signal[row]) ** 2
+        stuck = _STICKIER * stiction(bank.model, fit.weights, row, sign)
+        return _MISFIT**2 * size + (_STILL * fit.signal[row]) ** 2 + stuck
     return (_STILL * fit.scale[row]) ** 2
+
+
+@inner
+def sensor_noise(bank: Bank, fit: Record, row: int) -> float:
+    """A fit's noise, unless others show far less: a muddle of contexts must not excuse all."""
+    noise = fit.noise[row]
+    for slot in range(len(bank.modules)):
+        other = bank.fits[slot, bank.modules[slot].best]
+        if bank.modules[slot].active and not bank.modules[slot].on_trial and other.link == fit.link:
+            noise = min(noise, _NOISIER * other.noise[row])
+    return noise
+
+
+@inner
+def on_probation(bank: Bank) -> bool:
+    """Whether the leader has only just been recalled, perhaps by a coincidence."""
+    learner = bank.learner
+    return learner.clock - learner.since < _PROBATION and not bank.modules[learner.leader].on_trial
 
 
 @kernel
 def judge(bank: Bank) -> None:
     """Weigh the modules by the latest example (equations 2.2 and 2.5)."""
-    learner, modules, terms = bank.learner, bank.modules, bank.features.shape[2]
+    learner, modules = bank.learner, bank.modules
     leader, learner.pending, forward = most_responsible(modules), True, is_forward(bank)
     if leader < 0:
         return
-    for slot in range(len(modules)):
-        module = modules[slot]
-        module.log_likelihood = _LOYALTY * (slot == leader)
-        module.surprise = module.leverage = 0.0
+    for module in modules:
+        module.log_likelihood = module.surprise = module.leverage = 0.0
+    # An established leader is not displaced by a fit that is merely tighter.
+    established = not modules[leader].on_trial
+    modules[leader].log_likelihood = _LOYALTY * established
     for row in range(bank.features.shape[1] - forward):
-        features, least = learner.latest[row][:terms], 0.0
+        least = 0.0
         for turn in range(len(modules)):
-            module = modules[(leader + turn) % len(modules)]
-            if not module.active:
-                continue
-            fit, size = bank.fits[(leader + turn) % len(modules), module.best], 0.0
-            error, slope = linked(fit.link, learner.target)
-            for which in range(MAX_OUTPUTS):
-                part = 0.0
-                for index in range(bank.model.first[which], bank.model.first[which + 1]):
-                    part += fit.weights[index] * features[index]
-                error, size = error - part, size + part * part
-            doubt, noise = uncertainty(fit.covariance, features), fit.noise[row]
-            caution = _CAUTION * (1 + 2 * doubt / noise)
-            misfit = allowance(bank, fit, row, size) + doubt * min(
-                caution, _MOST_CAUTION if forward else _MOST_REWARD_CAUTION
-            )
-            variance, surprise = noise + misfit, error**2 / (noise + misfit)
-            # In the units of the signal, and so that a tighter fit alone takes no lead.
-            unit = fit.scale[row] if forward else slope
-            least = least if turn else variance / unit**2
-            widened = max(least * unit**2 / variance, 1.0)
-            if forward:
-                reach = _SMOOTHED_RANGE * math.sqrt(variance)
-                module.drift[row] += _SMOOTHING * (
-                    min(max(error, -reach), reach) - module.drift[row]
-                )
-                lasting = module.drift[row] ** 2 / (_SMOOTHED * noise + misfit)
-                module.bias[row] = module.drift[row] * lasting**2 / (lasting**2 + 9)
-                surprise = max(surprise, lasting)
-            module.surprise += surprise
-            module.leverage = max(module.leverage, doubt / noise)
-            module.log_likelihood += heavy_tailed(min(math.sqrt(surprise / widened), _WILDEST), 1.0)
-            module.log_likelihood += math.log(unit) - math.log(variance * widened) / 2
+            slot = (leader + turn) % len(modules)
+            if modules[slot].active:
+                surprise, variance = _appraise(bank, slot, row, turn > 0 or on_probation(bank))
+                least = least if turn else variance * established
+                surprise, variance = surprise * min(variance / least, 1.0), max(variance, least)
+                likelihood = heavy_tailed(min(math.sqrt(surprise), _WILDEST), 1.0)
+                modules[slot].log_likelihood += likelihood - math.log(variance) / 2
     update_responsibilities(modules, 1.0, EVIDENCE_FLOOR)
+
+
+@inner
+def _appraise(bank: Bank, slot: int, row: int, must_know: bool) -> tuple[float, float]:
+    """One row's squared error in variances, and that variance in units that all modules share."""
+    module, forward, basis = bank.modules[slot], is_forward(bank), bank.model
+    fit, features = bank.fits[slot, module.best], bank.learner.latest[row][: bank.features.shape[2]]
+    (error, slope), size = linked(fit.link, bank.learner.target), 0.0
+    for which in range(MAX_OUTPUTS):
+        part = 0.0
+        for index in range(basis.first[which], basis.first[which + 1]):
+            part += fit.weights[index] * features[index]
+        error, size = error - part, size + part * part
+    doubt, noise = uncertainty(fit.covariance, features), sensor_noise(bank, fit, row)
+    module.leverage = max(module.leverage, doubt / noise)
+    doubt *= min(_CAUTION * (1 + 2 * doubt / noise), _MOST_CAUTION if forward else _MOST_REWARD_CAUTION)
+    if must_know:  # a module takes the lead by predicting, and not by knowing nothing of the place
+        vaguest = _VAGUEST * fit.signal[row] if forward else _VAGUEST_REWARD * fit.scale[row]
+        doubt = min(doubt, vaguest**2)
+    misfit = doubt + allowance(bank, fit, row, size, 1.0)
+    variance = noise + doubt + allowance(bank, fit, row, size, features[dry_term(basis, row) * forward])
+    surprise = error**2 / variance
+    if forward:
+        reach = _SMOOTHED_RANGE * math.sqrt(variance)
+        module.drift[row] += _SMOOTHING * (min(max(error, -reach), reach) - module.drift[row])
+        lasting = module.drift[row] ** 2 / (_SMOOTHED * noise + misfit)
+        module.bias[row] = module.drift[row] * lasting**2 / (lasting**2 + _CLEAR_BIAS**2)
+        surprise = max(surprise, module.drift[row] ** 2 / (variance - (1 - _SMOOTHED) * noise))
+    module.surprise += surprise
+    return surprise, variance / (fit.scale[row] if forward else slope) ** 2
 
 
 @inner

@@ -83,9 +83,9 @@ def _forces(chain: Record) -> Iterator[Term]:
         which, speed, own = FRICTION + joint, chain["max_speed"][joint], (joint, joint)
         damping = speed * (_BACK_EMF if joint in drives else _DAMPING)
         faint = _FAINT * _FALL * speed**2
+        yield _term(which, (), faint / 2, "dry", speed=(joint, SIGN), couples=own)
         yield Term(which, (), faint / 4, faint, (which, "offset"), couples=own)
         yield _term(which, (), damping, "viscous", speed=(joint, LINEAR), couples=own)
-        yield _term(which, (), faint / 2, "dry", speed=(joint, SIGN), couples=own)
         # A field at an arm's hand turns the speed of one joint into a force on another.
         for other in (each for each in drives if each != joint and joint in drives):
             prior = _CURL * chain["max_speed"][other]
@@ -110,6 +110,17 @@ def lag(chain: Record) -> float:
 @hot
 def gain(basis: Record, weights: Array, index: int) -> float:
     return weights[basis.first[DRIVE + index]]
+
+
+@hot
+def stiction(basis: Record, weights: Array, joint: int, sign: float) -> float:
+    """Near rest, dry friction is anything up to its size. The variance of that, at a smooth sign."""
+    return (weights[dry_term(basis, joint)] * (1 - abs(sign))) ** 2
+
+
+@hot
+def dry_term(basis: Record, joint: int) -> int:
+    return basis.first[FRICTION + joint]
 
 
 @inner

@@ -8,20 +8,17 @@ import math
 
 import numpy as np
 
-from mosaic_mr_ros.core.chain.dynamics import POTENTIAL, least_pivots
-from mosaic_mr_ros.core.chain.joints import EACH_JOINT, MAX_STATES
+from mosaic_mr_ros.core.chain.dynamics import dry_term, stiction
+from mosaic_mr_ros.core.chain.inertia import keep_definite, mean, pin_inertia
+from mosaic_mr_ros.core.chain.joints import EACH_JOINT
 from mosaic_mr_ros.core.chain.reward import linked
 from mosaic_mr_ros.core.chain.terms import (
     MAX_OUTPUTS,
     MAX_TERMS,
-    POSES,
     WEIGHTS,
-    spread_poses,
-    term_values,
 )
 from mosaic_mr_ros.core.jit import hot, inner, kernel
-from mosaic_mr_ros.core.lanes import WIDTH, block, dot, matrix, solve, vector
-from mosaic_mr_ros.core.mechanism import MAX_JOINTS
+from mosaic_mr_ros.core.lanes import WIDTH, dot
 from mosaic_mr_ros.core.state import Array, Record, layout
 
 EXAMPLES = 256  # that a module keeps: ten seconds of lively motion
@@ -31,20 +28,18 @@ _MISFIT = 0.005  # share of a balance's terms that is lost in integrating over a
 _USUAL_NOISE = 0.03  # share of the signal, which counts as one example
 _STUBBORNNESS = 0.03  # examples that a group's first prior counts for
 _MOST_RELEVANCE = 30.0**2  # so that contradicting examples cannot ruin the arithmetic
-_UNVISITED = 2.0  # examples that all other poses count for, in keeping the mass matrix sound
-_PINNED = 1e6  # precision with which the first joint's inertia is 1
 _TINY = 1e-120  # variance of a signal that has never varied
 _PRECISION = 1e-4  # share of its scale below which no error is believed, or rounding would tell
-_INVERSE = 2 * MAX_JOINTS
 
 FIT = layout(
     weights=WEIGHTS,
     covariance=(float, (MAX_TERMS, MAX_TERMS)),
     link=int,
     origin=WEIGHTS,  # the prior's mean: the module that it was born from
-    spread=WEIGHTS,  # the prior's first deviations, relative to `scale`
+    spread=WEIGHTS,  # the prior's first deviations, relative to `units`
     relevance=WEIGHTS,  # the learnt factors on their squares
     scale=EACH_JOINT,  # each joint's mean inertia, or the size of the reward
+    units=EACH_JOINT,  # `scale`, but a load keeps that of its parent
     signal=EACH_JOINT,  # the usual size of each row's terms
     noise=EACH_JOINT,  # each row's variance
     inherited=EACH_JOINT,  # that of the module that it was born from
@@ -56,8 +51,8 @@ STORE = layout(count=int, targets=(float, EXAMPLES), times=(float, EXAMPLES))
 @hot
 def unit(basis: Record, fit: Record, index: int) -> float:
     """The size to which a weight's prior is relative."""
-    return math.sqrt(fit.scale[basis.couples[index, 0]]) * math.sqrt(
-        fit.scale[basis.couples[index, 1]]
+    return math.sqrt(fit.units[basis.couples[index, 0]]) * math.sqrt(
+        fit.units[basis.couples[index, 1]]
     )
 
 
@@ -84,44 +79,40 @@ def residuals(basis: Record, fit: Record, store: Record, features: Array, work: 
 def refit(basis: Record, fit: Record, store: Record, features: Array) -> None:
     """`features` is [row, term, example]: one row for a reward, else as `momentum` gives them."""
     terms, count, inertial = features.shape[1], store.count, len(features) > 1
-    rows, runs, misfit = len(features) - inertial, -(-count // WIDTH), _MISFIT * inertial
+    rows, runs = len(features) - inertial, -(-count // WIDTH)
     precision, moment = np.zeros((terms, terms)), np.zeros(terms)
-    work, inverse = np.zeros((5, EXAMPLES)), np.zeros((POTENTIAL + 1, EXAMPLES))
+    work = np.zeros((5, EXAMPLES))
     errors, sizes, shares, scaled, targets = work[0], work[1], work[2], work[3], work[4]
     for example in range(count):
         targets[example] = linked(fit.link, store.targets[example])[0]
     if inertial:
-        _pin_inertia(basis, fit, count, features[rows], precision, moment)
-        _keep_definite(basis, fit, count, features[rows], 1.0, inverse, precision, moment)
-        anywhere, pose, values = (
-            np.empty((basis.first[POTENTIAL], POSES)),
-            vector(MAX_STATES),
-            vector(MAX_TERMS),
-        )
-        for run in range(POSES // WIDTH):
-            spread_poses(basis, run, pose)
-            term_values(basis, pose, len(anywhere), values)
-            for index in range(len(anywhere)):
-                block(anywhere[index])[run] = values[index]
-        _keep_definite(basis, fit, POSES, anywhere, _UNVISITED / POSES, inverse, precision, moment)
+        pin_inertia(basis, fit, count, features[rows], precision, moment)
     else:
         _size_reward(fit, targets, count, terms)
+    load, push = inertial and fit.inherited[0] > 0, 1.0
+    for row in range(0 if load else rows):
+        fit.units[row] = fit.scale[row]
 
     for row in range(rows):
         given = features[row]
         residuals(basis, fit, store, given, work)
         if inertial:
-            fit.signal[row] = math.sqrt(_mean(sizes, count))
+            fit.signal[row] = math.sqrt(mean(sizes, count))
         least = max(_usual_noise(fit, row) / (count + 1), (_PRECISION * fit.scale[row]) ** 2)
         fit.noise[row] = max(fit.noise[row], least)
-        # A row that was allowed more noise than the first could grow until it ignored the others.
-        noise = min(fit.noise[row], fit.noise[0])
+        # A row's scale is nearly free. If a first module's were allowed more noise than row 0, it
+        # could grow until it ignored the others. A later one has its parent's scale, and must not
+        # let errors that it has yet to explain shrink it faster than log det M pushes back.
+        noise, tension = fit.noise[row] if load else min(fit.noise[row], fit.noise[0]), 0.0
         for example in range(count):
-            variance = noise + misfit**2 * sizes[example]
+            variance = noise + _misfit(basis, fit, features, row, example, sizes[example])
             shares[example] = 1 / max(variance, abs(errors[example]) * math.sqrt(variance) / _HUBER)
+            tension += shares[example] * errors[example] ** 2 / count
+        slack = 1 / max(tension, 1.0) if load else 1.0
+        push = min(push, tension) if load else 1.0
         for index in range(terms):
             for example in range(runs * WIDTH):
-                scaled[example] = shares[example] * given[index, example]
+                scaled[example] = slack * shares[example] * given[index, example]
             sizes[index] = dot(scaled, given[index], runs)
             if sizes[index]:
                 moment[index] += dot(scaled, targets, runs)
@@ -129,12 +120,15 @@ def refit(basis: Record, fit: Record, store: Record, features: Array) -> None:
                     if sizes[other]:
                         precision[index, other] += dot(scaled, given[other], runs)
 
+    if inertial:
+        keep_definite(basis, fit, count, features[rows], push, precision, moment)
+
     fit.evidence, freedom = _condition(basis, fit, precision, moment, errors, sizes)
     for row in range(rows):
         fit.evidence += residuals(basis, fit, store, features[row], work)
         surprise = seen = 0.0
         for example in range(count):
-            variance = fit.noise[row] + misfit**2 * sizes[example]
+            variance = fit.noise[row] + _misfit(basis, fit, features, row, example, sizes[example])
             size, share = abs(errors[example]) / math.sqrt(variance), fit.noise[row] / variance
             surprise, seen = surprise + share * min(size**2, _MOST_SURPRISE), seen + share
             fit.evidence -= min(size, _HUBER) * (size - min(size, _HUBER) / 2)
@@ -143,12 +137,13 @@ def refit(basis: Record, fit: Record, store: Record, features: Array) -> None:
         fit.noise[row] = (surprise * fit.noise[row] + _usual_noise(fit, row)) / (seen * spare + 1)
 
 
-@inner
-def _mean(values: Array, count: int) -> float:
-    total = 0.0
-    for index in range(count):
-        total += values[index]
-    return total / count
+@hot
+def _misfit(basis: Record, fit: Record, features: Array, row: int, example: int, size: float) -> float:
+    """The variance of what no weights can fit in a balance of momentum."""
+    if len(features) == 1:
+        return 0.0
+    sign = features[row, dry_term(basis, row), example]
+    return _MISFIT**2 * size + stiction(basis, fit.weights, row, sign)
 
 
 @inner
@@ -159,84 +154,13 @@ def _usual_noise(fit: Record, row: int) -> float:
 @inner
 def _size_reward(fit: Record, targets: Array, count: int, terms: int) -> None:
     """A reward's scale is that of its weights, or of its values while those say more."""
-    mean, size = _mean(targets, count), 0.0
-    variance = _TINY + (_PRECISION**2 * mean) ** 2
+    level, size = mean(targets, count), 0.0
+    variance = _TINY + (_PRECISION**2 * level) ** 2
     for example in range(count):
-        variance += (targets[example] - mean) ** 2 / count
+        variance += (targets[example] - level) ** 2 / count
     for index in range(1, terms):
         size += fit.weights[index] ** 2
     fit.signal[0], fit.scale[0] = math.sqrt(variance), math.sqrt(max(size, variance))
-
-
-@inner
-def _pin_inertia(
-    basis: Record, fit: Record, count: int, values: Array, precision: Array, moment: Array
-) -> None:
-    """Measure each joint's mean inertia, and hold that of the first at 1."""
-    for joint in range(basis.joints):
-        which, mean = (MAX_JOINTS + 1) * joint, 0.0
-        for index in range(basis.first[which], basis.first[which + 1]):
-            mean += fit.weights[index] * _mean(values[index], count)
-        fit.scale[joint] = max(mean, fit.scale[joint] / 4)
-    for index in range(0 if fit.origin[0] else basis.first[1]):  # a load keeps its parent's gain
-        pull = _PINNED * _mean(values[index], count)
-        moment[index] += pull
-        for other in range(index + 1):
-            precision[index, other] += pull * _mean(values[other], count)
-
-
-@inner
-def _keep_definite(
-    basis: Record,
-    fit: Record,
-    count: int,
-    values: Array,
-    weight: float,
-    work: Array,
-    precision: Array,
-    moment: Array,
-) -> None:
-    """Add Newton's step for `weight`·Σ log det M, over the poses that `values` holds.
-
-    The likelihood of the accelerations has that term. Without it, zero would solve a passive
-    joint's row. It also keeps the mass matrix positive definite.
-    """
-    joints, runs, system = basis.joints, -(-count // WIDTH), matrix(MAX_JOINTS, _INVERSE)
-    inverse, scaled = work, work[POTENTIAL]
-    for example in range(count, runs * WIDTH):
-        scaled[example] = 0.0
-    for run in range(runs):
-        for i in range(joints):
-            for j in range(i, joints):
-                system[i, j] = 0.0
-                for index in range(
-                    basis.first[MAX_JOINTS * i + j], basis.first[MAX_JOINTS * i + j + 1]
-                ):
-                    system[i, j] += fit.weights[index] * block(values[index])[run]
-                system[j, i] = system[i, j]
-                system[i, joints + j] = system[j, joints + i] = 1.0 * (i == j)
-        solve(system, joints, joints, least_pivots(fit.scale))
-        for i in range(joints):
-            for j in range(joints):
-                block(inverse[MAX_JOINTS * i + j])[run] = system[i, joints + j]
-    for which in range(POTENTIAL):
-        i, j = which // MAX_JOINTS, which % MAX_JOINTS
-        for index in range(basis.first[which], basis.first[which + 1]):
-            for example in range(count):
-                moment[index] += (
-                    2 * weight * (1 + (i != j)) * inverse[which, example] * values[index, example]
-                )
-            for other in range(which + 1):
-                a, b = other // MAX_JOINTS, other % MAX_JOINTS
-                ia, jb = inverse[MAX_JOINTS * i + a], inverse[MAX_JOINTS * j + b]
-                ib, ja = inverse[MAX_JOINTS * i + b], inverse[MAX_JOINTS * j + a]
-                for example in range(count):
-                    both = ia[example] * jb[example] + ib[example] * ja[example]
-                    scaled[example] = (
-                        (1 + (i != j)) * (1 + (a != b)) / 2 * both * values[index, example]
-                    )
-                for second in range(basis.first[other], min(basis.first[other + 1], index + 1)):
-                    precision[index, second] += weight * dot(scaled, values[second], runs)
 
 
 @inner

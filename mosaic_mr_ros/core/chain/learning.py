@@ -7,11 +7,21 @@ import numpy as np
 from mosaic_mr_ros.core.banks import life
 from mosaic_mr_ros.core.banks.bank import MOST_WAITING
 from mosaic_mr_ros.core.banks.responsibility import most_responsible
-from mosaic_mr_ros.core.chain.bank import DRAFT, RECENT, Bank, allowance, is_forward, mix
-from mosaic_mr_ros.core.chain.dynamics import DRIVE
+from mosaic_mr_ros.core.chain.bank import (
+    DRAFT,
+    RECENT,
+    Bank,
+    allowance,
+    is_forward,
+    mix,
+    on_probation,
+    sensor_noise,
+)
+from mosaic_mr_ros.core.chain.dynamics import DRIVE, dry_term
 from mosaic_mr_ros.core.chain.fitting import EXAMPLES, refit, residuals, unit
 from mosaic_mr_ros.core.chain.momentum import OVERLAP
 from mosaic_mr_ros.core.chain.reward import LOGARITHM, SQUARED, linked
+from mosaic_mr_ros.core.chain.terms import MAX_OUTPUTS
 from mosaic_mr_ros.core.jit import Handle, inner, kernel
 from mosaic_mr_ros.core.mechanism import MAX_JOINTS
 from mosaic_mr_ros.core.models.regression import predict
@@ -100,26 +110,28 @@ def _offer(bank: Bank) -> None:
     for each in modules:
         if each.active:
             least = min(least, each.surprise)
-            each.missed += min(each.surprise, 2 * _USUAL)
+            each.matched = max(each.matched + (1 if each.surprise < _USUAL / 2 else -1), 0)
     change = min((least - _USUAL) / 2, life.MOST_PER_EXAMPLE)
     age = learner.clock - module.born
     newborn = module.on_trial and age <= _NEWBORN * (1 + learner.initial)
     learner.novelty = 0.0 if newborn else max(learner.novelty + change, 0.0)
     learner.tenure += 1
+    learner.calm = learner.calm if learner.novelty else learner.waiting
     module.recalls += learner.tenure == MOST_WAITING
     if age >= _TRIAL:
         module.on_trial = learner.initial = False
 
-    if learner.novelty > _BIRTH:
-        # The first windows of motion may straddle the change.
-        _give_birth(bank, leader, min(OVERLAP // 2, learner.waiting - 1) * is_forward(bank))
-    elif learner.novelty and learner.waiting < MOST_WAITING:
+    # The first windows of motion straddle a change, and fit not even a context that is known.
+    straddling = (OVERLAP - 1) * is_forward(bank)
+    if learner.novelty > _BIRTH and learner.waiting - learner.calm > straddling + is_forward(bank):
+        _give_birth(bank, leader, learner.calm + straddling)
+    elif (learner.novelty or on_probation(bank)) and learner.waiting < MOST_WAITING:
         return
     elif clear and (
         learner.waiting > 1 or module.leverage > _INFORMATIVE or module.surprise > _USUAL / 2
     ):
         _keep(bank, leader, 0)
-    learner.waiting = 0
+    learner.waiting = learner.calm = 0
     if learner.twin < 0 and learner.clock >= learner.next_pooling:
         learner.next_pooling = learner.clock + 2 * (learner.clock - learner.since)
         _pool_next(bank)
@@ -130,14 +142,15 @@ def _hand_over(bank: Bank, leader: int) -> None:
     learner = bank.learner
     if learner.leader >= 0:
         forget(bank, learner.leader, bank.stores[RECENT].times[0] - _REVOCABLE)
-        learner.former = learner.leader
+        learner.former, former = learner.leader, bank.modules[learner.leader]
+        former.on_trial &= learner.clock - former.born <= _NEWBORN
     # What waited may be of either context.
     _move(bank, RECENT, learner.waiting - 1, RECENT, 0)
     learner.leader, learner.tenure, learner.twin = leader, 0, -1
     learner.since, learner.next_pooling = learner.clock, learner.clock + _TRIAL
-    learner.waiting, learner.novelty = 1, 0.0
+    learner.waiting, learner.calm, learner.novelty = 1, 0, 0.0
     for module in bank.modules:
-        module.missed = 0.0
+        module.matched = 0
 
 
 @inner
@@ -195,10 +208,13 @@ def _give_birth(bank: Bank, parent: int, first: int) -> None:
                 )
             fit.origin[index] = fit.weights[index] = origin
             fit.spread[index], fit.relevance[index] = spread, 1.0
-        if related and is_forward(bank):  # no load changes a motor, so its gain fixes the scale
-            fit.spread[basis.first[DRIVE]] = 0.0
+        for which in range(DRIVE, MAX_OUTPUTS if related else 0):
+            for index in range(
+                basis.first[which], min(basis.first[which] + 1, basis.first[which + 1])
+            ):
+                fit.spread[index] = 0.0  # no load changes a motor, so the gains fix the scale
         for row in range(MAX_JOINTS):
-            fit.scale[row] = old.scale[row] if related else 1.0
+            fit.scale[row] = fit.units[row] = old.scale[row] if related else 1.0
             fit.noise[row] = fit.inherited[row] = old.noise[row] * related
         fit.link = wanted
         if not is_forward(bank):  # its level is no part of a reward's shape
@@ -212,8 +228,6 @@ def _give_birth(bank: Bank, parent: int, first: int) -> None:
         bank.modules[slot].drift[row] = bank.modules[slot].bias[row] = 0.0
     bank.stores[slot].count = 0
     _keep(bank, slot, first)
-    if parent >= 0:
-        bank.modules[parent].on_trial = False
     _hand_over(bank, slot)
     life.install(bank, slot)
     learner.leader, learner.initial, bank.modules[slot].born = slot, parent < 0, learner.clock
@@ -228,7 +242,7 @@ def _pool_next(bank: Bank) -> None:
     learner, modules, pool = bank.learner, bank.modules, bank.stores[DRAFT]
     start, learner.twin, learner.pooling = learner.twin + 1, -1, _POOLING
     for slot in range(len(modules) - 1, start - 1, -1):
-        alike = slot == learner.former or modules[slot].missed < _USUAL / 2 * learner.tenure
+        alike = slot == learner.former or modules[slot].matched > MOST_WAITING
         if modules[slot].active and alike and slot != learner.leader:
             learner.twin = slot
     if learner.twin < 0:
@@ -264,10 +278,10 @@ def _judge_pool(bank: Bank, work: Array) -> None:
         one, other = bank.fits[learner.leader, best], bank.fits[learner.twin, best]
         for row in range(rows):
             residuals(bank.model, bank.fits[DRAFT, best], store, bank.features[slot, row], work)
+            noise = min(sensor_noise(bank, one, row), sensor_noise(bank, other, row))
             for example in range(store.count):
-                allowed = max(one.noise[row], other.noise[row]) + allowance(
-                    bank, one, row, work[1, example]
-                )
+                sign = bank.features[slot, row, dry_term(bank.model, row) * is_forward(bank), example]
+                allowed = noise + allowance(bank, one, row, work[1, example], sign)
                 surprise += min(work[0, example] ** 2 / allowed, 4 * _USUAL)
         worst = max(worst, surprise / (rows * store.count))
     if worst > _SAME or not math.isfinite(bank.fits[DRAFT, best].evidence):

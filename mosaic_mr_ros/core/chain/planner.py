@@ -60,7 +60,7 @@ def plan(handle: Handle, ahead: bool) -> None:
     own.hope = (
         chain.k[19]
         if on_trial
-        else min(own.hope + policy.holding * ahead * chain.period, chain.k[10])
+        else min(own.hope + 0.5 * policy.holding * ahead * chain.period, chain.k[10])
     )
     resting.survey(chain, forward, reward, fit.link, own)
     resting.seek(chain, forward, reward, fit.covariance, policy.start, state.reflex, own)

@@ -20,7 +20,7 @@ _LIVELY = 0.15  # share of `max_speed` at which a pulse has done enough
 _BLIND_SPEED, _TOP_SPEED = 0.3, 0.9  # shares of `max_speed`: without a model, and with one
 _BLIND_APPROACH = 3.0  # per second: the speed allowed towards an end, over its distance
 _BRAKING = 0.5  # share of a drive that is counted on to stop its joint
-_RESPONSE, _RESPONSE_TICKS = 0.05, 2.0  # time in which an excess of speed is taken off: s, ticks
+_RESPONSE, _RESPONSE_TICKS = 0.07, 2.0  # time in which an excess of speed is taken off: s, ticks
 _ROW, _FADING = 0.039, 0.95  # s over which the blind estimate takes accelerations; its memory
 
 REFLEX = layout(

@@ -15,10 +15,13 @@ from mosaic_mr_ros.core.state import Array, Record, layout
 
 LARGEST_REWARD = 1e9  # from which it is a fault of the signal
 _REWARD_INTERVAL = 0.015  # s, at least, between the rewards that are looked at
-_FIRST_EXAMPLES = 16  # before a first forward module is acted on
-_GAIN_TO_ACT, _GAIN_TO_GO_ON, _GAIN_TO_SIGN = 6.0, 2.0, 4.0  # deviations by which a gain is not 0
+_FIRST_EXAMPLES, _TERMS_PER_EXAMPLE = (
+    12,
+    7,
+)  # it takes both before a first forward module is acted on
+_GAIN_TO_ACT, _GAIN_TO_GO_ON = 6.0, 2.0  # deviations by which a gain is not 0
 _WEAKEST = 0.02  # share of `max_speed` that a drive must give in a second, or it counts as dead
-_NOISIEST = 0.5  # share of the forces that a model past its trial may leave unexplained
+_NOISIEST = 0.5  # share of the forces that a model may leave unexplained; half that at first
 _PATIENCE, _PAUSE = 4.0, 10.0  # s of fruitless exploring that are a stall, and until a new try
 _KEPT_LEAD = 2.0  # nats that a leader keeps over a reset, so that the last goal stands
 _DITHER = 0.25  # share of the pulses that is added while a module is on trial
@@ -89,23 +92,21 @@ def _judge_reward(bank: Bank, place: Array, paid: float) -> None:
 def review(chain: Record, forward: Bank, brakes: Record, status: Record) -> None:
     """Decide whether the forward model is sound: only if every drive surely does something."""
     leader = most_responsible(forward.modules)
-    status.sound = leader >= 0 and (
-        status.trusted or forward.stores[leader].count >= _FIRST_EXAMPLES
-    )
+    enough = _FIRST_EXAMPLES + forward.features.shape[2] // _TERMS_PER_EXAMPLE
+    status.sound = leader >= 0 and (status.trusted or forward.stores[leader].count >= enough)
     for index in range(chain.inputs if leader >= 0 else 0):
-        fit, term = forward.fits[leader, 0], forward.model.first[dynamics.DRIVE + index]
-        precision = abs(fit.weights[term]) / math.sqrt(fit.covariance[term, term])
-        status.sound &= precision > (_GAIN_TO_GO_ON if status.trusted else _GAIN_TO_ACT)
-        joint = chain.drives[index]
-        status.sound &= (
-            abs(fit.weights[term]) > _WEAKEST * chain.max_speed[joint] * fit.scale[joint]
+        fit, joint = forward.fits[leader, 0], chain.drives[index]
+        term = forward.model.first[dynamics.DRIVE + index]
+        deviations = _GAIN_TO_GO_ON if status.trusted else _GAIN_TO_ACT
+        gain, noisiest = fit.weights[term], _NOISIEST if status.trusted else _NOISIEST / 2
+        newborn = status.trusted and forward.modules[leader].on_trial
+        drives = (
+            gain**2 > deviations**2 * fit.covariance[term, term]
+            and abs(gain) > _WEAKEST * chain.max_speed[joint] * fit.scale[joint]
+            and (newborn or fit.noise[joint] < (noisiest * fit.signal[joint]) ** 2)
         )
-        status.sound &= (
-            fit.noise[joint] < (_NOISIEST * fit.signal[joint]) ** 2
-            or forward.modules[leader].on_trial
-        )
-        if precision > _GAIN_TO_SIGN:
-            brakes.reversed[index] = fit.weights[term] < 0
+        status.sound &= drives
+        brakes.reversed[index] = gain < 0 if drives else brakes.reversed[index]
     status.trusted |= status.sound
     forward.model.delay = dynamics.delay(chain, forward.model) if status.sound else 0.0
 
