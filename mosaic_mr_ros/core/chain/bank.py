@@ -161,16 +161,21 @@ def _appraise(bank: Bank, slot: int, row: int, must_know: bool) -> tuple[float, 
         error, size = error - part, size + part * part
     doubt, noise = uncertainty(fit.covariance, features), sensor_noise(bank, fit, row)
     module.leverage = max(module.leverage, doubt / noise)
-    doubt *= min(_CAUTION * (1 + 2 * doubt / noise), _MOST_CAUTION if forward else _MOST_REWARD_CAUTION)
+    doubt *= min(
+        _CAUTION * (1 + 2 * doubt / noise), _MOST_CAUTION if forward else _MOST_REWARD_CAUTION
+    )
     if must_know:  # a module takes the lead by predicting, and not by knowing nothing of the place
         vaguest = _VAGUEST * fit.signal[row] if forward else _VAGUEST_REWARD * fit.scale[row]
         doubt = min(doubt, vaguest**2)
     misfit = doubt + allowance(bank, fit, row, size, 1.0)
-    variance = noise + doubt + allowance(bank, fit, row, size, features[dry_term(basis, row) * forward])
+    variance = (
+        noise + doubt + allowance(bank, fit, row, size, features[dry_term(basis, row) * forward])
+    )
     surprise = error**2 / variance
     if forward:
         reach = _SMOOTHED_RANGE * math.sqrt(variance)
         module.drift[row] += _SMOOTHING * (min(max(error, -reach), reach) - module.drift[row])
+        module.drift[row] = min(max(module.drift[row], -reach), reach)
         lasting = module.drift[row] ** 2 / (_SMOOTHED * noise + misfit)
         module.bias[row] = module.drift[row] * lasting**2 / (lasting**2 + _CLEAR_BIAS**2)
         surprise = max(surprise, module.drift[row] ** 2 / (variance - (1 - _SMOOTHED) * noise))

@@ -81,8 +81,8 @@ def refit(basis: Record, fit: Record, store: Record, features: Array) -> None:
     terms, count, inertial = features.shape[1], store.count, len(features) > 1
     rows, runs = len(features) - inertial, -(-count // WIDTH)
     precision, moment = np.zeros((terms, terms)), np.zeros(terms)
-    work = np.zeros((5, EXAMPLES))
-    errors, sizes, shares, scaled, targets = work[0], work[1], work[2], work[3], work[4]
+    work = np.zeros((6, EXAMPLES))
+    errors, sizes, shares, scaled, targets, most = work[0], work[1], work[2], work[3], work[4], work[5]
     for example in range(count):
         targets[example] = linked(fit.link, store.targets[example])[0]
     if inertial:
@@ -100,12 +100,14 @@ def refit(basis: Record, fit: Record, store: Record, features: Array) -> None:
             fit.signal[row] = math.sqrt(mean(sizes, count))
         least = max(_usual_noise(fit, row) / (count + 1), (_PRECISION * fit.scale[row]) ** 2)
         fit.noise[row] = max(fit.noise[row], least)
-        # A row's scale is nearly free. If a first module's were allowed more noise than row 0, it
+        # A row's scale is nearly free. If a first module's were allowed more error than row 0, it
         # could grow until it ignored the others. A later one has its parent's scale, and must not
         # let errors that it has yet to explain shrink it faster than log det M pushes back.
-        noise, tension = fit.noise[row] if load else min(fit.noise[row], fit.noise[0]), 0.0
+        tension = 0.0
         for example in range(count):
-            variance = noise + _misfit(basis, fit, features, row, example, sizes[example])
+            variance = fit.noise[row] + _misfit(basis, fit, features, row, example, sizes[example])
+            most[example] = most[example] if row and not load else variance
+            variance = min(variance, most[example])
             shares[example] = 1 / max(variance, abs(errors[example]) * math.sqrt(variance) / _HUBER)
             tension += shares[example] * errors[example] ** 2 / count
         slack = 1 / max(tension, 1.0) if load else 1.0
@@ -138,7 +140,9 @@ def refit(basis: Record, fit: Record, store: Record, features: Array) -> None:
 
 
 @hot
-def _misfit(basis: Record, fit: Record, features: Array, row: int, example: int, size: float) -> float:
+def _misfit(
+    basis: Record, fit: Record, features: Array, row: int, example: int, size: float
+) -> float:
     """The variance of what no weights can fit in a balance of momentum."""
     if len(features) == 1:
         return 0.0

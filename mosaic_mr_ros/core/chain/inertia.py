@@ -29,14 +29,23 @@ def mean(values: Array, count: int) -> float:
 
 @kernel
 def keep_definite(
-    basis: Record, fit: Record, count: int, values: Array, weight: float, precision: Array, moment: Array
+    basis: Record,
+    fit: Record,
+    count: int,
+    values: Array,
+    weight: float,
+    precision: Array,
+    moment: Array,
 ) -> None:
     """Add Newton's step for Σ log det M: `weight` at each example, and a little everywhere else.
 
     The likelihood of the accelerations has that term. Without it, zero would solve a passive
     joint's row.
     """
-    work, anywhere = np.zeros((POTENTIAL + 1, values.shape[1])), np.empty((basis.first[POTENTIAL], POSES))
+    work, anywhere = (
+        np.zeros((POTENTIAL + 1, values.shape[1])),
+        np.empty((basis.first[POTENTIAL], POSES)),
+    )
     pose, found = vector(MAX_STATES), vector(MAX_TERMS)
     for run in range(POSES // WIDTH):
         spread_poses(basis, run, pose)
@@ -111,5 +120,3 @@ def _push_up(
                     )
                 for second in range(basis.first[other], min(basis.first[other + 1], index + 1)):
                     precision[index, second] += weight * dot(scaled, values[second], runs)
-
-

@@ -280,7 +280,9 @@ def _judge_pool(bank: Bank, work: Array) -> None:
             residuals(bank.model, bank.fits[DRAFT, best], store, bank.features[slot, row], work)
             noise = min(sensor_noise(bank, one, row), sensor_noise(bank, other, row))
             for example in range(store.count):
-                sign = bank.features[slot, row, dry_term(bank.model, row) * is_forward(bank), example]
+                sign = bank.features[
+                    slot, row, dry_term(bank.model, row) * is_forward(bank), example
+                ]
                 allowed = noise + allowance(bank, one, row, work[1, example], sign)
                 surprise += min(work[0, example] ** 2 / allowed, 4 * _USUAL)
         worst = max(worst, surprise / (rows * store.count))

@@ -54,14 +54,14 @@ def plan(handle: Handle, ahead: bool) -> None:
         slot = selection.recycle(control) if slot < 0 else slot
         nearest = selection.assign(control, i, j, slot)
         rests[slot] = rests[nearest]
+        rests[slot].hope *= nearest != slot
         rests[slot].found &= nearest != slot and control.modules[nearest].reward == i
     own, fit = rests[control.assigned[i, j]], state.reward.fits[i, state.reward.modules[i].best]
-    on_trial = state.reward.modules[i].on_trial
-    own.hope = (
-        chain.k[19]
-        if on_trial
-        else min(own.hope + 0.5 * policy.holding * ahead * chain.period, chain.k[10])
-    )
+    if state.reward.modules[i].on_trial:
+        # A driven joint can climb the reward in small, sure steps. A passive one has no poses
+        # between its equilibria, so at first it must be sent to one on a hope.
+        own.hope = chain.k[10] if state.reward.learner.initial and chain.inputs < chain.joints else chain.k[19]
+    own.hope = min(own.hope + 0.5 * policy.holding * ahead * chain.period, chain.k[10])
     resting.survey(chain, forward, reward, fit.link, own)
     resting.seek(chain, forward, reward, fit.covariance, policy.start, state.reflex, own)
     resting.regulate(chain, forward, reward, own)

@@ -20,7 +20,7 @@ _LIVELY = 0.15  # share of `max_speed` at which a pulse has done enough
 _BLIND_SPEED, _TOP_SPEED = 0.3, 0.9  # shares of `max_speed`: without a model, and with one
 _BLIND_APPROACH = 3.0  # per second: the speed allowed towards an end, over its distance
 _BRAKING = 0.5  # share of a drive that is counted on to stop its joint
-_RESPONSE, _RESPONSE_TICKS = 0.07, 2.0  # time in which an excess of speed is taken off: s, ticks
+_RESPONSE, _RESPONSE_TICKS = 0.03, 1.5  # time in which an excess of speed is taken off: s, ticks
 _ROW, _FADING = 0.039, 0.95  # s over which the blind estimate takes accelerations; its memory
 
 REFLEX = layout(
@@ -101,7 +101,7 @@ def brake(
     count, inputs = chain.joints, chain.inputs
     start, probe, rate = vector(MAX_STATES), vector(MAX_JOINTS), vector(MAX_STATES)
     mass = matrix(MAX_JOINTS, SYSTEM)
-    time = max(_RESPONSE, _RESPONSE_TICKS * chain.period)
+    time = max(_RESPONSE, _RESPONSE_TICKS * chain.period) * (1 if sound else 2)
     # Lane 0 has the accelerations under the command, and the next ones with 1 added to an input.
     for index in range(inputs):
         probe[index] = command[index] + only(index + 1, 1.0, 0.0)
@@ -126,6 +126,9 @@ def brake(
             for pole in range(joint + 1, count if sound else 0):
                 if not chain.driven[pole]:
                     carried += mass[joint, pole][0] / model.scale[joint] * state[count + pole]
+            if carried:  # by then the drive alone will have changed that momentum
+                driven = gain(model, model.weights, index) / model.scale[joint] * command[index]
+                carried += time * (driven - rate[count + joint][0])
             upper = _allowed(chain.max_speed[joint], limit - ahead, power, carried, time)
             lower = -_allowed(chain.max_speed[joint], limit + ahead, power, -carried, time)
             accelerations = rate[count + joint]
@@ -148,5 +151,5 @@ def _allowed(max_speed: float, distance: float, power: float, carried: float, ti
     if not power:
         return min(_BLIND_SPEED * max_speed, max(_BLIND_APPROACH * distance, -_LIVELY * max_speed))
     stoppable = math.sqrt(2 * _BRAKING * power * max(distance, 0.0)) - carried
-    speed = min(max(stoppable, 0.0), distance / (2 * time), _TOP_SPEED * max_speed)
+    speed = min(max(stoppable, 0.0), distance / (3 * time), _TOP_SPEED * max_speed)
     return max(speed, -_LIVELY * max_speed)
