@@ -34,15 +34,16 @@ class ChainAgent(Agent):
         self.settings = ChainSettings.parse(settings)
         self.origin = self.joint = None
         self.state = state = allocate(self.settings)
-        import os; state.chain['k']=[500,.4,3,10,.2,12,.1,.85,.97,10,.3,.5,.15,.5,.25,3.5,.5,1,.7,-1]  # KNOB
-        for kv in os.environ.get('K','').split(): state.chain['k'][int(kv.split('=')[0])]=float(kv.split('=')[1])  # KNOB
         self.handle, *self._banks = hold(state)
         self._family, self._period, self._has_prior = tick, self.settings.period, False
         joints, inputs = state.chain["joints"], state.chain["inputs"]
         self._positions, self._velocities, self._reward_positions = (
             state.reading[name][:joints] for name in ("positions", "velocities", "reward_positions")
         )
-        self._applied, self._command = state.reading["applied"][:inputs], state.status["command"][:inputs]
+        self._applied, self._command = (
+            state.reading["applied"][:inputs],
+            state.status["command"][:inputs],
+        )
 
     def act(  # type: ignore[override]
         self,
@@ -61,14 +62,22 @@ class ChainAgent(Agent):
         If `learn` has not followed the last call, this one plans, and takes as long as that would.
         """
         _put(self._positions, positions, "positions", "joint")
-        _put(self._reward_positions, self._positions if reward_angle is None else reward_angle, "reward_angle", "joint")
+        _put(
+            self._reward_positions,
+            self._positions if reward_angle is None else reward_angle,
+            "reward_angle",
+            "joint",
+        )
         if velocities is not None:
             _put(self._velocities, velocities, "velocities", "joint")
         if applied_torque is not None:
             _put(self._applied, applied_torque, "applied_torque", "driven joint")
         if reward_prior is not None or self._has_prior:
             self._set_reward_prior(reward_prior, alone=reward is None)
-        paid, dt = math.nan if reward is None else float(reward), self._period if dt is None else float(dt)
+        paid, dt = (
+            math.nan if reward is None else float(reward),
+            self._period if dt is None else float(dt),
+        )
         if tick.perceive(self.handle, paid, dt, velocities is None):
             planner.plan(self.handle, False)
         tick.command(self.handle)
@@ -138,7 +147,9 @@ class ChainAgent(Agent):
 
     def snapshot(self) -> Checkpoint:
         settings = self.settings.model_dump(mode="json")
-        return Checkpoint(settings, self.origin, None, self._bases, _RELEASE, fields.capture(self.state))
+        return Checkpoint(
+            settings, self.origin, None, self._bases, _RELEASE, fields.capture(self.state)
+        )
 
     def has_learnt_since(self, earlier: Checkpoint) -> bool:
         for name in fields.BANKS:
@@ -167,11 +178,18 @@ class ChainAgent(Agent):
         """A copy that keeps its models under other limits, costs or caps."""
         agent = ChainAgent(**{**self.settings.model_dump(), **settings})
         agent.origin = self.origin
-        if agent.settings.model_dump(exclude={"seed"}) == self.settings.model_dump(exclude={"seed"}) and agent.mechanism == self.mechanism:
+        if (
+            agent.settings.model_dump(exclude={"seed"})
+            == self.settings.model_dump(exclude={"seed"})
+            and agent.mechanism == self.mechanism
+        ):
             agent._restore(self.snapshot())
             return agent
         had, wants = (
-            [f"{j.name} ({j.kind}, {'driven' if j.driven else 'passive'})" for j in each.mechanism.joints]
+            [
+                f"{j.name} ({j.kind}, {'driven' if j.driven else 'passive'})"
+                for j in each.mechanism.joints
+            ]
             for each in (self, agent)
         )
         if had != wants:
@@ -192,5 +210,7 @@ def _put(target: Array, values: ArrayLike, name: str, each: str) -> None:
     except (TypeError, ValueError):
         array = None
     if array is None or array.shape != target.shape:
-        raise InputError(f"{name} needs {len(target)} numbers, one for each {each}, got {values!r:.60}")
+        raise InputError(
+            f"{name} needs {len(target)} numbers, one for each {each}, got {values!r:.60}"
+        )
     target[:] = array

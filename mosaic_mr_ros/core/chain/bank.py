@@ -14,7 +14,7 @@ from mosaic_mr_ros.core.banks.responsibility import (
     update_responsibilities,
 )
 from mosaic_mr_ros.core.chain.dynamics import dry_term, stiction
-from mosaic_mr_ros.core.chain.fitting import EXAMPLES, FIT, STORE
+from mosaic_mr_ros.core.chain.fitting import EXAMPLES, FIT, OFF_PEAK, STORE
 from mosaic_mr_ros.core.chain.joints import EACH_JOINT
 from mosaic_mr_ros.core.chain.reward import linked
 from mosaic_mr_ros.core.chain.terms import MAX_OUTPUTS, MAX_TERMS, MODEL
@@ -98,11 +98,11 @@ def is_forward(bank: Bank) -> bool:
 
 @inner
 def allowance(bank: Bank, fit: Record, row: int, size: float, sign: float) -> float:
-    """The variance of a misfit that is no news, given the summed squares of the outputs."""
+    """The variance of a misfit that is no news, given a size as in `fitting.residuals`."""
     if is_forward(bank):
         stuck = _STICKIER * stiction(bank.model, fit.weights, row, sign)
         return _MISFIT**2 * size + (_STILL * fit.signal[row]) ** 2 + stuck
-    return (_STILL * fit.scale[row]) ** 2
+    return (_STILL * fit.scale[row]) ** 2 + OFF_PEAK**2 * size
 
 
 @inner
@@ -159,6 +159,7 @@ def _appraise(bank: Bank, slot: int, row: int, must_know: bool) -> tuple[float, 
         for index in range(basis.first[which], basis.first[which + 1]):
             part += fit.weights[index] * features[index]
         error, size = error - part, size + part * part
+    size = size if forward else (fit.peak - linked(fit.link, bank.learner.target)[0]) ** 2
     doubt, noise = uncertainty(fit.covariance, features), sensor_noise(bank, fit, row)
     module.leverage = max(module.leverage, doubt / noise)
     doubt *= min(

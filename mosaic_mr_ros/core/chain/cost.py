@@ -12,6 +12,8 @@ from mosaic_mr_ros.core.state import Record, layout
 
 VARIABLES = MAX_STATES + MAX_JOINTS  # a state, and then a command
 PULL = 0.1  # weight of the squared distance from rest, which leads where the reward is flat
+_SPEED_PULL = 0.25  # share of that on speeds. At 1, a swing would gain nothing by growing.
+STEP = 0.11  # radians of the swing from one knot of a plan to the next
 _BARRIER = 40.0  # cost at a limit, twice over
 CRUISE = 0.75  # share of `max_speed` from which speed costs
 
@@ -51,7 +53,7 @@ def cost_rate(
     total, along = at_least(lost, 0.0), where(lost > 0.0, -1 / rest.span, 0.0)
     for axis in range(2 * count):
         error = state[axis] - rest.state[axis]
-        weight = pull if axis < count else chain.k[1] * pull / rest.frequency**2
+        weight = pull if axis < count else _SPEED_PULL * pull / rest.frequency**2
         if axis < count and chain.periodic[axis]:
             slope, cosine = sine_cosine(error)
             distance = 1.0 - cosine

@@ -21,16 +21,17 @@ from mosaic_mr_ros.core.chain.terms import (
     tabulate,
 )
 from mosaic_mr_ros.core.jit import hot, inner
-from mosaic_mr_ros.core.lanes import Block, Lanes, matrix, solve, vector
+from mosaic_mr_ros.core.lanes import Block, Lanes, at_least, matrix, solve, vector
 from mosaic_mr_ros.core.mechanism import MAX_JOINTS
 from mosaic_mr_ros.core.state import Array, Record
 
 NAME = "lagrangian-forward"
-# The outputs: M[i, j] is MAX_JOINTS·i + j for i ≤ j. The last two have one for each joint and input.
+# The outputs: M[i, j] at MAX_JOINTS·i + j for i ≤ j, V, each joint's F, and each input's drive.
 POTENTIAL, FRICTION, DRIVE = MAX_JOINTS**2, MAX_JOINTS**2 + 1, MAX_JOINTS**2 + 1 + MAX_JOINTS
 # A drive's terms are the command, and its first and second difference over `lag`.
 DRIVE_TERMS, _SHORTEST_LAG, _LONGEST_DELAY = 3, 0.02, 0.1
 SYSTEM = MAX_JOINTS + 1  # columns for a mass matrix and its forces
+_STIFFEST = 1.5  # time constants of friction in one step
 _LEAST_PIVOT = 0.01  # of a joint's inertia: what the joints before it can never relieve it of
 
 # Priors are accelerations, from a joint's `max_speed`, which a fall or a second's drive reaches.
@@ -84,8 +85,8 @@ def _forces(chain: Record) -> Iterator[Term]:
         damping = speed * (_BACK_EMF if joint in drives else _DAMPING)
         faint = _FAINT * _FALL * speed**2
         yield _term(which, (), faint / 2, "dry", speed=(joint, SIGN), couples=own)
-        yield Term(which, (), faint / 4, faint, (which, "offset"), couples=own)
         yield _term(which, (), damping, "viscous", speed=(joint, LINEAR), couples=own)
+        yield Term(which, (), faint / 4, faint, (which, "offset"), couples=own)
         # A field at an arm's hand turns the speed of one joint into a force on another.
         for other in (each for each in drives if each != joint and joint in drives):
             prior = _CURL * chain["max_speed"][other]
@@ -120,6 +121,7 @@ def stiction(basis: Record, weights: Array, joint: int, sign: float) -> float:
 
 @hot
 def dry_term(basis: Record, joint: int) -> int:
+    """The viscous term follows it."""
     return basis.first[FRICTION + joint]
 
 
@@ -173,12 +175,18 @@ def least_pivots(scale: Array) -> tuple[float, float, float]:
 
 
 @inner
-def rates(chain: Record, model: Record, state: Block, command: Block, out: Block) -> None:
-    """The time derivative of a state."""
+def rates(
+    chain: Record, model: Record, state: Block, command: Block, dt: float, out: Block
+) -> None:
+    """The time derivative of a state, for a step of `dt`."""
     count, system = chain.joints, matrix(MAX_JOINTS, SYSTEM)
     equations(model, state, system)
     for index in range(chain.inputs):
         system[chain.drives[index], count] += gain(model, model.weights, index) * command[index]
+    for joint in range(count):
+        # A geared joint may settle within a step. More inertia keeps its final speed, and is stable.
+        damping = model.weights[dry_term(model, joint) + 1] / model.max_speed[joint]
+        system[joint, joint] = at_least(system[joint, joint], damping * dt / _STIFFEST)
     solve(system, count, 1, least_pivots(model.scale))
     for joint in range(count):
         out[joint], out[count + joint] = state[count + joint], system[joint, count]
@@ -196,7 +204,7 @@ def advance(chain: Record, model: Record, state: Block, command: Block, dt: floa
     for axis in range(size):
         start[axis] = stage[axis] = state[axis]
     for share, ahead in ((1 / 6, 0.5), (1 / 3, 0.5), (1 / 3, 1.0), (1 / 6, 0.0)):
-        rates(chain, model, stage, command, rate)
+        rates(chain, model, stage, command, dt, rate)
         for axis in range(size):
             state[axis] += share * dt * rate[axis]
             stage[axis] = start[axis] + ahead * dt * rate[axis]

@@ -25,6 +25,7 @@ EXAMPLES = 256  # that a module keeps: ten seconds of lively motion
 _HUBER = 2.0  # deviations from which an example counts for less
 _MOST_SURPRISE = 9.0  # variances that one example may count for in the noise
 _MISFIT = 0.005  # share of a balance's terms that is lost in integrating over a tick
+OFF_PEAK = 0.01  # share of its shortfall by which a reward may be missed, so that the peak is right
 _USUAL_NOISE = 0.03  # share of the signal, which counts as one example
 _STUBBORNNESS = 0.03  # examples that a group's first prior counts for
 _MOST_RELEVANCE = 30.0**2  # so that contradicting examples cannot ruin the arithmetic
@@ -43,6 +44,7 @@ FIT = layout(
     signal=EACH_JOINT,  # the usual size of each row's terms
     noise=EACH_JOINT,  # each row's variance
     inherited=EACH_JOINT,  # that of the module that it was born from
+    peak=float,  # the highest reward, through the link
     evidence=float,  # the log marginal likelihood of its examples
 )
 STORE = layout(count=int, targets=(float, EXAMPLES), times=(float, EXAMPLES))
@@ -58,7 +60,10 @@ def unit(basis: Record, fit: Record, index: int) -> float:
 
 @inner
 def residuals(basis: Record, fit: Record, store: Record, features: Array, work: Array) -> float:
-    """One row's errors and its outputs' summed squares, into `work`. Returns Σ log of the link's slope."""
+    """Put one row's errors and sizes into `work`. Returns the summed log of the link's slope.
+
+    A size is the sum of the squared forces, or the square of a reward's shortfall from its peak.
+    """
     errors, sizes, parts, slopes = work[0], work[1], work[2], 0.0
     for example in range(store.count):
         errors[example], slope = linked(fit.link, store.targets[example])
@@ -72,6 +77,8 @@ def residuals(basis: Record, fit: Record, store: Record, features: Array, work: 
         for example in range(store.count):
             errors[example] -= parts[example]
             sizes[example], parts[example] = sizes[example] + parts[example] ** 2, 0.0
+    for example in range(store.count if basis.of_reward else 0):
+        sizes[example] = (fit.peak - linked(fit.link, store.targets[example])[0]) ** 2
     return slopes
 
 
@@ -82,7 +89,14 @@ def refit(basis: Record, fit: Record, store: Record, features: Array) -> None:
     rows, runs = len(features) - inertial, -(-count // WIDTH)
     precision, moment = np.zeros((terms, terms)), np.zeros(terms)
     work = np.zeros((6, EXAMPLES))
-    errors, sizes, shares, scaled, targets, most = work[0], work[1], work[2], work[3], work[4], work[5]
+    errors, sizes, shares, scaled, targets, most = (
+        work[0],
+        work[1],
+        work[2],
+        work[3],
+        work[4],
+        work[5],
+    )
     for example in range(count):
         targets[example] = linked(fit.link, store.targets[example])[0]
     if inertial:
@@ -143,9 +157,9 @@ def refit(basis: Record, fit: Record, store: Record, features: Array) -> None:
 def _misfit(
     basis: Record, fit: Record, features: Array, row: int, example: int, size: float
 ) -> float:
-    """The variance of what no weights can fit in a balance of momentum."""
+    """The variance of what no weights need fit."""
     if len(features) == 1:
-        return 0.0
+        return OFF_PEAK**2 * size
     sign = features[row, dry_term(basis, row), example]
     return _MISFIT**2 * size + stiction(basis, fit.weights, row, sign)
 
@@ -160,7 +174,9 @@ def _size_reward(fit: Record, targets: Array, count: int, terms: int) -> None:
     """A reward's scale is that of its weights, or of its values while those say more."""
     level, size = mean(targets, count), 0.0
     variance = _TINY + (_PRECISION**2 * level) ** 2
+    fit.peak = targets[0]
     for example in range(count):
+        fit.peak = max(fit.peak, targets[example])
         variance += (targets[example] - level) ** 2 / count
     for index in range(1, terms):
         size += fit.weights[index] ** 2

@@ -47,7 +47,6 @@ CHAIN = layout(
     middle=EACH_JOINT,  # of the travel, which is 0 unless that has changed since
     reach=EACH_JOINT,  # half the travel; infinite without one
     margin=EACH_JOINT,
-    k=(float, 20),
 )
 SENSOR = layout(limits=LIMITS, last=INTAKE, encoder=ENCODER)
 READING = layout(

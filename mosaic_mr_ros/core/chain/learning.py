@@ -20,7 +20,7 @@ from mosaic_mr_ros.core.chain.bank import (
 from mosaic_mr_ros.core.chain.dynamics import DRIVE, dry_term
 from mosaic_mr_ros.core.chain.fitting import EXAMPLES, refit, residuals, unit
 from mosaic_mr_ros.core.chain.momentum import OVERLAP
-from mosaic_mr_ros.core.chain.reward import LOGARITHM, SQUARED, linked
+from mosaic_mr_ros.core.chain.reward import link_for, linked, suits
 from mosaic_mr_ros.core.chain.terms import MAX_OUTPUTS
 from mosaic_mr_ros.core.jit import Handle, inner, kernel
 from mosaic_mr_ros.core.mechanism import MAX_JOINTS
@@ -81,9 +81,9 @@ def learn(handle: Handle) -> bool:
 def _suits_link(bank: Bank, slot: int) -> bool:
     link, store = bank.fits[slot, -1].link, bank.stores[slot]
     for example in range(store.count):
-        if store.targets[example] * (1 if link == LOGARITHM else -1) < 0:
+        if not suits(link, store.targets[example]):
             return False
-    return link != 0
+    return True
 
 
 @inner
@@ -193,8 +193,9 @@ def _give_birth(bank: Bank, parent: int, first: int) -> None:
     slot = life.vacancy(bank)
     for link in range(bank.fits.shape[1]):
         fit, old = bank.fits[slot, link], bank.fits[parent, link]
-        wanted = link and (SQUARED if learner.target < 0 else LOGARITHM)
-        related = parent >= 0 and old.link == wanted and (link == 0 or _suits_link(bank, parent))
+        inherits = parent >= 0 and _suits_link(bank, parent) and suits(old.link, learner.target)
+        wanted = link and (old.link if inherits else link_for(learner.target))
+        related = parent >= 0 and (link == 0 or inherits)
         for index in range(terms):
             spread, origin = basis.prior[index], 0.0
             if related:
@@ -235,7 +236,7 @@ def _give_birth(bank: Bank, parent: int, first: int) -> None:
 
 @inner
 def _pool_next(bank: Bank) -> None:
-    """Begin to fit the leader's examples together with those of the next module that may be its twin.
+    """Begin to fit the leader's examples with those of the next module that may be its twin.
 
     That is the module that it displaced, or one that has predicted as well.
     """

@@ -108,7 +108,7 @@ def brake(
     if sound:
         for axis in range(2 * count):
             start[axis] = state[axis]
-        rates(chain, model, start, probe, rate)
+        rates(chain, model, start, probe, time, rate)
         equations(model, start, mass)
     for index in range(inputs if not sound else 0):
         joint = chain.drives[index]

@@ -1,12 +1,11 @@
-"""The pose in which a pair of models earns most at rest, and the regulator that holds it."""
+"""The pose in which a pair of models earns most at rest."""
 
 import math
 
-from mosaic_mr_ros.core.chain.cost import CRUISE, PULL, VARIABLES
+from mosaic_mr_ros.core.chain.cost import CRUISE, STEP
 from mosaic_mr_ros.core.chain.dynamics import SYSTEM, equations, gain
 from mosaic_mr_ros.core.chain.joints import MAX_STATES, offset
 from mosaic_mr_ros.core.chain.reward import AT_REST, evaluate, unlinked
-from mosaic_mr_ros.core.chain.riccati import AFFINE, back_up, linearise
 from mosaic_mr_ros.core.chain.terms import MAX_TERMS, POSES, spread_poses, term_values
 from mosaic_mr_ros.core.control.exploration import uniform
 from mosaic_mr_ros.core.jit import inner, kernel
@@ -18,7 +17,6 @@ from mosaic_mr_ros.core.lanes import (
     clip,
     matrix,
     only,
-    ramp,
     solve,
     total,
     vector,
@@ -27,11 +25,9 @@ from mosaic_mr_ros.core.mechanism import MAX_JOINTS
 from mosaic_mr_ros.core.state import Array, Record
 
 _SLOWEST, _FASTEST = 1.0, 25.0  # rad/s of a swing
+_TURN = 0.9  # rad that a joint may turn from knot to knot, before a plan would misjudge it
 _LEAST_SPAN = 0.1  # of the fit's scale
 _MOST_TORQUE_COST = 4.0  # in spans. A reward that has hardly been seen must still be sought.
-_EFFORT = 0.1  # in spans, twice over: what full torque costs a plan, even where torque is free
-_BANDWIDTH, _BANDWIDTH_TIME = 14.0, 0.5  # of the feedback: rad/s, and times the loop's rate
-_PROBE = 0.2  # rad either side, over which the reward's curvature is taken
 
 _ROUNDS, _FIRST_ROUNDS = 6, 60  # of the random search, in each tick and for a new pair
 _FINEST = 1e-3  # rad of its smallest steps
@@ -39,9 +35,7 @@ _NEWTON, _NEWTON_STEP, _NUDGE = 5, 0.8, 1e-4  # for the passive joints: iteratio
 _RESERVE = 0.85  # share of a limit that resting may take, since feedback needs the rest
 _EASE = 0.02  # spans lost at full torque, twice over, so that of equal poses it takes the easiest
 _UNBALANCED = 20.0  # spans lost for each radian that a pose is from an equilibrium
-_OPTIMISM = 0.5  # deviations of the reward that are hoped for
 _NEARNESS = 0.01  # spans lost for a squared radian to go, so that equal poses do not alternate
-_SETTLING = 2.0  # radians of the swing by which the regulator's value is backed up in a tick
 
 
 @kernel
@@ -78,7 +72,7 @@ def survey(chain: Record, forward: Record, reward: Record, link: int, rest: Reco
     frequency = math.sqrt(swinging if swinging < math.inf else driven)
     rest.frequency = min(frequency, _FASTEST) if frequency > _SLOWEST else _SLOWEST
     for joint in range(count):
-        trusted = chain.k[15] * rest.frequency if chain.revolute[joint] else math.inf
+        trusted = _TURN / STEP * rest.frequency if chain.revolute[joint] else math.inf
         rest.cruise[joint] = min(CRUISE * chain.max_speed[joint], trusted)
 
 
@@ -187,53 +181,3 @@ def _hope(reward: Record, covariance: Array, pose: Block) -> tuple[Lanes, Lanes]
             row += covariance[i, j] * values[j]
         mean, variance = mean + reward.weights[i] * values[i], variance + 2.0 * row * values[i]
     return mean, math.sqrt(at_least(variance, 0.0))
-
-
-@kernel
-def regulate(chain: Record, forward: Record, reward: Record, rest: Record) -> None:
-    """Move the regulator's value and feedback towards those of the present rest."""
-    count, size, inputs = chain.joints, 2 * chain.joints, chain.inputs
-    state, command, step = vector(MAX_STATES), vector(MAX_JOINTS), matrix(MAX_STATES, VARIABLES)
-    slopes, curvatures = vector(VARIABLES), vector(VARIABLES)
-    value, law = matrix(MAX_STATES, AFFINE), matrix(MAX_JOINTS, AFFINE)
-    for axis in range(size):
-        state[axis] = rest.state[axis]
-    for axis in range(size):
-        width = _PROBE * (1.0 if axis < count else rest.frequency)
-        state[axis] += width * (2.0 * clip(ramp(), 0.0, 1.0) - 1.0)
-        evaluate(reward, state, slopes)
-        rest.curvature[axis] = max(
-            (slopes[axis][0] - slopes[axis][1]) / (2 * width * rest.span), 0.0
-        )
-        curvatures[axis] = rest.curvature[axis] + PULL * (
-            1.0 if axis < count else rest.frequency**-2
-        )
-        state[axis] = rest.state[axis]
-    for index in range(inputs):
-        command[index] = rest.command[index]
-    linearise(chain, forward, state, command, chain.period, step)
-
-    # Noise and delay limit how stiff the feedback may be, however strong the drive is.
-    bandwidth = min(_BANDWIDTH, _BANDWIDTH_TIME / (chain.period + forward.delay))
-    for index in range(inputs):
-        joint = chain.drives[index]
-        power = gain(forward, forward.weights, index) / forward.scale[joint]
-        rest.effort[index] = chain.k[11] + curvatures[joint][0] * power**2 / bandwidth**4
-        curvatures[size + index], command[index] = rest.effort[index] + rest.torque_cost[index], 0.0
-    sound = True
-    for a in range(size + inputs):
-        slopes[a] = 0.0
-    for a in range(size):
-        value[a, size] = 0.0
-        for b in range(size):
-            value[a, b] = rest.value[a, b]
-    weight = rest.frequency * chain.period
-    for _ in range(math.ceil(_SETTLING / weight * (1 if rest.value[0, 0] else 10))):
-        back_up(chain, step, slopes, curvatures, weight, command, math.inf, value, law)
-    for a in range(size):
-        sound &= abs(value[a, a][0]) < 1e12
-    for a in range(size):
-        for b in range(size):
-            rest.value[a, b] = value[a, b][0] if sound else 0.0
-        for index in range(inputs):
-            rest.feedback[index, a] = law[index, a][0] if sound else 0.0

@@ -29,7 +29,9 @@ from mosaic_mr_ros.core.state import Record
 
 NAME = "product-reward"
 AT_REST = 0  # the output with no speed in it. That of each joint's speed follows.
-IDENTITY, LOGARITHM, SQUARED = range(3)  # links: for any reward, a positive one, a negative one
+# Links: for any reward; a positive one; a negative one; and one that rises from a floor of −1.
+IDENTITY, LOGARITHM, SQUARED, RAISED = range(4)
+_ON_THE_FLOOR = -0.9  # a first reward between that and −1 is taken for the last kind
 _TINY = 1e-100  # stands in for a reward that has underflowed, or has the wrong sign for its link
 
 # Priors, relative to the first harmonics.
@@ -76,9 +78,21 @@ def _each_joint(chain: Record) -> Iterator[Term]:
 
 
 @inner
+def link_for(reward: float) -> int:
+    """The link that is tried beside the identity, from a module's first reward."""
+    return LOGARITHM if reward >= 0 else RAISED if -1 <= reward < _ON_THE_FLOOR else SQUARED
+
+
+@inner
+def suits(link: int, reward: float) -> bool:
+    return reward <= 0 if link == SQUARED else link != IDENTITY and reward + (link == RAISED) >= 0
+
+
+@inner
 def linked(link: int, reward: float) -> tuple[float, float]:
     """What a sum of terms is fitted to, and its slope against the reward."""
-    if link == LOGARITHM:
+    if link in (LOGARITHM, RAISED):
+        reward += link == RAISED
         return math.log(max(reward, _TINY)), 1 / max(reward, _TINY)
     if link == SQUARED:
         return reward * abs(reward), 2 * abs(reward) + _TINY
@@ -87,7 +101,7 @@ def linked(link: int, reward: float) -> tuple[float, float]:
 
 @inner
 def unlinked(link: int, value: float) -> float:
-    if link == LOGARITHM:
+    if link in (LOGARITHM, RAISED):  # only differences are used, so the floor does not matter
         return math.exp(min(value, -math.log(_TINY)))
     return math.copysign(math.sqrt(abs(value)), value) if link == SQUARED else value
 

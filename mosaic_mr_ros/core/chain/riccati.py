@@ -23,17 +23,17 @@ def linearise(
     """Fill a [MAX_STATES, VARIABLES] block with the Jacobian of a step whose middle is `state`."""
     count, size, variables = chain.joints, 2 * chain.joints, 2 * chain.joints + chain.inputs
     base, moved, slopes = vector(MAX_STATES), vector(MAX_STATES), matrix(VARIABLES, MAX_JOINTS)
-    rates(chain, model, state, command, base)
+    rates(chain, model, state, command, dt, base)
     for column in range(variables):
         if column < size:
             kept = state[column]
             state[column] = kept + _NUDGE
-            rates(chain, model, state, command, moved)
+            rates(chain, model, state, command, dt, moved)
             state[column] = kept
         else:
             kept = command[column - size]
             command[column - size] = kept + _NUDGE
-            rates(chain, model, state, command, moved)
+            rates(chain, model, state, command, dt, moved)
             command[column - size] = kept
         for joint in range(count):
             slopes[column, joint] = (moved[count + joint] - base[count + joint]) * (1 / _NUDGE)

@@ -36,7 +36,7 @@ type Factors = tuple[int, ...]  # a function for each joint's position
 BASIS = layout(
     joints=int,
     harmonics=int,
-    shaped_speeds=bool,  # it has the functions from SIZE on
+    of_reward=bool,  # only a reward has the functions from SIZE on
     max_speed=EACH_JOINT,  # as it was first given
     middle=EACH_JOINT,  # of the poses that matter
     extent=EACH_JOINT,
@@ -84,7 +84,7 @@ def alone(joint: int, function: int) -> Factors:
 def make_basis(chain: Record, terms: list[Term], harmonics: int) -> Record:
     terms = sorted(terms, key=lambda term: term.output)
     basis = record(BASIS, joints=chain["joints"], harmonics=harmonics, max_speed=chain["max_speed"])
-    basis["shaped_speeds"] = any(term.speed[1] >= SIZE for term in terms)
+    basis["of_reward"] = any(term.speed[1] >= SIZE for term in terms)
     basis["first"] = np.searchsorted([term.output for term in terms], range(MAX_OUTPUTS + 1))
     groups = [term.group for term in terms]
     for index, term in enumerate(terms):
@@ -121,7 +121,7 @@ def tabulate(basis: Record, state: Block, table: Block) -> None:
         table[row + LINEAR, 0], table[row + LINEAR, 1] = speed, per_speed
         table[row + SQUARE, 0], table[row + SQUARE, 1] = speed * speed, 2 * per_speed * speed
         table[row + SIGN, 0], table[row + SIGN, 1] = sign, 0.0  # no reward has this term
-        if basis.shaped_speeds:
+        if basis.of_reward:
             table[row + SIZE, 0] = sign * speed
             table[row + SIZE, 1] = per_speed * sign * (2.0 - sign * sign)
             for place, half in ((row + LEVELS_EARLY, _EARLY), (row + LEVELS_LATE, _LATE)):

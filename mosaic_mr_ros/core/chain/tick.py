@@ -127,9 +127,7 @@ def command(handle: Handle) -> None:
             on_trial |= bank.modules[most_responsible(bank.modules)].on_trial
         status.blind = max(status.blind + chain.period * (-1 if status.sound else learning), 0.0)
         if learning and on_trial:
-            reflex.pulses(
-                chain, state.reflex, present, chain.k[14] if status.sound else 1.0, shares
-            )
+            reflex.pulses(chain, state.reflex, present, _DITHER if status.sound else 1.0, shares)
         for index in range(chain.inputs):
             shares[index] = (
                 min(max(shares[index], -1.0), 1.0) if math.isfinite(shares[index]) else 0.0

@@ -2,32 +2,28 @@
 
 import math
 
-from mosaic_mr_ros.core.chain.cost import VARIABLES, cost_rate, distance
+from mosaic_mr_ros.core.chain.cost import PULL, VARIABLES, cost_rate
 from mosaic_mr_ros.core.chain.dynamics import advance
 from mosaic_mr_ros.core.chain.joints import MAX_STATES, offset
 from mosaic_mr_ros.core.chain.riccati import AFFINE, back_up, linearise
-from mosaic_mr_ros.core.control.exploration import uniform
 from mosaic_mr_ros.core.jit import inner, kernel
 from mosaic_mr_ros.core.lanes import WIDTH, Lanes, block, clip, matrix, vector, where
 from mosaic_mr_ros.core.mechanism import MAX_JOINTS
 from mosaic_mr_ros.core.state import Array, Record, layout
 
-_KNOTS, _FEWEST_KNOTS = 150, 16
-_STEP, _HORIZON = 0.24, 12.0  # radians of the chain's swing: so two whole swings
-_REGRID = 1.35  # factor by which that may change before the knots do
-_ARRIVAL, _FINAL = 3.0, 10.0  # the pull towards rest: by the end, and on the last state
+MAX_KNOTS = 150
+_ARRIVAL, _FINAL = 0.7, 4.0  # the pull towards rest: by the end, and on the last state
 _RESERVE, _IMMEDIATE = 0.9, 0.6  # share of a limit that is planned on, after so many radians
 _RUNAWAY = 3.0  # times `max_speed` at which a rollout is held, so that it stays finite
-_MATURE = 10  # iterations before a challenger may be replaced
 _BETTER = 0.97  # of the cost, which a challenger must undercut
 
 _PATH = {
-    "states": (float, (_KNOTS + 1, MAX_STATES, WIDTH)),
-    "commands": (float, (_KNOTS, MAX_JOINTS, WIDTH)),
+    "states": (float, (MAX_KNOTS + 1, MAX_STATES, WIDTH)),
+    "commands": (float, (MAX_KNOTS, MAX_JOINTS, WIDTH)),
 }
 PLAN = layout(
     **_PATH,
-    laws=(float, (_KNOTS, MAX_JOINTS, AFFINE, WIDTH)),
+    laws=(float, (MAX_KNOTS, MAX_JOINTS, AFFINE, WIDTH)),
     trial=layout(**_PATH),
     cost=(float, (1, WIDTH)),
     stride=(float, (1, WIDTH)),  # the share of a full step that is tried next
@@ -39,90 +35,22 @@ PLAN = layout(
 
 
 @inner
-def _pull(chain: Record, plan: Record, knot: int) -> float:
-    return chain.k[6] + chain.k[2] * (knot / plan.knots) ** 4 if knot < plan.knots else chain.k[3]
+def _pull(plan: Record, knot: int) -> float:
+    return PULL + _ARRIVAL * (knot / plan.knots) ** 4 if knot < plan.knots else _FINAL
 
 
 @inner
-def _limit(chain: Record, plan: Record, rest: Record, knot: int) -> float:
-    return 1.0 if knot * plan.step * rest.frequency < _IMMEDIATE else chain.k[7]
-
-
-@kernel
-def renew(chain: Record, rest: Record, random: Record, plan: Record) -> None:
-    """Move the plans on by a tick, and replace the worst challengers."""
-    size, states, commands, laws = 2 * chain.joints, plan.states, plan.commands, plan.laws
-    step = chain.period * max(round(chain.k[4] / rest.frequency / chain.period), 1)
-    fresh = not plan.knots
-    if fresh or not 1 / _REGRID < step / plan.step < _REGRID:
-        known, plan.step, plan.first = plan.knots, step, step + chain.period
-        plan.knots = min(max(round(chain.k[5] / rest.frequency / step), _FEWEST_KNOTS), _KNOTS)
-        for knot in range(known, plan.knots):
-            for lane in range(WIDTH):
-                _hold(chain, rest, plan, knot, lane)
-    plan.first -= chain.period
-    if plan.first < chain.period / 2:
-        # The horizon grows while the followed plan does not arrive, and shrinks if it is early.
-        last, usual = plan.knots, chain.k[5] / rest.frequency / plan.step
-        if distance(chain, rest, block(states)[last])[0] > chain.k[16] ** 2:
-            plan.knots = min(last + int(chain.k[17]), _KNOTS)
-        elif (
-            last > max(chain.k[18] * usual, _FEWEST_KNOTS)
-            and distance(chain, rest, block(states)[3 * last // 4])[0] < chain.k[16] ** 2
-        ):
-            plan.knots -= 1
-        plan.first = plan.step
-        for knot in range(plan.knots + 1):
-            for axis in range(size):
-                block(states)[knot, axis] = block(states)[min(knot + 1, last), axis]
-            for index in range(chain.inputs if knot < plan.knots else 0):
-                block(commands)[knot, index] = block(commands)[min(knot + 1, last - 1), index]
-                for axis in range(size):
-                    block(laws)[knot, index, axis] = block(laws)[
-                        min(knot + 1, last - 1), index, axis
-                    ]
-    cost, kept = plan.cost[0], 1
-    for lane in range(2, WIDTH):
-        kept = lane if cost[lane] < cost[kept] else kept
-    for lane in range(WIDTH):
-        spent = plan.age[lane] >= chain.k[9] * (3 if lane == kept else 1)
-        if fresh or not math.isfinite(cost[lane]) or (lane and spent):
-            plan.age[lane], plan.stride[0, lane] = 0, 1.0
-            _seed(chain, rest, random, plan, lane, fresh or not math.isfinite(cost[0]))
+def _limit(plan: Record, rest: Record, knot: int) -> float:
+    return 1.0 if knot * plan.step * rest.frequency < _IMMEDIATE else _RESERVE
 
 
 @inner
-def _hold(chain: Record, rest: Record, plan: Record, knot: int, lane: int) -> None:
+def copy_knot(chain: Record, plan: Record, source: int, donor: int, knot: int, lane: int) -> None:
     for axis in range(2 * chain.joints):
-        plan.states[knot, axis, lane] = rest.state[axis]
-        for index in range(chain.inputs):
-            plan.laws[knot, index, axis, lane] = rest.feedback[index, axis]
-            plan.commands[knot, index, lane] = rest.command[index]
-
-
-@inner
-def _seed(
-    chain: Record, rest: Record, random: Record, plan: Record, lane: int, fresh: bool
-) -> None:
-    """Start a lane from the regulator, from the followed plan at another pace, or from a wave."""
-    size, kind = 2 * chain.joints, uniform(random)
-    pace, skipped = 1.0 + 0.3 * (uniform(random) - 0.3), 0.25 * plan.knots * uniform(random) ** 2
-    for knot in range(plan.knots):
-        _hold(chain, rest, plan, knot, lane)
-        source = round(skipped + pace * knot)
-        if not fresh and kind < 0.3 and source < plan.knots:
-            for axis in range(size):
-                plan.states[knot, axis, lane] = plan.states[source, axis, 0]
-                for index in range(chain.inputs):
-                    plan.laws[knot, index, axis, lane] = plan.laws[source, index, axis, 0]
-                    plan.commands[knot, index, lane] = plan.commands[source, index, 0]
-    for index in range(chain.inputs if lane and kind >= 0.3 * (not fresh) else 0):
-        amplitude, phase = uniform(random) ** 2, math.tau * uniform(random)
-        rate = plan.step * rest.frequency * 2 ** (2 * uniform(random) - 0.7)
-        for knot in range(plan.knots):
-            plan.commands[knot, index, lane] = amplitude * math.sin(phase + rate * knot)
-            for axis in range(size):
-                plan.laws[knot, index, axis, lane] = 0.0
+        plan.states[knot, axis, lane] = plan.states[source, axis, donor]
+        for index in range(chain.inputs if knot < plan.knots else 0):
+            plan.laws[knot, index, axis, lane] = plan.laws[source, index, axis, donor]
+            plan.commands[knot, index, lane] = plan.commands[source, index, donor]
 
 
 @kernel
@@ -160,15 +88,11 @@ def optimise(
     best = 0
     for lane in range(WIDTH):
         plan.age[lane] += iterations
-        if plan.cost[0, lane] < plan.cost[0, best] * (1.0 if best else chain.k[8]):
+        if plan.cost[0, lane] < plan.cost[0, best] * (1.0 if best else _BETTER):
             best = lane
     if best:
         for knot in range(plan.knots + 1):
-            for axis in range(size):
-                plan.states[knot, axis, 0] = plan.states[knot, axis, best]
-                for index in range(chain.inputs if knot < plan.knots else 0):
-                    plan.laws[knot, index, axis, 0] = plan.laws[knot, index, axis, best]
-                    plan.commands[knot, index, 0] = plan.commands[knot, index, best]
+            copy_knot(chain, plan, knot, best, knot, 0)
         plan.cost[0, 0], plan.cost[0, best] = plan.cost[0, best], math.inf
 
 
@@ -190,7 +114,7 @@ def _roll_out(
     for axis in range(size):
         state[axis] = start[axis]
     for knot in range(plan.knots + 1):
-        dt, limit = plan.step if knot else plan.first, _limit(chain, plan, rest, knot)
+        dt, limit = plan.step if knot else plan.first, _limit(plan, rest, knot)
         for axis in range(size):
             block(plan.trial.states)[knot, axis] = state[axis]
             error[axis] = offset(chain, axis, state[axis], block(plan.states)[knot, axis])
@@ -201,9 +125,7 @@ def _roll_out(
             for axis in range(size):
                 wanted += law[axis] * error[axis]
             block(plan.trial.commands)[knot, index] = command[index] = clip(wanted, -limit, limit)
-        rate = cost_rate(
-            chain, reward, rest, state, command, _pull(chain, plan, knot), slopes, curvatures
-        )
+        rate = cost_rate(chain, reward, rest, state, command, _pull(plan, knot), slopes, curvatures)
         total += rate * (dt * rest.frequency if knot < plan.knots else 1.0)
         if knot < plan.knots:
             advance(chain, forward, state, command, dt)
@@ -220,14 +142,14 @@ def _sweep_back(chain: Record, forward: Record, reward: Record, rest: Record, pl
     value, step = matrix(MAX_STATES, AFFINE), matrix(MAX_STATES, VARIABLES)
     for knot in range(plan.knots, -1, -1):
         state, command = states[knot], commands[min(knot, plan.knots - 1)]
-        cost_rate(chain, reward, rest, state, command, _pull(chain, plan, knot), slopes, curvatures)
+        cost_rate(chain, reward, rest, state, command, _pull(plan, knot), slopes, curvatures)
         if knot == plan.knots:
             for a in range(size):
                 for b in range(size):
                     value[a, b] = curvatures[a] * (1.0 * (a == b))
                 value[a, size] = slopes[a]
             continue
-        dt, limit = plan.step if knot else plan.first, _limit(chain, plan, rest, knot)
+        dt, limit = plan.step if knot else plan.first, _limit(plan, rest, knot)
         for axis in range(size):
             middle[axis] = 0.5 * (state[axis] + states[knot + 1, axis])
         linearise(chain, forward, middle, command, dt, step)

@@ -12,7 +12,7 @@ from mosaic_mr_ros.core.state import Array, named_arrays
 
 BANKS = ("reward", "forward")
 _MODULE = ("active", "on_trial", "recalls", "born", "best", "responsibility", "evidence")
-_FIT = ("link", "scale", "units", "signal", "noise", "inherited")
+_FIT = ("link", "scale", "units", "signal", "noise", "inherited", "peak")
 _EACH_TERM = {"mean": "weights", "origin": "origin", "spread": "spread", "relevance": "relevance"}
 # For each slot of a bank.
 _SLOTTED = {
