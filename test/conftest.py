@@ -11,6 +11,7 @@ _FIRST = (
     "test_preflight.py",
     "test_single_faults.py",
     # From here on, the longest first: each takes half a minute or more.
+    "test_chain_learning.py",
     "test_paper_studies.py",
     "test_spoilt_signals.py",
     "test_default_studies.py",

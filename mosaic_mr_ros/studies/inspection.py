@@ -4,6 +4,7 @@ import argparse
 import math
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -35,6 +36,14 @@ def describe(agent: Agent) -> Iterator[str]:
         usage = state.control.usage[:, :, index]
         reward, forward = np.unravel_index(usage.argmax(), usage.shape)
         yield f"RL {index}: mostly reward {reward} with forward {forward}, {usage.sum():.0f} s"
+
+
+def _describe_chain(agent: Any) -> Iterator[str]:
+    yield f"origin {agent.origin or 'unknown'}, period {agent.settings.period:g} s"
+    for name, joint in agent.settings.joints.items():
+        limits = joint.model_dump(exclude_none=True)
+        yield f"joint {name!r}: " + ", ".join(f"{key} {value}" for key, value in limits.items())
+    yield "{} reward, {} forward and {} RL modules".format(*agent.module_counts)
 
 
 def _models(agent: Agent) -> Iterator[str]:
@@ -109,6 +118,9 @@ def run(arguments: argparse.Namespace) -> int:
     if picture.suffix.lower() != ".png":
         raise InputError(f"--out must name a .png file, not {picture}")
     agent = Agent.load(arguments.checkpoint)
+    if agent.settings.family == "chain":
+        print("\n".join(_describe_chain(agent)))
+        return 0
     print("\n".join(describe(agent)))
     if agent.module_counts.control:
         draw(agent).savefig(picture, dpi=110)

@@ -1,12 +1,13 @@
 """The life of a reward or forward module: its birth, its trial, and its end or recycling."""
 
 import math
+from typing import Protocol
 
 from mosaic_mr_ros.core.banks import responsibility
 from mosaic_mr_ros.core.banks.bank import EVIDENCE_FLOOR, NEWER, OLDER, Bank
 from mosaic_mr_ros.core.jit import inner
 from mosaic_mr_ros.core.models.regression import copy_fit
-from mosaic_mr_ros.core.state import Record
+from mosaic_mr_ros.core.state import Array, Record
 
 MOST_PER_EXAMPLE = 5.0  # nats, so that a birth takes three examples, and no glitch is enough
 _CLEAR_LEAD = 0.98  # responsibility from which a module may learn
@@ -18,8 +19,17 @@ _RECALLED = 2 * _REVOCABLE  # examples in the lead that count as meeting a conte
 _FADING = 0.95  # of `recalls` at each birth: a context that came twice outlasts a dozen others
 
 
+class AnyBank(Protocol):
+    """That of one joint, or that of a chain."""
+
+    @property
+    def modules(self) -> Array: ...
+    @property
+    def learner(self) -> Record: ...
+
+
 @inner
-def rank(bank: Bank, leader: int) -> tuple[int, bool]:
+def rank(bank: AnyBank, leader: int) -> tuple[int, bool]:
     """The module that best predicted the latest example, and whether the lead is clear.
 
     Modules on trial gain merit by it, or end if they have lost the lead.
@@ -76,7 +86,7 @@ def keep_waiting(bank: Bank) -> None:
 
 
 @inner
-def vacancy(bank: Bank) -> int:
+def vacancy(bank: AnyBank) -> int:
     """A free slot, or else that of the module that has been recalled least, and longest ago."""
     slot, least = responsibility.free_slot(bank.modules), math.inf
     if slot < 0:
@@ -90,7 +100,7 @@ def vacancy(bank: Bank) -> int:
 
 
 @inner
-def install(bank: Bank, slot: int) -> None:
+def install(bank: AnyBank, slot: int) -> None:
     """Put the fit in `slot` on trial as the leader."""
     bank.learner.waiting, bank.learner.leader = 0, -1
     for module in bank.modules:
@@ -123,7 +133,7 @@ def end_trials(bank: Bank) -> None:
 
 
 @inner
-def retire(bank: Bank, slot: int) -> None:
+def retire(bank: AnyBank, slot: int) -> None:
     learner = bank.learner
     bank.modules[slot].on_trial = learner.full = False
     if learner.initial or learner.leader == slot:
@@ -132,7 +142,7 @@ def retire(bank: Bank, slot: int) -> None:
 
 
 @inner
-def merge(bank: Bank, kept: int, twin: int) -> None:
+def merge(bank: AnyBank, kept: int, twin: int) -> None:
     heir, other = bank.modules[kept], bank.modules[twin]
     heir.evidence, heir.recalls = max(heir.evidence, other.evidence), heir.recalls + other.recalls
     retire(bank, twin)

@@ -13,7 +13,7 @@ from mosaic_mr_ros.core.banks.responsibility import (
     most_responsible,
     update_responsibilities,
 )
-from mosaic_mr_ros.core.chain.dynamics import dry_term, stiction
+from mosaic_mr_ros.core.chain.dynamics import POTENTIAL, dry_term, stiction
 from mosaic_mr_ros.core.chain.fitting import EXAMPLES, FIT, OFF_PEAK, STORE
 from mosaic_mr_ros.core.chain.joints import EACH_JOINT
 from mosaic_mr_ros.core.chain.reward import linked
@@ -33,6 +33,8 @@ _CAUTION, _MOST_CAUTION, _MOST_REWARD_CAUTION = 2.0, 30.0, 6.0
 _SMOOTHING, _SMOOTHED, _SMOOTHED_RANGE = 0.3, 0.12, 2.5
 _VAGUEST, _VAGUEST_REWARD = 0.1, 0.01  # doubt that excuses an error, in sizes of force and reward
 _NOISIER = 4.0  # times the variance of the best module that another may claim as noise
+_EXTRAPOLATED = 30.0  # times the spread of the rewards that have been seen
+_GROWN = 30  # examples from which a new load's mass matrix is acted on in full
 _PROBATION = 0.4  # s
 _STICKIER = 1.5**2  # static friction exceeds sliding friction, which may be underrated too
 _CLEAR_BIAS = 3.0  # variances of that mean from which it is acted on
@@ -97,12 +99,18 @@ def is_forward(bank: Bank) -> bool:
 
 
 @inner
+def _size(fit: Record) -> float:
+    """Of a reward. Weights that a muddle of goals has inflated must not excuse more of it."""
+    return min(fit.scale[0], _EXTRAPOLATED * fit.signal[0])
+
+
+@inner
 def allowance(bank: Bank, fit: Record, row: int, size: float, sign: float) -> float:
     """The variance of a misfit that is no news, given a size as in `fitting.residuals`."""
     if is_forward(bank):
         stuck = _STICKIER * stiction(bank.model, fit.weights, row, sign)
         return _MISFIT**2 * size + (_STILL * fit.signal[row]) ** 2 + stuck
-    return (_STILL * fit.scale[row]) ** 2 + OFF_PEAK**2 * size
+    return (_STILL * _size(fit)) ** 2 + OFF_PEAK**2 * size
 
 
 @inner
@@ -166,7 +174,7 @@ def _appraise(bank: Bank, slot: int, row: int, must_know: bool) -> tuple[float, 
         _CAUTION * (1 + 2 * doubt / noise), _MOST_CAUTION if forward else _MOST_REWARD_CAUTION
     )
     if must_know:  # a module takes the lead by predicting, and not by knowing nothing of the place
-        vaguest = _VAGUEST * fit.signal[row] if forward else _VAGUEST_REWARD * fit.scale[row]
+        vaguest = _VAGUEST * fit.signal[row] if forward else _VAGUEST_REWARD * _size(fit)
         doubt = min(doubt, vaguest**2)
     misfit = doubt + allowance(bank, fit, row, size, 1.0)
     variance = (
@@ -198,10 +206,15 @@ def mix(bank: Bank) -> None:
         if module.active and fit.link == link and module.responsibility > NEGLIGIBLE:
             total += module.responsibility
             share = module.responsibility / total
+            # A few examples give a new load's forces, but could make its mass matrix anything.
+            young = is_forward(bank) and fit.inherited[0] > 0
+            grown = min(bank.stores[slot].count / _GROWN, 1.0) ** 2 if young else 1.0
             for index in range(bank.features.shape[2]):
-                model.weights[index] = (1 - share) * model.weights[index] + share * fit.weights[
-                    index
-                ]
+                change = fit.weights[index] - fit.origin[index]
+                weight = fit.weights[index] - (1 - grown) * change * (
+                    index < model.first[POTENTIAL]
+                )
+                model.weights[index] = (1 - share) * model.weights[index] + share * weight
             for row in range(MAX_JOINTS):
                 model.scale[row] = (1 - share) * model.scale[row] + share * fit.scale[row]
                 model.bias[row] = (1 - share) * model.bias[row] - share * module.bias[row]

@@ -115,7 +115,7 @@ def gain(basis: Record, weights: Array, index: int) -> float:
 
 @hot
 def stiction(basis: Record, weights: Array, joint: int, sign: float) -> float:
-    """Near rest, dry friction is anything up to its size. The variance of that, at a smooth sign."""
+    """The variance of dry friction, which near rest is anything up to its size."""
     return (weights[dry_term(basis, joint)] * (1 - abs(sign))) ** 2
 
 
@@ -184,7 +184,7 @@ def rates(
     for index in range(chain.inputs):
         system[chain.drives[index], count] += gain(model, model.weights, index) * command[index]
     for joint in range(count):
-        # A geared joint may settle within a step. More inertia keeps its final speed, and is stable.
+        # A geared joint may settle within a step. More inertia is stable, and ends as fast.
         damping = model.weights[dry_term(model, joint) + 1] / model.max_speed[joint]
         system[joint, joint] = at_least(system[joint, joint], damping * dt / _STIFFEST)
     solve(system, count, 1, least_pivots(model.scale))

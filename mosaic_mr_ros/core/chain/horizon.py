@@ -11,6 +11,7 @@ from mosaic_mr_ros.core.state import Record
 
 _HORIZON, _SHORTEST = 9.5, 6.5  # radians of the chain's swing: a new plan's, and any plan's
 _FEWEST_KNOTS = 16
+_COARSER = 0.3  # of a tick, from which a step is rounded up: fewer knots get more iterations
 _REGRID = 1.7  # factor by which the swing may change before the knots do
 _ARRIVED, _EARLY = 0.5, 0.75  # radians from rest; share of the horizon
 _MATURE, _PROMISING = 15, 45  # iterations that a challenger gets, and the best one
@@ -23,7 +24,7 @@ def renew(chain: Record, rest: Record, random: Record, plan: Record) -> None:
     """Move the plans on by a tick, and replace the challengers that have had their chance."""
     fresh, step = not plan.knots, max(STEP / rest.frequency, chain.period)
     if fresh or not 1 / _REGRID < step / plan.step < _REGRID:
-        known, plan.step = plan.knots, chain.period * round(step / chain.period)
+        known, plan.step = plan.knots, chain.period * math.ceil(step / chain.period - _COARSER)
         plan.knots = min(
             max(round(_HORIZON / rest.frequency / plan.step), _FEWEST_KNOTS), MAX_KNOTS
         )
@@ -46,7 +47,7 @@ def renew(chain: Record, rest: Record, random: Record, plan: Record) -> None:
 
 @inner
 def _shift(chain: Record, rest: Record, plan: Record) -> None:
-    """Drop the first knot. The horizon grows while the plan does not arrive, and shrinks if early."""
+    """Drop the first knot. The horizon grows until the plan arrives, and shrinks if early."""
     states, commands, laws, last = (
         block(plan.states),
         block(plan.commands),

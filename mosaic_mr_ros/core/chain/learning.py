@@ -79,11 +79,10 @@ def learn(handle: Handle) -> bool:
 
 @inner
 def _suits_link(bank: Bank, slot: int) -> bool:
-    link, store = bank.fits[slot, -1].link, bank.stores[slot]
+    link, store, suited = bank.fits[slot, -1].link, bank.stores[slot], True
     for example in range(store.count):
-        if not suits(link, store.targets[example]):
-            return False
-    return True
+        suited &= suits(link, store.targets[example])
+    return suited
 
 
 @inner

@@ -1,5 +1,7 @@
 """The state now: noisy samples filtered through the forward model, and moved on by its delay."""
 
+import math
+
 from mosaic_mr_ros.core.chain.dynamics import advance
 from mosaic_mr_ros.core.chain.joints import MAX_STATES, STATE, mean_command
 from mosaic_mr_ros.core.jit import inner
@@ -10,6 +12,7 @@ from mosaic_mr_ros.core.state import Record, layout
 _MOST_TRUST = 0.8  # share of an innovation that may be put down to the sensor
 _ADAPTATION, _AVERAGING = 0.03, 0.05  # rates a tick: of that share, and of the variance
 _NEWS = 9.0  # variances from which an innovation is taken nearly whole
+_ALARMING, _CALMING = 0.07, 0.2  # share of `max_speed` missed in a tick; s in which that fades
 _SHORTEST_DELAY = 1e-3  # s that are worth a prediction
 
 OBSERVER = layout(
@@ -18,6 +21,7 @@ OBSERVER = layout(
     trust=STATE,  # the share of each innovation that is ignored
     innovation=STATE,
     variance=STATE,
+    alarm=float,  # from 0 to 1: how badly speeds have lately been mispredicted
 )
 
 
@@ -33,6 +37,7 @@ def observe(
     size, state = 2 * chain.joints, vector(MAX_STATES)
     for axis in range(size):
         state[axis] = reading.before[axis] - observer.ignored[axis]
+    observer.alarm *= math.exp(-chain.period / _CALMING)
     predicts = sound and reading.continues
     sound &= not predicts or _predict(chain, model, reading, model.delay, dt, state)
     for axis in range(size):
@@ -42,6 +47,9 @@ def observe(
             agreement = min(max(innovation * observer.innovation[axis] / usual, -2.0), 2.0)
             trust = min(max(observer.trust[axis] - _ADAPTATION * agreement, 0.0), _MOST_TRUST)
             ignored = innovation * trust / (1 + (innovation**2 / (_NEWS * usual)) ** 2)
+            if axis >= chain.joints:
+                missed = abs(innovation) / chain.max_speed[axis - chain.joints]
+                observer.alarm = max(observer.alarm, min(missed / _ALARMING - 1, 1.0))
             observer.trust[axis], observer.innovation[axis] = trust, innovation
             observer.variance[axis] += _AVERAGING * (innovation**2 - usual)
         observer.ignored[axis], state[axis] = ignored, reading.state[axis] - ignored

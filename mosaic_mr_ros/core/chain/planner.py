@@ -29,7 +29,7 @@ _OVERHEAD, _EVALUATIONS = (
 _NEAR, _EASY = 0.15, 0.5  # the regulator takes over within so many radians, and shares of torque
 _LEAVING = 2.0  # times as far before it gives up
 # Deviations of the reward model that are counted on, and how fast that grows at rest, in a second.
-_WARY, _HOPEFUL, _GROWING_HOPE = -1.0, 0.3, 0.5
+_WARY, _DOUBTFUL, _HOPEFUL, _GROWING_HOPE = -3.0, -0.5, 0.3, 0.5
 _WORST_TD_ERROR = 1e6
 
 
@@ -60,14 +60,12 @@ def plan(handle: Handle, ahead: bool) -> None:
         nearest = selection.assign(control, i, j, slot)
         rests[slot] = rests[nearest]
         rests[slot].found &= nearest != slot and control.modules[nearest].reward == i
-        rests[slot].hope *= rests[slot].found
     own, fit = rests[control.assigned[i, j]], state.reward.fits[i, goals[i].best]
-    if goals[i].on_trial:
-        # A driven joint can climb the reward in small, sure steps. A passive one has no poses
+    if goals[i].on_trial or not own.found:
+        # An arm can climb the reward in small, sure steps. A swinging link has no poses
         # between its equilibria, so at first it must be sent to one on a hope.
-        own.hope = (
-            _HOPEFUL if state.reward.learner.initial and chain.inputs < chain.joints else _WARY
-        )
+        passive = _HOPEFUL if state.reward.learner.initial else _DOUBTFUL
+        own.hope = _WARY if chain.inputs == chain.joints > 1 else passive
     own.hope = min(own.hope + _GROWING_HOPE * policy.holding * time, _HOPEFUL)
     resting.survey(chain, forward, reward, fit.link, own)
     resting.seek(chain, forward, reward, fit.covariance, policy.start, state.reflex, own)

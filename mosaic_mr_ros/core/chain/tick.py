@@ -21,9 +21,11 @@ _FIRST_EXAMPLES, _TERMS_PER_EXAMPLE = (
 )  # it takes both before a first forward module is acted on
 _GAIN_TO_ACT, _GAIN_TO_GO_ON = 6.0, 2.0  # deviations by which a gain is not 0
 _WEAKEST = 0.02  # share of `max_speed` that a drive must give in a second, or it counts as dead
-_NOISIEST = 0.5  # share of the forces that a model may leave unexplained; half that at first
+# What a model may leave unexplained: a share of the forces, and so many times its parent's noise.
+_NOISIEST, _NOISIER = 0.2, 5.0
 _PATIENCE, _PAUSE = 4.0, 10.0  # s of fruitless exploring that are a stall, and until a new try
 _KEPT_LEAD = 2.0  # nats that a leader keeps over a reset, so that the last goal stands
+_RESTRAINT = 0.8  # share of a command's change that is held back at full alarm
 _DITHER = 0.25  # share of the pulses that is added while a module is on trial
 
 STATUS = layout(
@@ -98,12 +100,12 @@ def review(chain: Record, forward: Bank, brakes: Record, status: Record) -> None
         fit, joint = forward.fits[leader, 0], chain.drives[index]
         term = forward.model.first[dynamics.DRIVE + index]
         deviations = _GAIN_TO_GO_ON if status.trusted else _GAIN_TO_ACT
-        gain, noisiest = fit.weights[term], _NOISIEST if status.trusted else _NOISIEST / 2
-        newborn = status.trusted and forward.modules[leader].on_trial
+        gain, newborn = fit.weights[term], status.trusted and forward.modules[leader].on_trial
+        noisiest = (_NOISIEST * fit.signal[joint]) ** 2 + _NOISIER**2 * fit.inherited[joint]
         drives = (
             gain**2 > deviations**2 * fit.covariance[term, term]
             and abs(gain) > _WEAKEST * chain.max_speed[joint] * fit.scale[joint]
-            and (newborn or fit.noise[joint] < (noisiest * fit.signal[joint]) ** 2)
+            and (newborn or fit.noise[joint] < noisiest)
         )
         status.sound &= drives
         brakes.reversed[index] = gain < 0 if drives else brakes.reversed[index]
@@ -133,6 +135,12 @@ def command(handle: Handle) -> None:
                 min(max(shares[index], -1.0), 1.0) if math.isfinite(shares[index]) else 0.0
             )
         reflex.brake(chain, state.forward.model, status.sound, state.reflex, present, shares)
+        # A command that is made for too much inertia overshoots, and each tick by more.
+        for index in range(chain.inputs if status.sound else 0):
+            sent = state.reading.applied[index] / chain.torque_limit[index]
+            shares[index] += (
+                state.observer.alarm * _RESTRAINT * (sent - shares[index]) if abs(sent) < 2 else 0.0
+            )
     policy.ready = False
     if status.blind > _PATIENCE:
         status.blind, status.pause = 0.0, _PAUSE

@@ -1,4 +1,4 @@
-"""The arrays of a chain's checkpoint, which docs/joints.md describes."""
+"""The arrays of a chain's checkpoint, which docs/chains.md describes."""
 
 import numpy as np
 

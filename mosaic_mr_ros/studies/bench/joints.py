@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import gymnasium
 import numpy as np
 
-from mosaic_mr_ros.core.agent import Agent
+from mosaic_mr_ros.core.chain_agent import ChainAgent
 from mosaic_mr_ros.studies.bench.episodes import Player, play
 from mosaic_mr_ros.studies.bench.rows import Options, Row
 from mosaic_mr_ros.studies.bench.step import Timer
@@ -34,14 +34,14 @@ def _pendulum() -> Task:
 class Run(NamedTuple):
     """An agent's ticks from scratch."""
 
-    agent: Agent
+    agent: ChainAgent
     earned: float
     acts: Any  # CPU time of each `act`, s
     ticks: Any  # and of each with its `learn`
 
 
 def _learn_for(environment: ChainEnvironment, ticks: int, seed: int) -> Run:
-    agent = Agent(joints=environment.joints, period=environment.period, seed=seed)
+    agent = ChainAgent(joints=environment.joints, period=environment.period, seed=seed)
     agent.warm_up()
     acts, learns, earned = Timer(), Timer(), 0.0
     observation, _ = environment.reset(seed=seed)
@@ -56,7 +56,7 @@ def _learn_for(environment: ChainEnvironment, ticks: int, seed: int) -> Run:
     return Run(agent, earned, np.array(acts.cpu), np.add(acts.cpu, learns.cpu))
 
 
-def _frozen(agent: Agent, environment: ChainEnvironment) -> Player:
+def _frozen(agent: ChainAgent, environment: ChainEnvironment) -> Player:
     def begin(_: dict[str, float]) -> Any:
         agent.reset()
         return lambda observation: agent.act(*environment.arguments(observation))

@@ -86,6 +86,8 @@ def mc_pilco(seed: int) -> dict[str, Any]:
 # DFKI's simulation leaderboard, version 2.
 REALAI_TRIALS = 4  # the last is judged
 _REALAI_DT, _REALAI_DURATION = 0.002, 10.0
+# The score charges for torque and speed, so the agent is given less than the 6 Nm that it allows.
+_REALAI_DRIVE, _REALAI_SPEED = {"torque_limit": 1.5, "torque_cost": 1.0}, 12.0
 _REALAI_SCALES = np.array([20, 60, 20, 0.1, 400])  # of the criteria, in their order below
 
 
@@ -113,7 +115,15 @@ def realai(name: str, seed: int) -> dict[str, Any]:
     """Trials from exactly hanging, with exact signals. Each command is held for its period."""
     task = preset_task(name)
     plant, criteria = task.plant, []
-    learner, world = Learner(plant.joints, plant.period, seed), ChainWorld(plant)
+    joints = {
+        name: {
+            **joint,
+            "max_speed": _REALAI_SPEED,
+            **(_REALAI_DRIVE if "torque_limit" in joint else {}),
+        }
+        for name, joint in plant.joints.items()
+    }
+    learner, world = Learner(joints, plant.period, seed), ChainWorld(plant)
     for _ in range(REALAI_TRIALS):
         world.reset()
         learner.agent.reset()
@@ -152,7 +162,8 @@ def returning(name: str, change: str, seed: int) -> dict[str, Any]:
     heights = np.concatenate([_heights(task, trace)[1:] for trace in learner.traces[1:]])
     return {
         "recognition": learner.recognition("reward" if change == "goal" else "forward", contexts),
-        "lowest_height": heights.min(),
+        "lowest_when_new": heights[: len(heights) // STAYS].min(),
+        "lowest_height": heights[len(heights) // STAYS :].min(),
         "curve": heights,
         **learner.summary(),
     }

@@ -93,7 +93,7 @@ class Delay(Plugin):
         while len(self._commands) > 1 and self._commands[0][1] <= start:
             self._commands.popleft()
         # The mean over the step, so that the delay need not be a whole number of steps.
-        end, impulse = start + scene.dt, 0.0
+        end, impulse = start + scene.dt, 0.0 * scene.torque
         for since, until, torque in self._commands:
             if since >= end:
                 break
