@@ -49,9 +49,12 @@ demo: .venv/ready-to-run
 
 # Compiling first keeps each worker, and each live node, from doing it again.
 test: .venv/ready-to-test
-	@$(MAKE) --no-print-directory --jobs 2 compile-default lint compile-paper compile-cmrl
+	@$(MAKE) --no-print-directory --jobs 2 compile-chain compile-default lint compile-paper compile-cmrl
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 3 --dist loadfile \
 		--no-loadscope-reorder $(ARGS)
+
+compile-chain: .venv/ready-to-test
+	$(BIN)/python -c 'from mosaic_mr_ros import Agent; Agent(joints={"a": {"torque_limit": 1}}).warm_up()'
 
 compile-%: .venv/ready-to-test
 	$(BIN)/python -c 'from mosaic_mr_ros import Agent; Agent(torque_limit=1, method="$*").warm_up()'
