@@ -85,6 +85,22 @@ def test_a_state_that_cannot_be_true_gets_zero_and_teaches_nothing(
     assert not agent.has_learnt_since(before)
 
 
+@pytest.mark.parametrize(
+    "glitch",
+    [{"reward": 1e6}, {"reward": -50}, {"reward_angle": [math.nan, 0]}, {"velocities": [0, 30]}],
+)
+def test_a_single_glitch_teaches_nothing(balancing, cart_pole, glitch):
+    agent, world = balancing
+    before, sample = (
+        agent.snapshot(),
+        {"positions": world.positions, "velocities": world.velocities},
+    )
+    agent.act(**{**sample, "reward": cart_pole.reward(world.positions), **glitch})
+    agent.learn()
+    assert ends_up(cart_pole, drive(agent, world, cart_pole.reward, 3.0))
+    assert agent.module_counts == (1, 1, 1) and not agent.has_learnt_since(before)
+
+
 NUMBER = st.one_of(st.floats(-4, 4), st.floats())
 
 
@@ -143,3 +159,13 @@ def test_undo_takes_back_a_new_module(balancing, cart_pole):
     assert agent.module_counts.reward == 2
     agent.undo()
     assert agent.module_counts.reward == 1
+
+
+def test_undo_forgets_a_reversed_drive_with_its_model(cart_pole):
+    cart, pole = cart_pole.plant.links
+    world = ChainWorld(replace(cart_pole.plant, links=(cart.changed(gain=-1.0), pole)))
+    agent = agent_for(cart_pole)
+    drive(agent, world, cart_pole.reward, 1.5)
+    assert agent.torque_reversed
+    agent.undo()
+    assert not agent.torque_reversed

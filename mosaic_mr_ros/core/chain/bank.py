@@ -67,6 +67,7 @@ LEARNER = layout(
     former=int,  # the leader before it
     tenure=int,  # examples since it took the lead
     waiting=int,
+    glitch=bool,  # one of those is wild
     calm=int,  # of those, the ones from before the evidence for a new context began
     novelty=float,  # evidence for a new context, nats
     twin=int,  # the module that is being pooled with the leader

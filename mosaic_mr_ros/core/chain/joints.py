@@ -61,7 +61,7 @@ READING = layout(
     reward_state=STATE,
     placed=bool,  # joints without ends have been given a centre
     continues=bool,  # it follows from `before`
-    jumped=bool,  # a position may be a glitch
+    rewardable=bool,  # no position is a glitch, so a reward can be put down to it
     commands=(float, (_KEPT, MAX_JOINTS)),  # a ring of those that were applied
     durations=(float, _KEPT),
     sent=int,
@@ -105,7 +105,7 @@ def take(chain: Record, sensors: Array, reading: Record, dt: float, differenced:
         share = reading.applied[index] / chain.torque_limit[index]
         reading.commands[reading.sent % _KEPT, index] = share
         command += abs(share) / chain.inputs
-    reading.continues, reading.jumped = True, False
+    reading.continues, reading.rewardable = True, True
     for joint in range(count):
         sensor, given = sensors[joint], reading.positions[joint]
         if not (reading.placed or chain.revolute[joint] or math.isfinite(chain.reach[joint])):
@@ -117,12 +117,13 @@ def take(chain: Record, sensors: Array, reading: Record, dt: float, differenced:
         sample, last = Sample(position, velocity, 0.0, dt, command, 0.0, position), sensor.last
         credible &= state_is_credible(sensor.limits, position, velocity)
         reading.continues &= follows(sensor.limits, last, sample)
-        reading.jumped |= jumps(last, sample)
         reading.before[joint] = position - wrap(position - last.angle)
         reading.before[count + joint] = last.velocity
         reading.state[joint], reading.state[count + joint] = position, velocity
         reading.reward_state[joint] = _convert(chain, joint, reading.reward_positions[joint])
         reading.reward_state[count + joint] = velocity
+        judged = state_is_credible(sensor.limits, reading.reward_state[joint], 0.0)
+        reading.rewardable &= judged and not jumps(last, sample)
         last.angle, last.velocity = position, velocity
     for sensor in sensors:
         sensor.last.known = credible

@@ -15,10 +15,8 @@ from mosaic_mr_ros.core.state import Array, Record, layout
 
 LARGEST_REWARD = 1e9  # from which it is a fault of the signal
 _REWARD_INTERVAL = 0.015  # s, at least, between the rewards that are looked at
-_FIRST_EXAMPLES, _TERMS_PER_EXAMPLE = (
-    12,
-    7,
-)  # it takes both before a first forward module is acted on
+# A first forward module is acted on after so many examples, and one more for so many terms.
+_FIRST_EXAMPLES, _TERMS_PER_EXAMPLE = 12, 7
 _GAIN_TO_ACT, _GAIN_TO_GO_ON = 6.0, 2.0  # deviations by which a gain is not 0
 _WEAKEST = 0.02  # share of `max_speed` that a drive must give in a second, or it counts as dead
 # What a model may leave unexplained: a share of the forces, and so many times its parent's noise.
@@ -67,7 +65,7 @@ def perceive(handle: Handle, paid: float, dt: float, differenced: bool) -> bool:
             mix(forward)
     if (
         abs(paid) < LARGEST_REWARD
-        and not reading.jumped
+        and reading.rewardable
         and status.ticks * chain.period > _REWARD_INTERVAL
     ):
         _judge_reward(state.reward, reading.reward_state, paid)
@@ -95,6 +93,8 @@ def review(chain: Record, forward: Bank, brakes: Record, status: Record) -> None
     """Decide whether the forward model is sound: only if every drive surely does something."""
     leader = most_responsible(forward.modules)
     enough = _FIRST_EXAMPLES + forward.features.shape[2] // _TERMS_PER_EXAMPLE
+    for index in range(chain.inputs if leader < 0 else 0):  # as at first, or after an undo
+        status.trusted = brakes.reversed[index] = False
     status.sound = leader >= 0 and (status.trusted or forward.stores[leader].count >= enough)
     for index in range(chain.inputs if leader >= 0 else 0):
         fit, joint = forward.fits[leader, 0], chain.drives[index]
