@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from mosaic_mr_ros import Agent
 from mosaic_mr_ros.core.errors import InputError
+from mosaic_mr_ros.studies.mechanisms import ROWS
 from mosaic_mr_ros.world.chain_rollout import excursions
 from mosaic_mr_ros.world.chain_task import preset_task
 from mosaic_mr_ros.world.chain_world import ChainWorld
@@ -131,6 +132,11 @@ def test_an_arm_that_starts_raised_keeps_its_limits():
     world.reset([1.5, 0.3, 0.3])
     trace = drive(agent_for(task), world, task.reward, 2.5)
     assert excursions(task.joints, trace.positions, trace.velocities) == (0, 0)
+
+
+def test_a_first_model_that_collapses_leaves_the_brake_working():
+    result = ROWS["random-acrobot"](2)
+    assert result["past_max_speed"] == 0
 
 
 def test_a_dead_motor_is_a_stall(cart_pole):

@@ -108,7 +108,8 @@ def review(chain: Record, forward: Bank, brakes: Record, status: Record) -> None
             and (newborn or fit.noise[joint] < noisiest)
         )
         status.sound &= drives
-        brakes.reversed[index] = gain < 0 if drives else brakes.reversed[index]
+        if drives and not status.trusted:  # a model that goes wrong later must not turn the brake
+            brakes.reversed[index] = gain < 0
     status.trusted |= status.sound
     forward.model.delay = dynamics.delay(chain, forward.model) if status.sound else 0.0
 
