@@ -71,6 +71,15 @@ def test_whole_turns_change_nothing(trained, angle, velocity, turns):
     assert torque(angle + turns * math.tau) == pytest.approx(torque(angle), abs=1e-3)
 
 
+def test_a_reset_forgets_the_last_reward(trained):
+    def torque_after(angle, reward):
+        trained.act(angle, 0.0, reward)
+        trained.reset()
+        return trained.act(0.0, 6.7, 0.5)
+
+    assert torque_after(1.0, 0.5) == pytest.approx(torque_after(1.0, 0.6), abs=1e-3)
+
+
 def test_a_jump_without_a_reset_is_not_learnt(trained):
     random, before = np.random.default_rng(0), np.array(trained.forward_models)
     trained.reset = lambda: None

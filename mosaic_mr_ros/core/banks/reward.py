@@ -82,7 +82,8 @@ def make_reward_bank(limits: Record, cap: int) -> Bank:
 def perceive(limits: Record, bank: Bank, last: Record, sample: Sample) -> None:
     """`last` is the `INTAKE` before this sample."""
     learner, latest = bank.learner, bank.learner.latest
-    latest.level = sample.reward == latest.reward and sample.reward_angle != latest.angle
+    same = last.known and sample.reward == latest.reward
+    latest.level = same and sample.reward_angle != latest.angle
     latest.angle, latest.velocity = sample.reward_angle, reward_velocity(last, sample)
     latest.reward, latest.moving = sample.reward, True
     learner.duration, learner.elapsed = learner.elapsed, 0.0
