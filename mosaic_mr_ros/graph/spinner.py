@@ -10,9 +10,23 @@ from rclpy.executors import SingleThreadedExecutor, TimeoutException
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 
+from mosaic_mr_ros.graph.queueing import time_queued
+
 _rcl: Any = rclpy_implementation  # as rclpy.wait_for_message uses it
 _KINDS = ("subscription", "timer", "client", "service")
 _HOUSEKEEPING = 0.1  # s between the executor's rounds, when no request or answer calls for one
+_BACKLOG = 0.002  # s in the queue, which a message spends only behind a long callback
+
+
+def _catch_up(subscription: Any, arguments: int) -> None:
+    """Take one message, or a whole backlog: at one for each long tick, it would never end."""
+    for _ in range(subscription.qos_profile.depth or 1):
+        if not (taken := subscription.handle.take_message(subscription.msg_type, False)):
+            return
+        behind = time_queued(taken[1]) > _BACKLOG
+        subscription.callback(*taken[:arguments])
+        if not behind:
+            return
 
 
 class Spinner:
@@ -32,7 +46,7 @@ class Spinner:
         self._survey()
 
     def spin_once(self, timeout: float = _HOUSEKEEPING) -> bool:
-        """Wait, then run each ready callback once. True if a message was taken."""
+        """Wait, then run each ready callback. True if a message was taken."""
         waiting, (subscriptions, timers, *_) = self._waiting, self._entities
         waiting.clear_entities()
         for add, handle in self._members:
@@ -44,11 +58,8 @@ class Spinner:
                 timer.callback()
         ready = waiting.get_ready_entities("subscription")
         for subscription, arguments in zip(subscriptions, self._arities, strict=True):
-            handle = subscription.handle
-            if handle.pointer in ready and (
-                taken := handle.take_message(subscription.msg_type, False)
-            ):
-                subscription.callback(*taken[:arguments])
+            if subscription.handle.pointer in ready:
+                _catch_up(subscription, arguments)
         asked = waiting.get_ready_entities("service") or waiting.get_ready_entities("client")
         if asked or time.monotonic() >= self._due:
             self._keep_house()

@@ -77,3 +77,20 @@ def test_an_error_in_a_callback_is_not_swallowed(node, kind):
         client.call_async(Trigger.Request())
     with pytest.raises(ZeroDivisionError):
         spin_until(spinner, lambda: False)
+
+
+def test_a_backlog_is_taken_before_the_next_long_tick(node):
+    spinner, heard, ticks = Spinner(node), [], []
+    publisher = node.create_publisher(Float64, "queue", 10)
+    node.create_subscription(Float64, "queue", lambda message: heard.append(message.data), 10)
+    spin_until(spinner, lambda: publisher.publish(Float64(data=0.0)) or heard)
+
+    def tick():
+        ticks.append(None)
+        for _ in range(4):
+            publisher.publish(Float64(data=float(len(ticks))))
+        time.sleep(0.02)
+
+    node.create_timer(0.01, tick)
+    spin_until(spinner, lambda: len(ticks) == 10)
+    assert [heard.count(number) for number in range(1, 9)] == [4] * 8
