@@ -3,7 +3,7 @@
 #   ros2 run controller_manager spawner joint_state_broadcaster effort_controller \
 #     --param-file "$PWD/my_controllers.yaml"
 # The spawner needs the file too: from Lyrical on, controllers do not get the manager's arguments.
-# The joint needs position and velocity states and an effort command.
+# Each joint needs position and velocity states, and each driven one an effort command.
 #
 # forward_command_controller has no timeout and keeps the last torque, so the guard must run on
 # this computer. Checked against the sources of ros2_controllers; never run on hardware.
@@ -18,5 +18,12 @@
 
 /**/effort_controller:
   ros__parameters:
+    # The driven joints, in the order of the guard's `joints`. Keep one of these lines.
     joints: [pendulum]
+    # joints: [cart]                    # cart_pole
+    # joints: [arm]                     # rotary
+    # joints: [shoulder]                # pendubot
+    # joints: [elbow]                   # acrobot
+    # joints: [shoulder, elbow]         # arm
+    # joints: [shoulder, elbow, wrist]  # three_link_arm
     interface_name: effort

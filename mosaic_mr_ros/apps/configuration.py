@@ -6,11 +6,12 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from mosaic_mr_ros.apps.overrides import LIMITS, Overrides, Values, refuse_stray_limits
+from mosaic_mr_ros.apps.overrides import Overrides, Values, refuse_stray_limits
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.core.schema import MAX_YAML_DEPTH, Schema, read_yaml
 from mosaic_mr_ros.graph.names import CAN_BRIDGE, CONTROLLER, GUARD, OBSERVER, SIMULATOR, TASK
-from mosaic_mr_ros.graph.parameter_files import OWNED_BY_ROS
+from mosaic_mr_ros.graph.parameter_files import OWNED_BY_ROS, assign, declared, limits_in
+from mosaic_mr_ros.signals.limits import Travel
 
 # Imported when needed: a guard's computer should not wait for numba.
 SCHEMAS = {
@@ -90,10 +91,13 @@ class Configuration:
         parent = [(at, self._nested(said)) for at, said in self._overrides.inherited(node, fields)]
         typed = {key: value for key, value in self._overrides.arguments.items() if key in fields}
         values = _merged(*(said for _, said in (*parent, *file)), typed)
-        for key in (*LIMITS, "rms_torque_limit"):
-            ranked = [*parent, ("the launch argument", typed)] if key in typed else file + parent
-            if stated := [(source, said[key]) for source, said in ranked if key in said]:
-                values[key] = _strictest_last(key, stated)
+        for key in limits_in(values):
+            by_argument = key in limits_in(typed)
+            ranked = [*parent, ("the launch argument", typed)] if by_argument else file + parent
+            stated = [
+                (at, limits[key]) for at, said in ranked if key in (limits := limits_in(said))
+            ]
+            assign(values, key, _strictest_last(key, stated))
         return values
 
     def parameters(self, node: str, **defaults: Any) -> Values:
@@ -105,9 +109,7 @@ class Configuration:
         settings = schema_of(node, values).parse(values, f"{self.path}: {node}")
         # Dumped afresh, because ROS refuses a list that mixes 1 and 1.5.
         checked = settings.model_dump(mode="json", exclude_unset=True)
-        # ROS has no null, so `travel: continuous` stays as it was written.
-        checked = {key: values[key] if value is None else value for key, value in checked.items()}
-        return {**checked, "use_sim_time": sim_time}
+        return {**_without_null(checked), "use_sim_time": sim_time}
 
     def error(self, cause: str) -> InputError:
         return InputError(f"{self.path}: {cause}")
@@ -144,6 +146,14 @@ class Configuration:
         return result | {key: self._nested(group, depth + 1) for key, group in groups.items()}
 
 
+def _without_null(values: Values) -> Values:
+    """ROS has none, so what is unset is written as a node declares it."""
+    return {
+        key: _without_null(value) if isinstance(value, dict) else declared(key, value)
+        for key, value in values.items()
+    }
+
+
 def _merged(*layers: Values) -> Values:
     """Later layers win, key by key within a group."""
     result: Values = {}
@@ -153,11 +163,21 @@ def _merged(*layers: Values) -> Values:
     return result
 
 
+class _Stated(Schema):
+    """A limit as one source gives it. Its bounds are left to the node's own schema."""
+
+    torque_limit: float = 0.0
+    rms_torque_limit: float | None = None
+    max_speed: float | None = None
+    travel: Travel = None
+
+
 def _strictest_last(key: str, stated: list[tuple[str, Any]]) -> Any:
     """The last source's value of a limit, unless it allows what an earlier one forbids."""
 
     def span(source: str, value: Any) -> tuple[float, float]:
-        limit = getattr(schema_of(GUARD).parse({"torque_limit": 1, key: value}, source), key)
+        name = key.rpartition(".")[2]
+        limit = getattr(_Stated.parse({name: value}, source), name)
         return (-limit, limit) if isinstance(limit, float) else limit or (-math.inf, math.inf)
 
     winner, value = stated[-1]

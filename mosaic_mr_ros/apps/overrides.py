@@ -10,11 +10,12 @@ import yaml
 
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.core.schema import read_yaml
-from mosaic_mr_ros.graph.parameter_files import addresses, sections
+from mosaic_mr_ros.graph.parameter_files import addresses, assign, sections
+from mosaic_mr_ros.signals.limits import LIMITS
 
 Values = dict[str, Any]
 
-LIMITS = ("torque_limit", "max_speed", "travel")
+OF_A_JOINT = "mechanism."  # begins the arguments that a launch file cannot declare
 _LIMIT_WORDS = re.compile(r"torque|effort|speed|veloc|_vel|travel|limit|max_temp", re.IGNORECASE)
 _LIMIT_VALUE = re.compile(r"[-+.\[(\d]|continuous")
 _TYPO = 0.75  # difflib's ratio, which two swapped letters in `travel` stay above
@@ -27,7 +28,7 @@ def refuse_stray_limits(unused: Mapping[str, Any], kind: str) -> None:
         if similar and _LIMIT_VALUE.match(str(value)):
             raise InputError(
                 f"the {kind} {name} looks like a limit, but would have no effect. A launch takes "
-                f"{', '.join(LIMITS)}; any other limit goes in the parameter file"
+                f"{', '.join(LIMITS)} and mechanism.NAME.KEY; any other goes in the parameter file"
             )
 
 
@@ -37,11 +38,11 @@ class Overrides:
     def __init__(
         self, arguments: Mapping[str, str], parent: Sequence[Any] = (), namespace: str = "/"
     ) -> None:
-        self.arguments: Values = {
-            key: text.strip("[] ").split(",") if key == "travel" and "," in text else text
-            for key in (*LIMITS, "checkpoint")
-            if (text := arguments.get(key))
-        }
+        self.arguments: Values = {}
+        for key, text in arguments.items():
+            if text and (key in (*LIMITS, "checkpoint") or key.startswith(OF_A_JOINT)):
+                pair = key.endswith("travel") and "," in text
+                assign(self.arguments, key, text.strip("[] ").split(",") if pair else text)
         self._namespace = namespace.rstrip("/")
         self._sections: list[tuple[str, str, Values]] = []  # source, heading, values
         for entry in parent:

@@ -9,15 +9,15 @@ from typing import Any
 from mosaic_mr_ros.apps import stack
 from mosaic_mr_ros.apps.configuration import Configuration, shipped
 from mosaic_mr_ros.apps.description import robot_description
-from mosaic_mr_ros.apps.overrides import Overrides, refuse_stray_limits
+from mosaic_mr_ros.apps.overrides import OF_A_JOINT, Overrides, refuse_stray_limits
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.graph.claim import claim_simulator
-from mosaic_mr_ros.graph.names import CAN_BRIDGE, EFFORT_COMMANDS, GUARD, TASK, TORQUE_COMMAND
+from mosaic_mr_ros.graph.names import CAN_BRIDGE, EFFORT_COMMANDS, GUARD, TORQUE_COMMAND
 from mosaic_mr_ros.monitor.display import require_display
 
 # sim, sim2, sim_left or simulation, but not simple_pendulum.
 _SIMULATED = re.compile(r"/sim(?![a-z])|/simulat")
-_SWITCHES = {GUARD: "guard", CAN_BRIDGE: "guard", TASK: "task"}
+_SWITCHES = {GUARD: "guard", CAN_BRIDGE: "guard"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -43,10 +43,12 @@ def plan(
     """Write a parameter file for each node into `folder`, or refuse the launch."""
     simulated = scenario in ("sim", "imitation")
     _keep_apart(simulated, namespace, remappings)
-    refuse_stray_limits(undeclared, "launch argument")
+    of_joints = {key: str(text) for key, text in undeclared.items() if key.startswith(OF_A_JOINT)}
+    stray = {key: text for key, text in undeclared.items() if key not in of_joints}
+    refuse_stray_limits(stray, "launch argument")
     if arguments.get("rqt", "").lower() == "true":
         require_display()
-    overrides = Overrides(arguments, parent_parameters, namespace)
+    overrides = Overrides(arguments | of_joints, parent_parameters, namespace)
     configuration = Configuration(arguments["config"], overrides)
     demonstrator: stack.Stack = {}
     match scenario:
@@ -55,9 +57,11 @@ def plan(
         case "imitation":
             nodes, demonstrator = stack.imitation(configuration, arguments["demonstrator"], folder)
         case "rig":
-            nodes = stack.rig(configuration)
+            nodes = stack.rig(configuration, task=arguments.get("task", "").lower() != "false")
         case _:
             nodes = stack.driver_side(configuration)
+    if "joints" in nodes[GUARD] and arguments.get("rviz", "").lower() == "true":
+        raise InputError("rviz:= draws one rod: with `joints`, give RViz your own URDF")
     if simulated:
         claim_simulator(namespace).close()  # before a second guard can disturb the first
     chosen = [

@@ -4,7 +4,7 @@ import inspect
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
@@ -12,6 +12,7 @@ from mosaic_mr_ros.apps.configuration import SCHEMAS, schema_of
 from mosaic_mr_ros.core.schema import Schema
 from mosaic_mr_ros.nodes.support.parameters import constraints
 from mosaic_mr_ros.signals.joint import JointSettings
+from mosaic_mr_ros.signals.limits import MechanismSettings
 from mosaic_mr_ros.world.plugin import find_plugin, installed_plugins
 
 _HEAD = """\
@@ -23,14 +24,20 @@ Units are SI, and angle 0 is upright. `1` is as good as `1.0`. An unknown key or
 range stops the node, with the key's name. [simulation.md](simulation.md#the-parameter-file) \
 describes the file.
 """
+_SEVERAL = """\
+The guard, the controller and the CAN bridge take these in place of `joint` and its limits. A \
+prismatic joint has m for rad, and N for Nm. See [Several joints](joints.md).
+"""
 
 
 def reference() -> str:
     parts = [_HEAD, "## Every node but the CAN bridge\n", _table(JointSettings)]
+    parts += ["## Several joints\n", _SEVERAL, _table(MechanismSettings)]
     for node in SCHEMAS:
         schema = schema_of(node, {"plugins": []})
-        inherited = JointSettings.model_fields if issubclass(schema, JointSettings) else {}
-        parts += [f"## {node}\n", _table(schema, skip=tuple(inherited))]
+        bases = (base for base in (JointSettings, MechanismSettings) if issubclass(schema, base))
+        inherited = tuple(name for base in bases for name in base.model_fields)
+        parts += [f"## {node}\n", _table(schema, skip=inherited)]
     parts.append("## Simulator plugins\n")
     for name in installed_plugins():
         plugin = find_plugin(name)
@@ -49,7 +56,11 @@ def _rows(schema: type[Schema], prefix: str, skip: tuple[str, ...] = ()) -> Iter
     for name, field in schema.model_fields.items():
         if isinstance(field.default, Schema):
             yield from _rows(type(field.default), f"{prefix}{name}.")
-        elif name not in skip:
+        elif name in skip:
+            continue
+        elif get_origin(field.annotation) is dict:
+            yield from _rows(get_args(field.annotation)[1], f"{prefix}{name}.NAME.")
+        else:
             default = "required" if field.is_required() else _shown(field.default)
             meaning = (field.description or "").replace("|", r"\|")
             yield f"| `{prefix}{name}` | {default} | {_allowed(field)} | {meaning} |\n"
@@ -61,7 +72,7 @@ def _allowed(field: FieldInfo) -> str:
 
 
 def _shown(value: Any) -> str:
-    if value is None or value == "":
+    if value is None or value in ("", ()):
         return "unset"
     if isinstance(value, tuple):
         return f"[{', '.join(map(_shown, value))}]"

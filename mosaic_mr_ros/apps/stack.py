@@ -7,11 +7,13 @@ from urllib.parse import quote
 import yaml
 
 from mosaic_mr_ros.apps.configuration import Configuration, schema_of, shipped
-from mosaic_mr_ros.apps.overrides import LIMITS, Values
+from mosaic_mr_ros.apps.overrides import Values
 from mosaic_mr_ros.graph.names import CAN_BRIDGE, CONTROLLER, GUARD, OBSERVER, SIMULATOR, TASK
 from mosaic_mr_ros.nodes.support.settings import ControllerSettings
+from mosaic_mr_ros.safety.interlock import describe_limits
 from mosaic_mr_ros.safety.settings import GuardSettings
 from mosaic_mr_ros.signals.joint import JointSettings
+from mosaic_mr_ros.signals.limits import LIMITS, Limits
 from mosaic_mr_ros.social.settings import Demonstrator
 
 Stack = dict[str, Values]  # parameters by executable
@@ -43,7 +45,7 @@ def simulation(configuration: Configuration, folder: Path) -> Stack:
         controller["checkpoint"] = controller.get("checkpoint") or str(folder / "solo.npz")
     if controller.get("partnered"):
         stack[OBSERVER] = configuration.parameters(OBSERVER, checkpoint=controller["checkpoint"])
-    _check_one_joint(configuration, stack)
+    _check_joints(configuration, stack)
     if simulator.get("clock"):
         for node in stack.keys() - {SIMULATOR}:
             stack[node]["use_sim_time"] = True
@@ -77,26 +79,39 @@ def driver_side(configuration: Configuration) -> Stack:
     return stack
 
 
-def rig(configuration: Configuration) -> Stack:
-    """Nodes for a real motor, which wait to be armed and keep what they learn."""
+def rig(configuration: Configuration, task: bool = True) -> Stack:
+    """Nodes for real motors, which wait to be armed and keep what they learn."""
     stack = driver_side(configuration)
+    guarded = _limits_of(stack[GUARD])
     state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state")
-    kept = state / "mosaic_mr_ros" / f"{quote(joint_of(stack[GUARD]).joint, safe='')}.npz"
-    stack[CONTROLLER] = _disarmed(
+    kept = state / "mosaic_mr_ros" / f"{quote('-'.join(guarded.chain), safe='')}.npz"
+    stack[CONTROLLER] = controller = _disarmed(
         configuration, CONTROLLER, autoconfigure=True, partnered=False, checkpoint=str(kept)
     )
-    if _rewarded(stack[CONTROLLER]):
-        stack[TASK] = configuration.parameters(TASK)
-    stack[OBSERVER] = configuration.parameters(OBSERVER, checkpoint=stack[CONTROLLER]["checkpoint"])
-    _check_one_joint(configuration, stack)
-    for key in LIMITS:
-        _check_agreement(configuration, key, CONTROLLER, stack[CONTROLLER][key], stack[GUARD][key])
+    if task and _rewarded(controller):
+        if not guarded.rod:
+            raise configuration.error(
+                f"{TASK} rewards the angle of one joint, so exactly one needs a hanging_position. "
+                "For another task, launch with task:=false and publish your own reward"
+            )
+        stack[TASK] = configuration.parameters(TASK, **dict(guarded.rod) if guarded.joints else {})
+    if not guarded.joints:
+        stack[OBSERVER] = configuration.parameters(OBSERVER, checkpoint=controller["checkpoint"])
+    _check_joints(configuration, stack)
+    ours, guards = describe_limits(_limits_of(controller)), describe_limits(guarded)
+    for key, value in ours.items():
+        _check_agreement(configuration, key, CONTROLLER, value, guards.get(key))
     return stack
 
 
 def joint_of(parameters: Values) -> JointSettings:
     keys = parameters.keys() & JointSettings.model_fields.keys()
     return JointSettings.parse({key: parameters[key] for key in keys})
+
+
+def _limits_of(parameters: Values) -> Limits:
+    keys = parameters.keys() & Limits.model_fields.keys()
+    return Limits.parse({key: parameters[key] for key in keys})
 
 
 def write_parameters(parameters: Values, path: Path) -> Path:
@@ -135,7 +150,13 @@ def _simulated_limits(configuration: Configuration) -> Values:
 
 def _disarmed(configuration: Configuration, node: str, **defaults: object) -> Values:
     given = configuration.given(node)
-    if missing := [key for key in LIMITS if key not in given]:
+    if "joints" in given or "urdf" in given:
+        joints = configuration.parameters(node, **defaults)["mechanism"]
+        needed = [(name, key) for name in joints for key in ("max_speed", "travel")]
+        missing = [f"mechanism.{name}.{key}" for name, key in needed if key not in joints[name]]
+    else:
+        missing = [key for key in LIMITS if key not in given]
+    if missing:
         raise configuration.error(
             f"a rig has no default for {', '.join(missing)}. Fill them in under /**, in your own "
             "copy of config/rig.yaml, and pass it as config:=FILE"
@@ -146,11 +167,13 @@ def _disarmed(configuration: Configuration, node: str, **defaults: object) -> Va
     return parameters
 
 
-def _check_one_joint(configuration: Configuration, stack: Stack) -> None:
-    guarded = dict(joint_of(stack[GUARD]))
-    for node in sorted(stack.keys() & {CONTROLLER, TASK, OBSERVER}):
+def _check_joints(configuration: Configuration, stack: Stack) -> None:
+    """The nodes that read one joint must read it as the guard does."""
+    limits = _limits_of(stack[GUARD])
+    readers = {TASK, OBSERVER} if limits.joints else {CONTROLLER, TASK, OBSERVER}
+    for node in sorted(stack.keys() & readers):
         for key, value in joint_of(stack[node]):
-            _check_agreement(configuration, key, node, value, guarded[key])
+            _check_agreement(configuration, key, node, value, getattr(limits.rod, key))
 
 
 def _check_agreement(

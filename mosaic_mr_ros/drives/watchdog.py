@@ -10,8 +10,11 @@ import sys
 import time
 from contextlib import suppress
 
+import can
+
 from mosaic_mr_ros.drives import mit
-from mosaic_mr_ros.drives.bridge import PARTING_TIME, frame, open_bus
+from mosaic_mr_ros.drives.bridge import PARTING_TIME, open_bus
+from mosaic_mr_ros.drives.drive import frame
 from mosaic_mr_ros.drives.settings import BridgeSettings
 
 SILENCE = 0.3  # s, twice the age at which the guard finds a state stale
@@ -53,7 +56,9 @@ def _watch(settings: BridgeSettings) -> None:
             # Not disabled: a bridge that was only held up would not know to enable it again.
             with open_bus(settings) as bus:
                 for _ in range(_REPEATS):
-                    bus.send(frame(settings, mit.torque_frame(0.0, settings.ranges)))
+                    for drive in settings.drive_of.values():
+                        with suppress(can.CanError):  # the others must still get theirs
+                            bus.send(frame(drive, mit.torque_frame(0.0, drive.ranges)))
                     time.sleep(PARTING_TIME)
             enabled = False
 

@@ -1,4 +1,4 @@
-"""`mosaic_can_bridge`: the guard's torque to an MIT-mode drive, and its replies to joint states."""
+"""`mosaic_can_bridge`: the guard's torques to MIT-mode drives, and joint states from them."""
 
 import time
 
@@ -28,31 +28,31 @@ class CanBridge(Node):
         self._states = self.create_publisher(JointState, JOINT_STATES, DEPTH)
         self.create_subscription(Float64MultiArray, EFFORT_COMMANDS, self._command, COMMAND_QOS)
         self.create_service(Trigger, "~/clear", self._clear)
-        Diagnostics(self, self._report, f"{settings.channel} id {settings.can_id}")
+        ids = ", ".join(str(drive.can_id) for drive in settings.drive_of.values())
+        Diagnostics(self, self._report, f"{settings.channel} id {ids}")
         steady_timer(self, 1 / settings.rate, self._tick)
         self._bridge = Bridge(settings, open_bus(settings))
         self._watchdog, self._watched = Watchdog(settings), True
 
     def close(self) -> None:
-        if not self._bridge.close() and self._bridge.replies:
-            self.get_logger().error("the drive did not confirm that it is disabled: cut its power")
+        if not self._bridge.close() and any(d.replies for d in self._bridge.drives.values()):
+            self.get_logger().error("a drive did not confirm that it is disabled: cut its power")
         self._watchdog.close()
 
     def _command(self, message: Float64MultiArray) -> None:
         self._bridge.command(list(message.data), time.monotonic())
 
     def _tick(self) -> None:
-        state = self._bridge.tick(time.monotonic())
-        self._watched = self._watchdog.feed(self._bridge.enabled)
-        if state:
+        states = self._bridge.tick(time.monotonic())
+        self._watched = self._watchdog.feed(any(d.enabled for d in self._bridge.drives.values()))
+        # A reply that came late, or waited while this process was held up, is older than it looks.
+        for asked_at in sorted({state.time for state in states}):
+            rows = (state[:4] for state in states if state.time == asked_at)
+            names, positions, velocities, efforts = map(list, zip(*rows, strict=True))
             message = JointState(
-                name=[self._settings.joint],
-                position=[state.position],
-                velocity=[state.velocity],
-                effort=[state.effort],
+                name=names, position=positions, velocity=velocities, effort=efforts
             )
-            # A reply that waited while this process was held up is older than it looks.
-            age = round((time.monotonic() - state.time) * 1e9)
+            age = round((time.monotonic() - asked_at) * 1e9)
             stamp = max(self.get_clock().now().nanoseconds - age, 0)
             message.header.stamp = Time(nanoseconds=stamp).to_msg()
             self._states.publish(message)
@@ -63,21 +63,23 @@ class CanBridge(Node):
         return response
 
     def _report(self) -> Report:
-        bridge, temperature = self._bridge, self._bridge.temperature
-        values = {
-            "enabled": bridge.enabled,
-            "torque": bridge.torque,
-            "temperature": "not reported" if temperature is None else temperature,
-            "fault": bridge.fault or "none",
-            "frames": bridge.frames,
-            "replies": bridge.replies,
-        }
+        bridge = self._bridge
+        values: dict[str, object] = {"enabled": bridge.enabled, "fault": bridge.fault or "none"}
+        for name, drive in bridge.drives.items():
+            own = {
+                "torque": drive.torque,
+                "temperature": "not reported" if drive.temperature is None else drive.temperature,
+                "frames": drive.frames,
+                "replies": drive.replies,
+            }
+            values |= {self._settings.about(name, key): value for key, value in own.items()}
         if problem := bridge.problem():
             return WARN if bridge.enabled else ERROR, problem, values
         if not self._watched:
             return WARN, "the watchdog process has ended: restart the bridge", values
-        if temperature is not None and temperature > self._settings.max_temperature - _WARM:
-            return WARN, "the drive is close to max_temperature", values
+        for name, drive in bridge.drives.items():
+            if (drive.temperature or 0.0) > drive.settings.max_temperature - _WARM:
+                return WARN, self._settings.about(name, "close to max_temperature"), values
         if bridge.idle(time.monotonic()):
             return WARN, f"zero torque: no recent command on {EFFORT_COMMANDS}", values
         return OK, "enabled", values

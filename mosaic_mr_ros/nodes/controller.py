@@ -2,7 +2,9 @@
 
 import gc
 import math
+import operator
 import time
+from collections.abc import Sequence
 from concurrent.futures import Future
 from typing import Any, NamedTuple
 
@@ -35,6 +37,7 @@ from mosaic_mr_ros.safety import arming
 from mosaic_mr_ros.safety.interlock import describe_limits
 from mosaic_mr_ros.safety.modes import ARMED, Mode
 from mosaic_mr_ros.safety.supervisor import Inputs, Supervisor
+from mosaic_mr_ros.signals.limits import ZEROS
 from mosaic_mr_ros.signals.pacing import Pacer
 
 SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
@@ -54,10 +57,11 @@ class Controller(LifecycleNode):
     def __init__(self) -> None:
         super().__init__(CONTROLLER)
         given = given_parameters(self)
-        given = saved_settings(given.get("checkpoint")) | given
-        live = ("learning", "upright_position")
+        given = saved_settings(given.get("checkpoint"), given) | given
+        live = ("learning", *ZEROS)
         settings = Parameters(self, ControllerSettings, live, self._change, given).settings
         self._settings = settings
+        self._directions = [joint.direction for joint in settings.driven.values()]
         self._now = topics.ros_seconds(self)
         self._inputs = Inputs(settings)
         self._inputs.goals = self._goals = goal_source(self, settings)
@@ -68,7 +72,7 @@ class Controller(LifecycleNode):
         self._active = False
         self._refusal = ""
         self._connect()
-        self._diagnostics = Diagnostics(self, self._report, settings.joint)
+        self._diagnostics = Diagnostics(self, self._report, ", ".join(settings.chain))
         self._timer = self.create_timer(settings.period, self._on_timer)
         self._timer.cancel()
         if settings.autostart or settings.autoconfigure:
@@ -88,13 +92,13 @@ class Controller(LifecycleNode):
             lambda sample, _: inputs.rewards.add_sample(sample),
             then=self._on_state,
         )
-        topics.follow_torque(self, inputs.applied, self._settings.direction, self._now)
+        topics.follow_torques(self, inputs.applied, self._directions, self._now)
         self.create_subscription(Vector3Stamped, REWARD, self._on_reward, topics.SENSOR_QOS)
         if self._settings.partnered or self._settings.log_directory:
             self.create_subscription(
                 JointState, PARTNER_TORQUE, self._on_partner, topics.SENSOR_QOS
             )
-        Zeroing(self, self._measure_upright)
+        Zeroing(self, lambda: self._settings, self._measure_zeros)
         # Services that wait for another thread, while everything else goes on.
         group = ReentrantCallbackGroup()
         self.create_service(Trigger, "~/save", self._save, callback_group=group)
@@ -195,7 +199,7 @@ class Controller(LifecycleNode):
         if self._pacer.on_state(now - queued, now) and session:
             self._tick(session)
         elif repeats and session:
-            self._send(session.supervisor.torque)
+            self._send(session.supervisor.torques)
 
     def _tick(self, session: _Session) -> None:
         supervisor = session.supervisor
@@ -211,8 +215,8 @@ class Controller(LifecycleNode):
             self._resting.publish(Float64(data=resting))
         self._settle(session, cause)
 
-    def _send(self, torque: float) -> None:
-        self._guard.send(self._settings.direction * torque)
+    def _send(self, torques: Sequence[float]) -> None:
+        self._guard.send(list(map(operator.mul, self._directions, torques)))
 
     def _learn(self, session: _Session) -> None:
         if session.supervisor.learn():
@@ -235,9 +239,8 @@ class Controller(LifecycleNode):
         fault = tracker.fault(self._now())
         if fault or tracker.latest is None:
             return fault
-        return (
-            guard.disagreement(self._settings) or guard.fault or arming.not_hanging(tracker.latest)
-        )
+        obstacle = guard.disagreement(self._settings) or guard.fault
+        return obstacle or arming.not_hanging(tracker.latest, self._settings)
 
     def _refuse(self, cause: str) -> TransitionCallbackReturn:
         self._refusal = cause
@@ -248,7 +251,7 @@ class Controller(LifecycleNode):
         """Zero torque first, then the files; returns the error of the last save, if any."""
         self._timer.cancel()
         if session := self._commanding:
-            self._send(0.0)
+            self._send([0.0] * len(self._directions))
             session.supervisor.trip("")
             self._learn(session)
         session, self._session, self._loading, self._active = self._session, None, None, False
@@ -267,23 +270,24 @@ class Controller(LifecycleNode):
     def _on_guard_trip(self) -> None:
         if session := self._commanding:
             session.supervisor.trip(self._guard.fault or "guard: it tripped")
-            self._send(0.0)
+            self._send(session.supervisor.torques)
             self._settle(session, "")
 
     def _change(self, settings: ControllerSettings) -> None:
-        if settings.upright_position != self._settings.upright_position:
+        if settings.zeros != self._settings.zeros:
             if self._commanding:
-                raise InputError("upright_position cannot change while the controller is active")
+                raise InputError("a joint's zero cannot change while the controller is active")
             self._inputs.tracker.rezero(settings)
         self._settings = settings
         if self._session:
             self._session.supervisor.settings = settings
 
-    def _measure_upright(self) -> float:
+    def _measure_zeros(self) -> dict[str, float]:
         tracker = self._inputs.tracker
         if fault := tracker.fault(self._now()):
             raise InputError(fault)
-        return arming.upright_position(self._inputs.rewards.samples, self._settings, tracker.turns)
+        turns = [joint.turns for joint in tracker.joints.values()]
+        return arming.zeros(self._inputs.rewards.samples, self._settings, turns)
 
     async def _save(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         error = "the controller is not configured"

@@ -28,6 +28,7 @@ from mosaic_mr_ros.nodes.support.runner import run, steady_timer
 from mosaic_mr_ros.safety.gate import Gate
 from mosaic_mr_ros.safety.interlock import describe_limits
 from mosaic_mr_ros.safety.settings import GuardSettings
+from mosaic_mr_ros.signals.limits import ZEROS
 
 _WATCH_PERIOD = 0.02  # s by which a timeout may be noticed late: small beside the timeouts
 _STATUS_PERIOD = 0.1  # s: the interlock takes four missed reports for a lost guard
@@ -39,13 +40,13 @@ _SIGNS_OF_LIFE = 10  # periods with a joint state, after which the driver has ha
 class Guard(Node):
     def __init__(self) -> None:
         super().__init__(GUARD)
-        settings = Parameters(self, GuardSettings, ["upright_position"], self._rezero).settings
+        settings = Parameters(self, GuardSettings, ZEROS, self._rezero).settings
         self._gate = Gate(settings)
         self._reported = self._gate.cause
         self._output = self.create_publisher(Float64MultiArray, EFFORT_COMMANDS, topics.COMMAND_QOS)
         self._state = self.create_publisher(String, GUARD_STATE, 1)
         self._status = self.create_publisher(DiagnosticStatus, GUARD_STATUS, 1)
-        self._diagnostics = Diagnostics(self, self._report, settings.joint)
+        self._diagnostics = Diagnostics(self, self._report, ", ".join(settings.chain))
         self._states = topics.subscribe_joint(
             self, self._gate.tracker, time.monotonic, lambda *_: self._check()
         )
@@ -64,7 +65,8 @@ class Guard(Node):
 
         A subscriber that is held up while its publisher leaves never gets the last messages.
         """
-        zero, tracker = Float64MultiArray(data=[0.0]), self._gate.tracker
+        zero, joints = Float64MultiArray(data=self._gate.zero), self._gate.tracker.joints
+        motors = [joints[name] for name in self._gate.settings.driven]
         self._output.publish(zero)
         self._gate.stop("the guard has exited")
         self.destroy_service(self._clearing)
@@ -75,7 +77,7 @@ class Guard(Node):
                 with suppress(Exception):  # a callback's error may be why it exits
                     self.executor.spin_once(left)
             self._output.publish(zero)
-            signs += tracker.heard_at > began
+            signs += all(motor.heard_at > began for motor in motors)
             if period >= _SHORTEST_FAREWELL and (signs >= _SIGNS_OF_LIFE or not self._has_driver()):
                 break
         else:
@@ -92,8 +94,8 @@ class Guard(Node):
 
     def _check(self) -> None:
         """Trip on a state at once, without repeating the output at the states' rate."""
-        torque = self._gate.torque
-        if self._gate.update(time.monotonic()) != torque:
+        torques = self._gate.torques
+        if self._gate.update(time.monotonic()) != torques:
             self._send()
 
     def _send(self) -> None:
@@ -101,7 +103,7 @@ class Guard(Node):
         gate.conflict = next(
             (name for name, seen in self._watches.items() if seen.present(now)), ""
         )
-        self._output.publish(Float64MultiArray(data=[gate.update(now)]))
+        self._output.publish(Float64MultiArray(data=gate.update(now)))
         if gate.cause != self._reported:
             self._reported = gate.cause
             self._publish_status()
@@ -121,9 +123,8 @@ class Guard(Node):
 
     def _rezero(self, settings: GuardSettings) -> None:
         if self._gate.running:
-            raise InputError("upright_position cannot change while commands pass: stop first")
-        self._gate.settings = settings
-        self._gate.tracker.rezero(settings)
+            raise InputError("a joint's zero cannot change while commands pass: stop first")
+        self._gate.rezero(settings)
 
     def _publish_status(self) -> None:
         self._state.publish(String(data=self._gate.state().model_dump_json()))
@@ -137,7 +138,7 @@ class Guard(Node):
             "blocked": bool(gate.cause),
             "latched": bool(gate.latched),
             "trips": gate.trips,
-            "rms_torque": gate.rms_torque,
+            "rms_torque": ", ".join(f"{torque:.6g}" for torque in gate.rms_torques),
             "glitches": gate.tracker.glitches,
         }
         if not gate.cause:

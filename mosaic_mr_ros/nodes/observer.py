@@ -46,7 +46,7 @@ class Observer(Node):
         self._estimates = self.create_publisher(JointState, PARTNER_TORQUE, DEPTH)
         self._shares = self.create_publisher(Float64MultiArray, "~/responsibility/forward", DEPTH)
         topics.subscribe_joint(self, self._tracker, self._now, self._estimate, qos=_STATE_QOS)
-        topics.follow_torque(self, self._commands, settings.direction, self._now)
+        topics.follow_torques(self, [self._commands], [settings.direction], self._now)
         steady_timer(self, 1.0, self._reload)
         Diagnostics(self, self._report, settings.joint)
 

@@ -1,71 +1,125 @@
-"""The guard's decisions: which torque may reach the motor."""
+"""The guard's decisions: which torques may reach the motors."""
 
 import math
 from collections.abc import Sequence
 
+from mosaic_mr_ros.safety.brake import Brake
 from mosaic_mr_ros.safety.interlock import GuardState
 from mosaic_mr_ros.safety.settings import GuardSettings
-from mosaic_mr_ros.signals.joint import JUMPED, JointSample, JointTracker
+from mosaic_mr_ros.signals.joint import JointTracker
+from mosaic_mr_ros.signals.limits import JointLimits
+from mosaic_mr_ros.signals.mechanism import MechanismSample, MechanismTracker
 
 TRAVEL_MARGIN = 0.05  # rad, so that the torque is off before the rod touches an end
 TRAVEL_LOOKAHEAD = 0.05  # s, a tick: the state is already old, and a zero takes time to act
+_BRAKING_TIME = 2.0  # s after the last command passed: a coasting cart has arrived or is slow
 _RECOVERY = 0.9  # share of a speed or RMS limit that ends its trip, so that it does not chatter
 _RMS_SHARE = 0.8  # of the torque limit: a motor cannot hold its peak torque without overheating
 
 _NOT_ARMED = "not armed: call clear, then activate the controller"
 _NOT_AFRESH = "cleared: waiting for the controller to be activated afresh"
 _SILENT = "command timeout: the controller is inactive, frozen or gone"
+_INVALID = "invalid command: NaN, infinite, or not exactly one element for each driven joint"
+
+
+class _Joint:
+    """One joint's limits, and its torque in the driver's frame."""
+
+    def __init__(self, limits: JointLimits, tracker: JointTracker) -> None:
+        self.torque = self.mean_square = 0.0
+        self._limits, self._tracker = limits, tracker
+        self._too_fast = self._too_hot = False
+        self.brake = None
+        if limits.kind == "prismatic" and limits.torque_limit and limits.travel:
+            size, (lower, upper) = tracker.scale.size, limits.travel
+            track = lower + TRAVEL_MARGIN * size, upper - TRAVEL_MARGIN * size
+            self.brake = Brake(track, limits.torque_limit, size)
+
+    def apply(self, command: float, may_brake: bool) -> float:
+        limit, direction = self._limits.torque_limit, self._limits.direction
+        torque = min(max(command, -limit), limit)
+        if self.brake and self._tracker.latest:
+            self.brake.watch(self._tracker.latest, direction * self.torque)
+            if may_brake:
+                torque = direction * self.brake.limit(direction * torque)
+        self.torque = torque
+        return torque
+
+    def past_limits(self) -> str:
+        limits, tracker = self._limits, self._tracker
+        sample, check, scale = tracker.latest, tracker.velocity, tracker.scale
+        assert sample
+        velocity = max(sample.velocity, check.position_rate, key=abs)
+        self._too_fast = abs(velocity) > limits.max_speed * (_RECOVERY if self._too_fast else 1)
+        if self._too_fast:
+            speed = f"{limits.max_speed:.3g} {scale.unit}/s"
+            return f"overspeed: faster than max_speed, {speed}{check.caveat}"
+        if limits.travel:
+            (lower, upper), margin = limits.travel, TRAVEL_MARGIN * scale.size
+            ahead = sample.angle + TRAVEL_LOOKAHEAD * velocity
+            if not all(lower + margin < angle < upper - margin for angle in (sample.angle, ahead)):
+                return f"travel: at an end of [{lower:.3g}, {upper:.3g}] {scale.unit}"
+        rms_limit = limits.rms_torque_limit or _RMS_SHARE * limits.torque_limit
+        allowed = rms_limit * (_RECOVERY if self._too_hot else 1)
+        self._too_hot = math.sqrt(self.mean_square) > allowed
+        if self._too_hot:
+            return f"RMS torque: over {rms_limit:.3g} {scale.torque_unit}; let the motor cool"
+        return ""
 
 
 class Gate:
     """Passes commands, clamped, while nothing is wrong. Times are those of a steady clock.
 
     Without `autostart` it starts latched and every trip latches. A stop latches either way.
+    A trip zeroes every joint, and only a cart that then coasts towards its end is braked.
     """
 
     def __init__(self, settings: GuardSettings) -> None:
         self.settings = settings
-        self.tracker = JointTracker(
-            settings,
-            settings.state_timeout,
-            settings.travel,
-            # Simulations may repeat a state exactly; the controller still refuses frozen ones.
-            drop_frozen=not settings.autostart,
-        )
+        # Simulations may repeat a state exactly; the controller still refuses frozen ones.
+        self.tracker = MechanismTracker(settings, settings.state_timeout, not settings.autostart)
+        self._joints = {
+            name: _Joint(limits, self.tracker.joints[name])
+            for name, limits in settings.chain.items()
+        }
+        self._driven = [self._joints[name] for name in settings.driven]
+        self._has_brake = any(joint.brake for joint in self._driven)
         self.latched = "" if settings.autostart else _NOT_ARMED
         self.cause = self.latched  # why nothing passes; empty if a command would
-        self.torque = 0.0
+        self.torques = self.zero = (0.0,) * len(self._driven)
         self.trips = 0
         self.running = False  # commands have come since it was last cleared
         self.conflict = ""  # a topic with a second publisher, set by the owner
-        self._command, self._commanded_at = 0.0, -math.inf
+        self._command: Sequence[float] | None = self.zero  # None if it was invalid
+        self._commanded_at = self._brakes_until = -math.inf
         self._needs_silence = False
-        self._epoch = 0
-        self._mean_square, self._updated_at = 0.0, math.nan
-        self._too_fast = self._too_hot = False
+        self._seen: MechanismSample | None = None
+        self._updated_at = math.nan
 
     @property
-    def rms_torque(self) -> float:
-        return math.sqrt(self._mean_square)
+    def rms_torques(self) -> list[float]:
+        return [math.sqrt(joint.mean_square) for joint in self._driven]
 
     def state(self) -> GuardState:
         return GuardState(
             limits=self.settings,
             autostart=self.settings.autostart,
             cause=self.cause,
-            latched=bool(self.latched),
+            # Listeners take a latch for a driver that is at zero, and stays there.
+            latched=bool(self.latched) and not self._updated_at < self._brakes_until,
             trips=self.trips,
         )
 
     def command(self, values: Sequence[float], now: float) -> None:
         if now - self._commanded_at > self.settings.command_timeout:
             self.update(now)  # a silence must count, even if nothing looked during it
-        self._command = values[0] if len(values) == 1 else math.nan
-        self._commanded_at = now
+        valid = len(values) == len(self.zero) and all(map(math.isfinite, values))
+        self._command, self._commanded_at = tuple(values) if valid else None, now
         self.running = not (self.latched or self._needs_silence)
 
     def stop(self, reason: str) -> None:
         self._trip(f"stopped: {reason}", latch=True)
+        self._brakes_until = -math.inf
 
     def clear(self, now: float) -> str:
         """Unlatch; or return the hazard that is still there."""
@@ -79,67 +133,56 @@ class Gate:
         self.update(now)
         return hazard
 
-    def update(self, now: float) -> float:
-        """The torque to send now."""
+    def rezero(self, settings: GuardSettings) -> None:
+        self.settings = settings
+        self.tracker.rezero(settings)
+
+    def update(self, now: float) -> tuple[float, ...]:
+        """The torques to send now."""
         settings = self.settings
         if now > self._updated_at:
             share = -math.expm1((self._updated_at - now) / settings.rms_window)
-            self._mean_square += share * (self.torque**2 - self._mean_square)
+            for joint in self._driven:
+                joint.mean_square += share * (joint.torque**2 - joint.mean_square)
         self._updated_at = now
         silent = now - self._commanded_at > settings.command_timeout
         self._needs_silence &= not silent
-        cause = self._hazard(now) or (self._command_fault(silent) if self.running else "")
+        cause = self._hazard(now)
+        if self.running and not cause:
+            cause = _SILENT if silent else "" if self._command else _INVALID
         if cause and not self.latched:
             self._trip(cause, latch=not settings.autostart)
         self.cause = self.latched or cause or (_NOT_AFRESH if self._needs_silence else "")
-        passing = self.running and not self.cause
-        limit = settings.torque_limit
-        self.torque = min(max(self._command, -limit), limit) if passing else 0.0
-        return self.torque
+        passed = self._command if self.running and not self.cause else None
+        if passed and self._has_brake:
+            self._brakes_until = now + _BRAKING_TIME
+        commands = zip(self._driven, passed or self.zero, strict=True)
+        self.torques = tuple(
+            joint.apply(torque, now < self._brakes_until) for joint, torque in commands
+        )
+        return self.torques
 
     def _trip(self, cause: str, latch: bool) -> None:
         self.trips += not self.cause and (self.running or latch)
-        self.cause, self.torque = cause, 0.0
-        self._command = 0.0 if math.isfinite(self._command) else self._command
+        self.cause, self.torques = cause, self.zero
+        self._command = self._command and self.zero
         if latch:
             self.latched, self.running = cause, False
 
-    def _command_fault(self, silent: bool) -> str:
-        if silent:
-            return _SILENT
-        if not math.isfinite(self._command):
-            return "invalid command: NaN, infinite, or not exactly one element"
+    def _hazard(self, now: float) -> str:
+        if fault := self._signal_fault(now):
+            self._brakes_until = -math.inf  # a brake is only as good as the states
+            return fault
+        for name, joint in self._joints.items():
+            if cause := joint.past_limits():
+                return self.settings.about(name, cause)
         return ""
 
-    def _hazard(self, now: float) -> str:
+    def _signal_fault(self, now: float) -> str:
         if self.conflict:
             return f"a second publisher is sending on {self.conflict}"
-        sample, fault = self.tracker.latest, self.tracker.fault(now)
-        if fault or sample is None:
+        if fault := self.tracker.fault(now):
             return fault
-        jumped, self._epoch = sample.epoch != self._epoch, sample.epoch
-        if jumped and self.running and not self.settings.autostart:
-            return JUMPED + self.tracker.velocity.caveat
-        return self._past_limits(sample)
-
-    def _past_limits(self, sample: JointSample) -> str:
-        settings = self.settings
-        speed_limit = settings.max_speed * (_RECOVERY if self._too_fast else 1)
-        check = self.tracker.velocity
-        velocity = max(sample.velocity, check.position_rate, key=abs)
-        self._too_fast = abs(velocity) > speed_limit
-        if self._too_fast:
-            return f"overspeed: faster than max_speed, {settings.max_speed:.3g} rad/s{check.caveat}"
-        if settings.travel:
-            lower, upper = settings.travel
-            ahead = sample.angle + TRAVEL_LOOKAHEAD * velocity
-            if not all(
-                lower + TRAVEL_MARGIN < angle < upper - TRAVEL_MARGIN
-                for angle in (sample.angle, ahead)
-            ):
-                return f"travel: at an end of [{lower:.3g}, {upper:.3g}] rad"
-        rms_limit = settings.rms_torque_limit or _RMS_SHARE * settings.torque_limit
-        self._too_hot = self.rms_torque > rms_limit * (_RECOVERY if self._too_hot else 1)
-        if self._too_hot:
-            return f"RMS torque: over {rms_limit:.3g} Nm; let the motor cool"
-        return ""
+        jump, self._seen = self.tracker.jump(self._seen), self.tracker.latest
+        acting = self.running or now < self._brakes_until
+        return jump if acting and not self.settings.autostart else ""

@@ -1,11 +1,12 @@
 """What the guard tells the nodes that command it, and what they make of that."""
 
 from mosaic_mr_ros.core.schema import Schema
-from mosaic_mr_ros.safety.settings import Limits
+from mosaic_mr_ros.signals.limits import JointLimits, Limits
 
 BEAT = 0.05  # s between calls of `Interlock.beat`: two to each of the guard's reports
 # Four of the guard's reports, and within the half second in which the driver must have its zero.
 _MISSED_BEATS = 8
+_OF_ONE_NODE = ("rms_torque_limit", "torque_cost")  # so the two need not agree
 
 
 class GuardState(Schema):
@@ -14,14 +15,30 @@ class GuardState(Schema):
     limits: Limits
     autostart: bool
     cause: str  # why no command would pass; empty if one would
-    latched: bool
+    latched: bool  # and the driver is at zero
     trips: int
 
 
 def describe_limits(limits: Limits) -> dict[str, object]:
-    """The limits as a node reports them."""
-    values = {name: str(getattr(limits, name)) for name in Limits.model_fields}
-    return {**values, "travel": str(list(limits.travel)) if limits.travel else "continuous"}
+    """The limits as a node reports them, by parameter."""
+    if limits.joints:
+        keys = [key for key in JointLimits.model_fields if key not in _OF_ONE_NODE]
+        values = {"joints": limits.joints} | {
+            f"mechanism.{name}.{key}": getattr(joint, key)
+            for name, joint in limits.chain.items()
+            for key in keys
+        }
+    else:
+        values = {
+            key: getattr(limits, key) for key in Limits.model_fields if key not in limits.unused
+        }
+    return {key: _shown(key, value) for key, value in values.items()}
+
+
+def _shown(key: str, value: object) -> str:
+    if value is None:
+        return "continuous" if key.endswith("travel") else "unset"
+    return str(list(value) if isinstance(value, tuple) else value)
 
 
 class Interlock:
@@ -56,10 +73,11 @@ class Interlock:
         if self.state is None:
             return "no guard: nothing on guard_state"
         ours, theirs = describe_limits(limits), describe_limits(self.state.limits)
+        names = list(ours) if ours.keys() == theirs.keys() else ["joints"]
         return "; ".join(
-            f"{name} is {ours[name]} here but {theirs[name]} in the guard"
-            for name in ours
-            if ours[name] != theirs[name]
+            f"{name} is {ours.get(name, 'unset')} here but {theirs.get(name, 'unset')} in the guard"
+            for name in names
+            if ours.get(name) != theirs.get(name)
         )
 
     @property

@@ -7,8 +7,8 @@ class Mode(Enum):
     IDLE = auto()  # sends nothing
     RUNNING = auto()  # the agent drives
     WAITING = auto()  # armed, with zero torque until there is a goal and no fault
-    STALLED = auto()  # armed, with zero torque until the rod is free
-    LOWERING = auto()  # damps the rod's fall
+    STALLED = auto()  # armed, with zero torque until the joints are free
+    LOWERING = auto()  # damps the fall
     TRIPPED = auto()  # as IDLE, with a cause
 
 

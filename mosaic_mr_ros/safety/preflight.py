@@ -1,24 +1,20 @@
 """What a few seconds of a rig's signals say about it, before anything has been moved."""
 
 import math
-import statistics
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from mosaic_mr_ros.recordings.recording import Floats, encoder_step
-from mosaic_mr_ros.safety.arming import HANGING_ANGLE
-from mosaic_mr_ros.signals.joint import Columns, JointSample, JointSettings, JointTracker, entries
-from mosaic_mr_ros.signals.velocity_check import UNITS
+from mosaic_mr_ros.recordings.recording import encoder_step
+from mosaic_mr_ros.safety.arming import HANGING_ANGLE, off_hanging
+from mosaic_mr_ros.safety.link import GRID, SPAN, Link, Trace
+from mosaic_mr_ros.signals.limits import JointLimits
 
 FEWEST_STATES = 10  # half a second at 20 Hz: fewer give no rate or noise
 _FULL_RATE, _LOWEST_RATE = 19.0, 15.0  # Hz: the controller's tick less jitter, and less dropouts
 _STILL = 0.03  # rad between the extremes of a rod at rest: a few steps of a coarse encoder
 _NOISIEST = 0.2  # rad/s, twice the noise that the agent is tested with
-_SPAN = 0.1  # s over which noise is averaged, and velocity is compared with position
-_GRID = 0.005  # s, the resolution of the velocity's lag: one state at 200 Hz
-_RATE_SPAN = 0.045  # s over which positions give a speed: one state at 20 Hz, less jitter
 _KEPT = 0.8  # share of the states that the tracker accepts, unless velocity has another unit
 _SCALE_ERROR = 0.15  # share: above what noise and jitter cause, far below any wrong unit
 _BIAS = 0.1  # rad/s at rest: a smaller offset is lost in a usual sensor's noise
@@ -34,90 +30,7 @@ class Finding(NamedTuple):
     text: str
 
 
-class Trace(NamedTuple):
-    """The states that the nodes accept, in the joint's own frame."""
-
-    arrival: Floats  # s on a steady clock
-    time: Floats  # s from the first state
-    position: Floats  # unwrapped
-    velocity: Floats
-    effort: Floats  # NaN where there is none
-
-    @property
-    def pace(self) -> float:
-        """Seconds of `time` in a real one."""
-        return float(np.polyfit(self.arrival - self.arrival[0], self.time, 1)[0])
-
-    def smoothed(self, values: Floats) -> Floats:
-        """Running means of one value for each state, on an even grid of time."""
-        even = np.interp(np.arange(0.0, self.time[-1], _GRID), self.time, values)
-        width = round(_SPAN / _GRID)
-        return np.convolve(even, np.full(width, 1 / width), "valid")
-
-
-class Link:
-    """One joint's states as they came, and what the nodes' tracker makes of them."""
-
-    def __init__(self, joint: str) -> None:
-        self.tracker = JointTracker(JointSettings(joint=joint))
-        self.clear()
-
-    def clear(self) -> None:
-        self.states: list[tuple[float, float, float, int, float]] = []  # with stamp and arrival
-        self.samples: list[JointSample] = []
-        self.fault = ""  # the first on which the guard would have tripped
-        self.unstamped = False
-
-    def hear(self, names: Sequence[str], columns: Columns, stamp: int, now: float) -> None:
-        tracker, last = self.tracker, self.tracker.latest
-        sample = tracker.update(names, columns, stamp, now)
-        if tracker.settings.joint not in names:
-            return
-        position, velocity, effort = entries(tracker.settings.joint, names, columns)
-        self.states.append((position, velocity, effort, stamp, now))
-        self.unstamped |= not tracker.stamps_usable
-        if sample:
-            self.samples.append(sample)
-        if last and not self.fault:
-            # A gap leaves the tracker stale too, but has a finding of its own.
-            gap = now - self.states[-2:][0][-1] > tracker.timeout
-            if sample and sample.epoch != last.epoch and sample.time - last.time < tracker.timeout:
-                self.fault = "the position jumps"
-            elif not gap:
-                self.fault = tracker.fault(now)
-
-    def trace(self) -> Trace:
-        """Needs FEWEST_STATES samples."""
-        angle, velocity, effort, time, arrival = np.array([row[:5] for row in self.samples]).T
-        return Trace(arrival, time - time[0], np.unwrap(angle), velocity, effort)
-
-    def in_unit(self, unit: float) -> "Link":
-        """The same states, if velocity reads `unit` for each rad/s."""
-        names = [self.tracker.settings.joint]
-        link = Link(names[0])
-        for position, velocity, effort, stamp, arrival in self.states:
-            link.hear(names, ([position], [velocity / unit], [effort]), stamp, arrival)
-        return link
-
-    def state(self) -> tuple[float, float]:
-        """The position and speed by the last positions, which hold whatever velocity's unit.
-
-        Medians keep out the glitches that are too small for the tracker to drop.
-        """
-        last, recent = self.samples[-1], []
-        for sample in reversed(self.samples):
-            recent.append((sample.time, math.remainder(sample.angle - last.angle, math.tau)))
-            if last.time - sample.time > _RATE_SPAN:
-                break
-        half = max(len(recent) // 2, 1)
-        (now, new), (then, old) = (
-            map(statistics.median, zip(*part, strict=True))
-            for part in (recent[:half], recent[-half:])
-        )
-        return last.angle + new, (new - old) / max(now - then, _RATE_SPAN / 2)
-
-
-def signals(link: Link) -> Iterator[Finding]:
+def signals(link: Link, driven: bool = True) -> Iterator[Finding]:
     """Rate, stamps, missing fields and glitches. Needs FEWEST_STATES states."""
     states = np.array(link.states)
     missing = ~np.isfinite(states[:, :3])
@@ -127,7 +40,8 @@ def signals(link: Link) -> Iterator[Finding]:
         yield Finding("FAIL", "joint states", cause)
     else:
         yield from _timing(link.trace(), link)
-    for name, share in zip(("position", "velocity", "effort"), missing.mean(axis=0), strict=True):
+    needed = ("position", "velocity", "effort") if driven else ("position", "velocity")
+    for name, share in zip(needed, missing.mean(axis=0), strict=False):
         text = f"empty, NaN or infinite in {100 * share:.3g}% of the states"
         if share and name == "effort":
             yield Finding("warn", name, f"{text}: the observer will use the command instead")
@@ -162,57 +76,78 @@ def _timing(trace: Trace, link: Link) -> Iterator[Finding]:
 
 def at_rest(trace: Trace) -> bool:
     """Of running means, since noise and a coarse count that flickers are no motion."""
-    means = trace.smoothed(trace.position) if trace.time[-1] > _SPAN else trace.position
-    return bool(np.ptp(means) <= _STILL)
+    means = trace.smoothed(trace.position) if trace.time[-1] > SPAN else trace.position
+    return bool(np.ptp(means) <= _STILL * trace.scale.size)
 
 
-def rest(trace: Trace, joint: JointSettings) -> Iterator[Finding]:
-    """Noise and the upright offset, from the states of a rod that should hang still."""
+def rest(trace: Trace, joint: JointLimits, zero_parameter: str) -> Iterator[Finding]:
+    """Noise and the zero's offset, from the states of a joint that should hang still."""
+    size, unit = trace.scale.size, trace.scale.unit
     if not at_rest(trace):
-        text = f"the rod moved {np.ptp(trace.position):.2f} rad: let it hang still to measure this"
+        text = f"it moved {np.ptp(trace.position):.2f} {unit}: let it hang still to measure this"
         yield Finding("skip", "noise", text)
         yield Finding("skip", "upright", text)
         return
     noise, bias = float(trace.velocity.std()), float(trace.velocity.mean())
-    text = f"position {trace.position.std():.2g} rad, velocity {noise:.2g} rad/s"
-    if abs(bias) > _BIAS + 4 * noise / math.sqrt(len(trace.velocity)):
-        yield Finding("FAIL", "velocity", f"{bias:.2f} rad/s while the position stands still")
-    if noise > _NOISIEST:
-        yield Finding("warn", "noise", f"{text}: above {_NOISIEST} rad/s, learning suffers")
+    text = f"position {trace.position.std():.2g} {unit}, velocity {noise:.2g} {unit}/s"
+    if abs(bias) > _BIAS * size + 4 * noise / math.sqrt(len(trace.velocity)):
+        yield Finding("FAIL", "velocity", f"{bias:.2f} {unit}/s while the position stands still")
+    if noise > (noisiest := _NOISIEST * size):
+        yield Finding("warn", "noise", f"{text}: above {noisiest:.2g} {unit}/s, learning suffers")
     else:
         yield Finding("ok", "noise", text)
 
-    offset = math.remainder(joint.angle(float(trace.position.mean())) - math.pi, math.tau)
-    text = f"the rod rests {offset:+.3f} rad from hanging"
-    if abs(offset) <= _STILL:
-        yield Finding("ok", "upright", text)
-    else:
-        right = joint.upright_position + joint.direction * offset
-        advice = f"If it hangs, set upright_position: {right:.3f}, or call the controller's ~/zero"
-        yield Finding(
-            "FAIL" if abs(offset) > HANGING_ANGLE else "warn", "upright", f"{text}. {advice}"
-        )
+    position = joint.direction * (float(trace.position.mean()) - joint.zero_position)
+    if joint.hanging_position is not None:
+        yield _hanging(off_hanging(position, joint), joint, zero_parameter)
+    elif joint.travel:
+        lower, upper = joint.travel
+        position = (lower + upper) / 2 + trace.scale.wrap(position - (lower + upper) / 2)
+        text = f"it rests at {position:.3f} {unit}, of [{lower:.3g}, {upper:.3g}]"
+        if lower < position < upper:
+            yield Finding("ok", "travel", text)
+        else:
+            yield Finding(
+                "FAIL", "travel", f"{text}: check the unit, and call the controller's ~/zero"
+            )
+
+
+def _hanging(offset: float, joint: JointLimits, zero_parameter: str) -> Finding:
+    size, text = joint.scale.size, f"the joint rests {offset:+.3f} {joint.scale.unit} from hanging"
+    if abs(offset) <= _STILL * size:
+        return Finding("ok", "upright", text)
+    right = joint.zero_position + joint.direction * offset
+    text += f". If it hangs, set {zero_parameter}: {right:.3f}, or call the controller's ~/zero"
+    return Finding("FAIL" if abs(offset) > HANGING_ANGLE * size else "warn", "upright", text)
+
+
+def carried(trace: Trace) -> Iterator[Finding]:
+    """A passive joint, after the driven ones were rocked."""
+    if not np.ptp(trace.position):
+        text = "its position never changed: is its encoder connected, and the joint free?"
+        yield Finding("FAIL", "encoder", text)
 
 
 def motion(link: Link) -> Iterator[Finding]:
-    """Whether velocity agrees with position, on a rod that moved."""
-    unit = 1.0
+    """Whether velocity agrees with position, on a joint that moved."""
+    unit, scale = 1.0, link.tracker.scale
     if len(link.samples) < _KEPT * len(link.states):
-        links = {unit: link.in_unit(unit) for unit in (1.0, *UNITS.values())}
+        links = {unit: link.in_unit(unit) for unit in (1.0, *scale.wrong_units.values())}
         unit, link = max(links.items(), key=lambda item: len(item[1].samples))
     if len(link.samples) < FEWEST_STATES:
         return
     trace = link.trace()
-    if at_rest(trace) or trace.time[-1] < 5 * _SPAN:  # smoothing and the lag use up three spans
-        yield Finding("skip", "velocity", "no motion: swing the rod by hand, or pass --move")
+    if at_rest(trace) or trace.time[-1] < 5 * SPAN:  # smoothing and the lag use up three spans
+        yield Finding("skip", "velocity", "no motion: move it by hand, or pass --move")
         return
     yield _velocity(trace._replace(velocity=unit * trace.velocity))
     if step := encoder_step(trace.position):
-        yield Finding("ok" if step < _COARSE else "warn", "encoder", f"steps of {step:.2g} rad")
+        level: Level = "ok" if step < _COARSE * scale.size else "warn"
+        yield Finding(level, "encoder", f"steps of {step:.2g} {scale.unit}")
 
 
 def _velocity(trace: Trace) -> Finding:
-    span = round(_SPAN / _GRID)
+    span = round(SPAN / GRID)
     steps = (trace.velocity[1:] + trace.velocity[:-1]) / 2 * np.diff(trace.time)
     moved, travelled = (
         (means := trace.smoothed(path))[span:] - means[:-span]
@@ -233,12 +168,15 @@ def _velocity(trace: Trace) -> Finding:
 
     text = f"{ratio:.2f} times the rate at which position changes"
     if not reads(1.0, _SCALE_ERROR + 3 * error):
-        named = (f"it looks like {n}" for n, unit in UNITS.items() if reads(unit, 2 * _SCALE_ERROR))
-        cause = "its sign is wrong" if ratio < -0.1 else "check both units and the gear ratio"
-        return Finding("FAIL", "velocity", f"{text}: {next(named, cause)}. It must be in rad/s")
-    if error > _SCALE_ERROR:
-        return Finding(
-            "skip", "velocity", "too little motion beside the noise: swing the rod wider"
+        named = (
+            f"it looks like {n}"
+            for n, unit in trace.scale.wrong_units.items()
+            if reads(unit, 2 * _SCALE_ERROR)
         )
-    text += f", {lag * _GRID * 1e3:.0f} ms behind it"
-    return Finding("warn" if lag * _GRID > _LATE_VELOCITY else "ok", "velocity", text)
+        cause = "its sign is wrong" if ratio < -0.1 else "check both units and the gear ratio"
+        text += f": {next(named, cause)}. It must be in {trace.scale.unit}/s"
+        return Finding("FAIL", "velocity", text)
+    if error > _SCALE_ERROR:
+        return Finding("skip", "velocity", "too little motion beside the noise: move it further")
+    text += f", {lag * GRID * 1e3:.0f} ms behind it"
+    return Finding("warn" if lag * GRID > _LATE_VELOCITY else "ok", "velocity", text)

@@ -1,15 +1,16 @@
-"""How a rod answered torque: the sign, the loop's delay, and the effort that the drive reports."""
+"""How a joint answered torque: the sign, the loop's delay, and the drive's reported effort."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from mosaic_mr_ros.recordings import regression
 from mosaic_mr_ros.recordings.recording import Floats, Recording
-from mosaic_mr_ros.recordings.regression import TORQUE
+from mosaic_mr_ros.recordings.regression import DAMPING, GRAVITY, TORQUE
 from mosaic_mr_ros.recordings.windows import Windows
-from mosaic_mr_ros.safety.preflight import Finding, Trace, at_rest
+from mosaic_mr_ros.safety.link import Trace
+from mosaic_mr_ros.safety.preflight import Finding, at_rest
 
 _STEP = 0.002  # s, the resolution of the delay
 _LAGS = np.arange(0.0, 0.3, _STEP)  # s: far enough to measure a delay that fails
@@ -29,20 +30,39 @@ def _held(trace: Trace, sent: Floats, torque: Floats, time: Floats) -> Floats:
     return np.append(0.0, torque)[np.searchsorted(sent, time, side="right")]
 
 
-def response(trace: Trace, sent: Floats, torque: Floats) -> Iterator[Finding]:
-    """From states that begin with the rod hanging, and each torque with its `sent` time."""
-    if at_rest(trace) or trace.time[-1] < _SHORTEST:
-        text = f"{abs(torque).max():.2g} Nm did not move the rod: is the drive on and the rod free?"
-        yield Finding("FAIL", "torque", text)
+def response(
+    trace: Trace, sent: Floats, torque: Floats, others: Sequence[Trace] = ()
+) -> Iterator[Finding]:
+    """From states that begin near rest, and each torque with its `sent` time.
+
+    The motion of the `others` pulls on this joint, so it is part of the fit.
+    """
+    scale = trace.scale
+    # A light joint beside it, such as a pole, may have been what kept the torque small.
+    if all(map(at_rest, (trace, *others))) or trace.time[-1] < _SHORTEST:
+        text = f"{abs(torque).max():.2g} {scale.torque_unit} did not move it"
+        yield Finding("FAIL", "torque", f"{text}: is the drive on and the joint free?")
         return
     time = np.arange(0.0, trace.time[-1], _STEP)
-    position, held = np.interp(time, trace.time, trace.position), _held(trace, sent, torque, time)
-    one = np.zeros(len(time), dtype=np.intp)
-    windows = Windows(Recording(time, position, np.gradient(position, _STEP), held, one, one))
+    held, one = _held(trace, sent, torque, time), np.zeros(len(time), dtype=np.intp)
+
+    def windows_of(joint: Trace) -> tuple[Windows, float]:
+        """With the position opposite to its rest, as the regression takes upright."""
+        times = (
+            trace.time if joint is trace else np.interp(joint.arrival, trace.arrival, trace.time)
+        )
+        position = np.interp(time, times, joint.position / joint.scale.size)
+        recording = Recording(time, position, np.gradient(position, _STEP), held, one, one)
+        return Windows(recording), position[0] + math.pi
+
+    windows, upright = windows_of(trace)
     target = windows.acceleration
+    pulls = [
+        each.features(target, top)[:, [GRAVITY, DAMPING]] for each, top in map(windows_of, others)
+    ]
 
     def fit(lag: float) -> tuple[float, Floats, Floats]:
-        features = windows.features(windows.torque(lag), trace.position[0] + math.pi)
+        features = np.hstack([windows.features(windows.torque(lag), upright), *pulls])
         coefficients = regression.solve(features, target, rounds=3)
         # Absolute errors, since a moment's stall of this computer misplaces a whole pulse.
         return float(np.mean(np.abs(target - features @ coefficients))), features, coefficients
@@ -53,14 +73,15 @@ def response(trace: Trace, sent: Floats, torque: Floats) -> Iterator[Finding]:
     gain = coefficients[TORQUE]
     error = math.sqrt(regression.covariance(features, target, coefficients)[TORQUE, TORQUE])
     if abs(gain) < _SIGNIFICANT * error or misfit > _CLEARLY_LESS * np.abs(target).mean():
-        text = "the motion does not follow it: is the rod held, or the computer overloaded?"
+        text = "the motion does not follow it: is the joint held, or the computer overloaded?"
         yield Finding("FAIL", "torque", text)
         return
     if gain < 0:
         text = "wrong sign: positive torque lowers the position. Mend it in the driver"
         yield Finding("FAIL", "torque", f"{text}; `direction` mirrors both and cannot")
     else:
-        yield Finding("ok", "torque", f"it raises the position; inertia about {1 / gain:.2g} kg m²")
+        inertia = f"{1 / gain / scale.size:.2g} {scale.inertia_unit}"
+        yield Finding("ok", "torque", f"it raises the position; inertia about {inertia}")
 
     text = f"{delay * 1e3:.0f} ms from the guard's command to the state that shows it"
     if delay > _LONGEST_DELAY:
@@ -86,7 +107,8 @@ def effort(trace: Trace, sent: Floats, torque: Floats) -> Iterator[Finding]:
     )
     text = f"{ratio:.2f} times the command"
     if 0 < ceiling < (1 - _EFFORT_ERROR) * largest and clipped < _CLEARLY_LESS * scaled:
-        text = f"clipped at {ceiling:.2g} Nm: raise the driver's limit, or lower torque_limit"
+        text = f"clipped at {ceiling:.2g} {trace.scale.torque_unit}"
+        text += ": raise the driver's limit, or lower torque_limit"
         yield Finding("FAIL", "effort", text)
     elif abs(ratio - 1) <= _EFFORT_ERROR:
         yield Finding("ok", "effort", text)

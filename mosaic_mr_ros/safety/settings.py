@@ -1,42 +1,12 @@
 """The parameters of the guard and the supervisor."""
 
-import math
-from typing import Any
+from typing import Any, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, model_validator
 
-from mosaic_mr_ros.core.settings import AgentSettings
-from mosaic_mr_ros.signals.joint import STATE_TIMEOUT, JointSettings
-
-
-class Limits(JointSettings):
-    """What the controller and the guard must agree on."""
-
-    torque_limit: float = Field(gt=0, le=1e4, description="Largest torque, Nm.")
-    max_speed: float = Field(
-        4 * math.pi,
-        gt=0,
-        le=1e3,
-        description="Speed that the agent plans under and the guard trips at, rad/s.",
-    )
-    travel: tuple[float, float] | None = Field(
-        None,
-        description="`continuous`, or [lower, upper] in rad from upright, unwrapped.",
-    )
-
-    @field_validator("travel", mode="before")
-    @classmethod
-    def _continuous(cls, travel: Any) -> Any:
-        if isinstance(travel, str) and travel != "continuous":
-            raise ValueError("must be `continuous` or [lower, upper]")
-        return None if travel == "continuous" else travel
-
-    @field_validator("travel")
-    @classmethod
-    def _wide_enough(cls, travel: tuple[float, float] | None) -> tuple[float, float] | None:
-        if travel is not None and travel[1] - travel[0] < 0.5:
-            raise ValueError("must be [lower, upper], at least 0.5 rad apart")
-        return travel
+from mosaic_mr_ros.core.settings import AgentSettings, ChainSettings, MethodName, parse_settings
+from mosaic_mr_ros.signals.joint import STATE_TIMEOUT
+from mosaic_mr_ros.signals.limits import LIMITS, Limits, field_of
 
 
 class DriveSettings(Limits):
@@ -60,7 +30,15 @@ class GuardSettings(DriveSettings):
     rms_window: float = Field(20.0, gt=0, description="Time constant of the RMS torque, s.")
 
 
-class SupervisorSettings(DriveSettings, AgentSettings):
+class SupervisorSettings(DriveSettings):
+    torque_cost: float | None = field_of(AgentSettings, "torque_cost")
+    seed: int = field_of(AgentSettings, "seed")
+    method: MethodName = field_of(AgentSettings, "method")
+    period: float = field_of(AgentSettings, "period")
+    partnered: bool = field_of(AgentSettings, "partnered")
+    max_reward_modules: int = field_of(AgentSettings, "max_reward_modules")
+    max_forward_modules: int = field_of(AgentSettings, "max_forward_modules")
+    max_control_modules: int = field_of(AgentSettings, "max_control_modules")
     learning: bool = Field(True, description="False freezes the agent. Can be set while running.")
     ramp_time: float = Field(
         0.5, ge=0, le=60, description="Time over which torque is let in after activation, s."
@@ -69,8 +47,21 @@ class SupervisorSettings(DriveSettings, AgentSettings):
         10.0,
         ge=0,
         le=120,
-        description="Longest damped lowering after deactivation, s. 0 drops the rod.",
+        description="Longest damped lowering after deactivation, s. 0 lets go at once.",
     )
 
+    @model_validator(mode="after")
+    def _suits_the_agent(self) -> Self:
+        parse_settings(self.for_agent())
+        return self
+
     def for_agent(self) -> dict[str, Any]:
-        return self.model_dump(include=set(AgentSettings.model_fields))
+        schema = ChainSettings if self.joints else AgentSettings
+        values = self.model_dump(include=set(schema.model_fields))
+        if self.joints:
+            told = {"kind", "torque_cost", *LIMITS}
+            values["joints"] = {
+                name: joint.model_dump(include=told) | {"torque_limit": joint.torque_limit or None}
+                for name, joint in self.chain.items()
+            }
+        return values

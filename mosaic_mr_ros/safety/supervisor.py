@@ -1,19 +1,28 @@
 """The controller's decisions: when the agent may drive, and what it may learn from."""
 
-from typing import Protocol
+import math
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import TYPE_CHECKING, Protocol, cast
 
 from mosaic_mr_ros.core.agent import Agent
 from mosaic_mr_ros.core.stall import has_fallen, may_retry
 from mosaic_mr_ros.core.state import Array
-from mosaic_mr_ros.safety import freeze
+from mosaic_mr_ros.safety.freeze import FROZEN, FreezeWatch
+from mosaic_mr_ros.safety.inertia import InertiaBound
 from mosaic_mr_ros.safety.lowering import Lowering
 from mosaic_mr_ros.safety.modes import ARMED, TRANSITIONS, Event, Mode
 from mosaic_mr_ros.safety.settings import SupervisorSettings
-from mosaic_mr_ros.signals.joint import JUMPED, JointSample, JointTracker
+from mosaic_mr_ros.signals.joint import JointSample
+from mosaic_mr_ros.signals.limits import JointLimits
+from mosaic_mr_ros.signals.mechanism import MechanismSample, MechanismTracker
 from mosaic_mr_ros.signals.timeline import HeldSignal, RewardPairing
 
-STALLED = "stalled: the rod does not answer torque; it is held, or the motor is off"
-REVERSED = "wrong sign: the torque moves the rod the opposite way. Mend the wiring or the driver"
+if TYPE_CHECKING:  # one joint starts without it
+    from mosaic_mr_ros.core.chain_agent import ChainAgent
+
+STALLED = "stalled: the joint does not answer torque; it is held, or the motor is off"
+REVERSED = "wrong sign: the torque moves the joint the opposite way. Mend the wiring or the driver"
 _NO_REWARD = "no reward yet, so no goal: commanding zero"
 
 _LONGEST_STEP = 3.0  # periods between two samples that still make one transition
@@ -32,75 +41,88 @@ class Inputs:
     """What has arrived between ticks, in the agent's frame."""
 
     def __init__(self, settings: SupervisorSettings) -> None:
-        self.tracker = JointTracker(settings, settings.state_timeout, settings.travel)
+        self.tracker = MechanismTracker(settings, settings.state_timeout)
         self.rewards = RewardPairing()
-        self.applied = HeldSignal()
+        self.applied = [HeldSignal() for _ in settings.driven]
         self.partner = HeldSignal()
         self.goals: GoalSource | None = None
 
 
 class Supervisor:
-    """Call `tick`, send its torque, then call `learn`. Its modes are in `modes.py`."""
+    """Call `tick`, send its torques, then call `learn`. Its modes are in `modes.py`."""
 
     def __init__(self, settings: SupervisorSettings, agent: Agent, inputs: Inputs) -> None:
         self.settings, self.agent, self.inputs = settings, agent, inputs
         self.mode = Mode.IDLE
         self.cause = ""  # why the agent is not driving
         self.trips = 0  # times that a fault has stopped it
-        self.torque = 0.0
-        self.applied = self.partner = 0.0  # means over the last tick
+        self._limits = [joint.torque_limit for joint in settings.driven.values()]
+        self._zero = (0.0,) * len(self._limits)
+        self.torques = self._zero
+        self.applied, self.partner = self._zero, 0.0  # means over the last tick
         self.reward: float | None = None
-        self._lowering = Lowering(settings, [])
-        self._last: JointSample | None = None  # of the last tick that drove, until a gap
-        self._epoch = 0
+        self._lowering: Lowering | None = None
+        self._last: MechanismSample | None = None  # of the last tick that drove, until a gap
+        self._seen: MechanismSample | None = None  # when it last looked for a jump
         self._ramp = 0.0  # s
-        self._driving_since = 0.0  # on the samples' clock
+        self._watches = {name: FreezeWatch(each) for name, each in inputs.tracker.joints.items()}
+        self._inertias = {
+            i: InertiaBound(joint.torque_limit)
+            for i, joint in enumerate(settings.chain.values())
+            if joint.torque_limit and settings.joints
+        }
+        # What tests each joint: its own motor, else the last before it, else the first.
+        counts = accumulate(bool(joint.torque_limit) for joint in settings.chain.values())
+        self._motors = [max(count - 1, 0) for count in counts]
         inputs.rewards.largest = agent.largest_reward
         self._has_goal = self._may_learn = self._undone = False
-        self._stall: JointSample | None = None
-        self._free = False  # the rod has fallen since that
+        self._stall: MechanismSample | None = None
+        self._free = False  # the driven joints have fallen since that
 
     @property
     def commanding(self) -> bool:
         return self.mode in ARMED or self.mode is Mode.LOWERING
 
     def arm(self) -> None:
-        latest = self.inputs.tracker.latest
         if self._take(Event.ARM):
-            self._epoch, self._ramp = latest.epoch if latest else 0, 0.0
+            self._seen, self._ramp = self.inputs.tracker.latest, 0.0
 
     def lower(self) -> None:
-        """Stop in the ordinary way: the following ticks damp the rod's fall."""
-        if self._take(Event.DEACTIVATE, "lowering the rod"):
-            self._lowering = Lowering(self.settings, self.agent.trusted_models)
+        """Stop in the ordinary way: the following ticks damp the fall."""
+        if self._take(Event.DEACTIVATE, "lowering"):
+            # An agent that has no plan yet could not have told a reversed motor: then no damping.
+            tried = self.settings.joints and self._chain_agent.resting_positions is not None
+            inertias = [bound.inertia if tried else 0.0 for bound in self._inertias.values()]
+            self._lowering = Lowering(self.settings, self.agent.trusted_models, inertias)
 
     def trip(self, cause: str) -> None:
         """Stop at once, until `arm` is called again."""
         self._take(Event.TRIP, cause)
 
-    def tick(self, now: float, fault: str = "") -> float:
-        """The torque to command. `fault` is one that the owner knows of."""
+    def tick(self, now: float, fault: str = "") -> tuple[float, ...]:
+        """A torque for each driven joint. `fault` is one that the owner knows of."""
         inputs, last = self.inputs, self._last
         self.reward, self._may_learn = None, False
         sample, fault = inputs.tracker.latest, inputs.tracker.fault(now) or fault
         if sample and last and sample.time - last.time < self.settings.period / 4 and not fault:
-            return self.torque  # nothing new since the last tick, but not stale yet
-        self.applied = inputs.applied.take_mean(now) if inputs.applied.heard else self.torque
-        if sample and sample.epoch != self._epoch:
-            self._epoch = sample.epoch
+            return self.torques  # nothing new since the last tick, but not stale yet
+        self.applied = tuple(
+            signal.take_mean(now) if signal.heard else torque
+            for signal, torque in zip(inputs.applied, self.torques, strict=True)
+        )
+        jump, self._seen = inputs.tracker.jump(self._seen), sample
+        if jump:
             self._break()
-            fault = fault or (
-                "" if self.settings.autostart else JUMPED + inputs.tracker.velocity.caveat
-            )
+            fault = fault or ("" if self.settings.autostart else jump)
         if fault or sample is None:
             self._fail(Event.WAIT, fault)
-        elif self.mode is Mode.LOWERING:
-            self._lower(sample)
+        elif self.mode is Mode.LOWERING and self._lowering:
+            self._lower(self._lowering, sample)
         elif self.mode is Mode.STALLED:
             self._await_release(sample)
         elif self.mode in ARMED:
             self._drive(sample, now)
-        return self.torque
+        return self.torques
 
     def learn(self) -> bool:
         """Learn from the last tick, if it may; True if the agent has changed."""
@@ -127,11 +149,15 @@ class Supervisor:
         found += [f"the {bank} bank is full" for bank in self.agent.full_banks]
         return found
 
+    @property
+    def _chain_agent(self) -> "ChainAgent":
+        return cast("ChainAgent", self.agent)
+
     def _goal_problem(self) -> str:
         return self.inputs.goals.problem() if self.inputs.goals else self.inputs.rewards.problem
 
     def _take(self, event: Event, cause: str = "") -> bool:
-        """Follow the table. Each transition but DRIVE zeroes the torque."""
+        """Follow the table. Each transition but DRIVE zeroes the torques."""
         sources, target = TRANSITIONS[event]
         if self.mode not in sources:
             return False
@@ -147,13 +173,15 @@ class Supervisor:
 
     def _break(self) -> None:
         """Command zero, and keep the agent from joining what came before to what comes after."""
-        if not self.inputs.tracker.velocity.confirmed:
+        if not self.inputs.tracker.velocities_confirmed:
             self._undo()  # the velocity may have been in any unit, and no undo reaches past a reset
         if self._last:
             self.agent.reset()
-        self._last, self._may_learn, self.torque = None, False, 0.0
+            for bound in self._inertias.values():
+                bound.restart()
+        self._last, self._may_learn, self.torques = None, False, self._zero
 
-    def _drive(self, sample: JointSample, now: float) -> None:
+    def _drive(self, sample: MechanismSample, now: float) -> None:
         settings, inputs = self.settings, self.inputs
         if self._last and sample.time - self._last.time > _LONGEST_STEP * settings.period:
             self._break()
@@ -161,59 +189,78 @@ class Supervisor:
         if settings.partnered:
             mean = inputs.partner.take_mean(now)
             self.partner = mean if now - inputs.partner.set_at <= settings.state_timeout else 0.0
-        prior = reward_angle = None
+        prior, judged = None, sample
         if inputs.goals:
-            prior = inputs.goals.prior(sample, self.partner, dt)
+            prior = inputs.goals.prior(sample.joints[0], self.partner, dt)
             self._has_goal = prior is not None
-        elif judged := inputs.rewards.take():
-            (self.reward, reward_angle), self._has_goal = judged, True
+        elif paired := inputs.rewards.take():
+            (self.reward, judged), self._has_goal = paired, True
         if not self._has_goal:
             self._take(Event.WAIT, self._goal_problem() or _NO_REWARD)
             return
         if self._take(Event.DRIVE):
-            self._driving_since = sample.time
+            for watch, state in zip(self._watches.values(), sample.joints, strict=True):
+                watch.since = state.time
+        torques = self._act(sample, dt, judged, prior)
+        if self._ramp < settings.ramp_time:
+            torques = self._clamped(torques, self._ramp / settings.ramp_time)
+            self._ramp += settings.period
+        # An agent with `joints` could drive a reversed motor, but damping and the brake cannot.
+        verdict = REVERSED if self.agent.torque_reversed else STALLED if self.agent.stalled else ""
+        self._command(torques, sample, verdict)
+
+    def _act(
+        self, sample: MechanismSample, dt: float, judged: MechanismSample, prior: Array | None
+    ) -> Sequence[float]:
+        if self.settings.joints:
+            for (i, bound), torque in zip(self._inertias.items(), self.applied, strict=True):
+                bound.add(sample.joints[i], torque, dt)
+            return self._chain_agent.act(
+                sample.positions,
+                sample.velocities,
+                self.reward,
+                dt=dt,
+                applied_torque=self.applied,
+                reward_angle=judged.positions,
+            ).tolist()
+        [rod], [applied] = sample.joints, self.applied
         torque = self.agent.act(
-            sample.angle,
-            sample.velocity,
+            rod.angle,
+            rod.velocity,
             self.reward,
             dt=dt,
-            applied_torque=self.applied,
+            applied_torque=applied,
             external_torque=self.partner,
-            reward_angle=reward_angle,
+            reward_angle=judged.joints[0].angle,
             reward_prior=prior,
         )
-        if self._ramp < settings.ramp_time:
-            limit = settings.torque_limit * self._ramp / settings.ramp_time
-            torque = min(max(torque, -limit), limit)
-            self._ramp += settings.period
-        verdict = REVERSED if self.agent.torque_reversed else STALLED
-        self._command(torque, sample, verdict if self.agent.stalled else "")
+        return [torque]
 
-    def _lower(self, sample: JointSample) -> None:
-        torque = self._lowering.torque(sample)
-        if torque is None:
+    def _lower(self, lowering: Lowering, sample: MechanismSample) -> None:
+        torques = lowering.torques(sample)
+        if torques is None:
             self._take(Event.SETTLE)
-        else:
-            self._command(torque, sample, REVERSED if self._lowering.gains_energy else "")
+            return
+        for i, watch in enumerate(self._watches.values()):
+            if lowering.resting[i]:  # which is what it should do, while the others still swing
+                watch.since = sample.joints[i].time
+        self._command(torques, sample, REVERSED if lowering.gains_energy else "")
 
-    def _command(self, torque: float, sample: JointSample, verdict: str) -> None:
-        """Let a torque out, unless the rod does not answer. A silent sensor gets a test torque."""
-        tracker, limit = self.inputs.tracker, self.settings.torque_limit
-        since = self._driving_since
-        silence, rest = (
-            sample.time - max(at, since) for at in (tracker.changed_at, tracker.moved_at)
-        )
-        patience = freeze.patience(max(tracker.longest_rest, since - tracker.changed_at))
-        probe = freeze.probing_share(silence, patience, torque)
-        if rest > freeze.MOST_PATIENCE:
-            verdict = verdict or STALLED  # clamped just where the agent wants it
-        if silence > patience or (verdict and probe):
-            verdict = freeze.FROZEN
-        probe = probe or freeze.probing_share(rest, freeze.MOST_PATIENCE, torque)
-        self._last = sample
+    def _command(self, torques: Sequence[float], sample: MechanismSample, verdict: str) -> None:
+        """Let torques out, unless a joint does not answer. A silent sensor gets a test torque."""
+        self._last, probes = sample, list(self._zero)
+        joints = zip(self._watches.items(), sample.joints, self._motors, strict=True)
+        for (name, watch), state, motor in joints:
+            share = watch.probe(state.time, torques[motor])
+            probes[motor] = max(probes[motor], share * self._limits[motor], key=abs)
+            if watch.motionless:  # clamped just where the agent wants it
+                verdict = verdict or self.settings.about(name, STALLED)
+            if watch.frozen or (verdict and watch.silent):
+                verdict = self.settings.about(name, FROZEN)
+                break
         if not verdict:
-            self.torque = min(max(torque + probe * limit, -limit), limit)
-            self._may_learn = self.mode is Mode.RUNNING and not probe
+            self.torques = self._clamped([sum(pair) for pair in zip(torques, probes, strict=True)])
+            self._may_learn = self.mode is Mode.RUNNING and not any(probes)
             return
         self._undo()
         self._stall, self._free = sample, False
@@ -222,10 +269,16 @@ class Supervisor:
         else:
             self._fail(Event.STALL, verdict)
 
-    def _await_release(self, sample: JointSample) -> None:
-        stall = self._stall or sample
-        self._free |= has_fallen(stall.angle, sample.angle)
-        alive = self.inputs.tracker.changed_at > stall.time
+    def _clamped(self, torques: Sequence[float], share: float = 1.0) -> tuple[float, ...]:
+        pairs = zip(torques, self._limits, strict=True)
+        return tuple(min(max(torque, -share * limit), share * limit) for torque, limit in pairs)
+
+    def _await_release(self, sample: MechanismSample) -> None:
+        stall, trackers = self._stall or sample, self.inputs.tracker.joints.values()
+        joints = zip(self.settings.chain.values(), stall.joints, sample.joints, strict=True)
+        self._free |= all(_has_fallen(*each) for each in joints if each[0].torque_limit)
+        pairs = zip(trackers, stall.joints, strict=True)
+        alive = all(tracker.changed_at > then.time for tracker, then in pairs)
         if alive and may_retry(self._free, sample.time - stall.time):
             self._ramp = 0.0
             self._take(Event.RELEASE, self.cause)
@@ -234,3 +287,11 @@ class Supervisor:
         if self.mode is Mode.RUNNING and self.settings.learning:
             self.agent.undo()
             self._undone = True
+
+
+def _has_fallen(joint: JointLimits, then: JointSample, now: JointSample) -> bool:
+    """A joint that hangs nowhere cannot show that it is free."""
+    if joint.hanging_position is None:
+        return False
+    upright = joint.hanging_position - math.pi
+    return bool(has_fallen(then.angle - upright, now.angle - upright))

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from pydantic import Field
 
 from mosaic_mr_ros.core.schema import Schema
+from mosaic_mr_ros.signals.scale import REVOLUTE, Scale
 from mosaic_mr_ros.signals.velocity_check import VelocityCheck
 
 Columns = tuple[Sequence[float], Sequence[float], Sequence[float]]  # position, velocity, effort
@@ -41,9 +42,9 @@ class JointSettings(Schema):
 
 
 class JointSample(NamedTuple):
-    """One state, in the agent's frame: 0 is upright."""
+    """One state, in the agent's frame."""
 
-    angle: float  # unwrapped
+    angle: float  # unwrapped; in m if the joint is prismatic
     velocity: float
     effort: float  # NaN if the driver reports none
     time: float  # s; only differences within one epoch mean anything
@@ -70,13 +71,14 @@ class JointTracker:
         timeout: float = STATE_TIMEOUT,
         travel: tuple[float, float] | None = None,
         drop_frozen: bool = True,
+        scale: Scale = REVOLUTE,
     ) -> None:
-        self.settings, self.timeout, self.travel = settings, timeout, travel
+        self.settings, self.timeout, self.travel, self.scale = settings, timeout, travel, scale
         self.latest: JointSample | None = None
         self.glitches = 0
         self.heard_at = math.nan  # when the last message with this joint came
         self.conflict = False  # a second publisher sends this joint; set by the owner
-        self.velocity = VelocityCheck()
+        self.velocity = VelocityCheck(scale)
         self.changed_at = self.moved_at = 0.0  # `time` of the last change: any, and of position
         self.longest_rest = 0.0  # s for which it has stayed the same, on a rod that may have rested
         self._drop_frozen = drop_frozen
@@ -85,7 +87,8 @@ class JointTracker:
         self._suspects: tuple[JointSample, JointSample] | None = None  # ends of an agreeing run
         self.turns = 0.0  # rad added to a reading to unwrap it
         self._reading = (math.nan, math.nan)
-        self._resolution = [0.005, 0.1]  # smallest steps seen in position and velocity
+        # The smallest steps seen in position and velocity.
+        self._resolution = [0.005 * scale.size, 0.1 * scale.size]
         self._time, self._stamp, self._probation = 0.0, 0, 0
 
     @property
@@ -95,9 +98,11 @@ class JointTracker:
 
     def rezero(self, settings: JointSettings) -> None:
         """Take a new upright position; the trajectory breaks."""
-        self.settings, self.turns = settings, 0.0
+        former, self.settings, self._suspects = self.settings, settings, None
         if self.latest:
-            self.latest = self.latest._replace(arrival=-math.inf, time=-math.inf)
+            reading = former.upright_position + former.direction * (self.latest.angle - self.turns)
+            self.latest = self._begin(self.latest._replace(angle=settings.angle(reading)))
+            self.turns = self.scale.turns(self.latest.angle - settings.angle(reading))
 
     def update(
         self, names: Sequence[str], columns: Columns, stamp: int, now: float
@@ -140,7 +145,7 @@ class JointTracker:
                 f"encoder glitch: position and velocity disagree{self.velocity.caveat}", now
             )
             return None
-        self.turns = math.tau * round((sample.angle - settings.angle(position)) / math.tau)
+        self.turns = self.scale.turns(sample.angle - settings.angle(position))
         self.latest, self._suspects, self._rejection = sample, None, ""
         return sample
 
@@ -177,13 +182,13 @@ class JointTracker:
                 self._probation = _STAMP_PROBATION
             self._time += by_arrival if self._probation else by_stamp
             if by_arrival > _RESTART:
-                self.velocity = VelocityCheck()
+                self.velocity = VelocityCheck(self.scale)
         self._stamp, self.heard_at = stamp, now
 
     def _note_change(self, position: float, velocity: float) -> None:
         steps = abs(position - self._reading[0]), abs(velocity - self._reading[1])
         silence = self.latest.time - self.changed_at if self.latest else 0.0
-        if steps[0] < _GLITCH_ANGLE and self._claimed_counts(silence) < 1:
+        if steps[0] < _GLITCH_ANGLE * self.scale.size and self._claimed_counts(silence) < 1:
             self.longest_rest = max(self.longest_rest, silence)
         for i, step in enumerate(steps):
             if 0 < step < self._resolution[i]:
@@ -201,16 +206,16 @@ class JointTracker:
 
     def _follow(self, sample: JointSample) -> JointSample | None:
         """Continue the trajectory, begin a new one, or hold the sample back as a suspect."""
-        last = self.latest
+        last, scale = self.latest, self.scale
         if last is None or sample.time - last.time > self.timeout or sample.arrival < last.arrival:
             return self._begin(sample)
-        continued = _continuation(last, sample)
-        if continued and not _speed_steps(last, sample):
+        continued = _continuation(last, sample, scale)
+        if continued and not _speed_steps(last, sample, scale):
             return continued
         first = sample
-        if self._suspects and _continuation(self._suspects[1], sample):
+        if self._suspects and _continuation(self._suspects[1], sample, scale):
             first = self._suspects[0]
-            if continued and not _speed_steps(self._suspects[1], sample):
+            if continued and not _speed_steps(self._suspects[1], sample, scale):
                 return continued  # an impact
             if sample.time - first.time >= _TIMING_SLACK:
                 return self._begin(sample)
@@ -224,23 +229,23 @@ class JointTracker:
         angle = sample.angle
         # With more than a turn of travel only the reading knows the turn, unless it is far out.
         if span <= math.tau or abs(angle - centre) > span / 2 + math.tau:
-            angle = centre + math.remainder(angle - centre, math.tau)
+            angle = centre + self.scale.wrap(angle - centre)
         return sample._replace(angle=angle, epoch=sample.epoch + 1)
 
 
-def _continuation(last: JointSample, sample: JointSample) -> JointSample | None:
+def _continuation(last: JointSample, sample: JointSample, scale: Scale) -> JointSample | None:
     """`sample` on the turn that continues `last`, or None if the rod cannot have got there."""
     dt = sample.time - last.time
     predicted = last.angle + (last.velocity + sample.velocity) / 2 * dt
-    miss = math.remainder(sample.angle - predicted, math.tau)
+    miss = scale.wrap(sample.angle - predicted)
     speed = min(abs(last.velocity), abs(sample.velocity))
-    allowed = _GLITCH_ANGLE + speed * (dt + _TIMING_SLACK) + _FASTEST_ACCELERATION / 20 * dt**2
-    if abs(miss) > allowed:
+    at_rest = scale.size * (_GLITCH_ANGLE + _FASTEST_ACCELERATION / 20 * dt**2)
+    if abs(miss) > at_rest + speed * (dt + _TIMING_SLACK):
         return None
-    turns = round((predicted - sample.angle) / math.tau)
-    return sample._replace(angle=sample.angle + math.tau * turns) if turns else sample
+    turns = scale.turns(predicted - sample.angle)
+    return sample._replace(angle=sample.angle + turns) if turns else sample
 
 
-def _speed_steps(last: JointSample, sample: JointSample) -> bool:
+def _speed_steps(last: JointSample, sample: JointSample, scale: Scale) -> bool:
     allowed = _GLITCH_SPEED + _FASTEST_ACCELERATION * (sample.time - last.time)
-    return abs(sample.velocity - last.velocity) > allowed
+    return abs(sample.velocity - last.velocity) > allowed * scale.size

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 _MEMORY = 2.0  # s for which it stays reported: two rounds of diagnostics
-_OURS, _UNKNOWN = "mosaic_", "_NODE_NAME_UNKNOWN_"  # the second is rmw's, during discovery
+_OURS, UNKNOWN_NODE = "mosaic_", "_NODE_NAME_UNKNOWN_"  # the second is rmw's, during discovery
 _LOST_MESSAGES = 2  # in a row that a stream may skip, since best effort drops some
 _INTERLEAVED = 0.5  # s within which a stream must resume; a restart takes longer
 
@@ -41,7 +41,7 @@ class PublisherWatch:
 
         This package's own count as one, since they send only in turn.
         """
-        senders = {_OURS if name.startswith(_OURS) else name for name in nodes} - {_UNKNOWN}
+        senders = {_OURS if name.startswith(_OURS) else name for name in nodes} - {UNKNOWN_NODE}
         if len(senders) > 1:
             self._seen_at = now
 

@@ -3,7 +3,7 @@
 import math
 from collections import deque
 
-from mosaic_mr_ros.signals.joint import JointSample
+from mosaic_mr_ros.signals.mechanism import MechanismSample
 
 _HISTORY = 2.0  # s of samples that a late reward can still judge
 _MAX_SAMPLES = 20_000  # that history at 10 kHz; bounds the memory if time stands still
@@ -42,30 +42,32 @@ class HeldSignal:
 
 
 class RewardPairing:
-    """Finds the angle that a reward judges, by the stamp that both carry."""
+    """Finds the sample that a reward judges, by the stamp of any joint in it."""
 
     def __init__(self) -> None:
-        self.samples: deque[JointSample] = deque()
+        self.samples: deque[MechanismSample] = deque()
         self.paired_at = -math.inf
         self.problem = ""
         self.largest = math.inf  # reward that the agent takes
-        self._by_stamp: dict[int, JointSample] = {}
+        self._by_stamp: dict[int, MechanismSample] = {}
         self._early: dict[int, float] = {}  # rewards that overtook their state
         self._matched_at = -math.inf
-        self._newest: tuple[float, float] | None = None
+        self._newest: tuple[float, MechanismSample] | None = None
 
-    def add_sample(self, sample: JointSample) -> None:
+    def add_sample(self, sample: MechanismSample) -> None:
         samples = self.samples
         if samples and samples[-1].epoch != sample.epoch:
             self._newest = None
         samples.append(sample)
-        self._by_stamp[sample.stamp] = sample
         while sample.time - samples[0].time > _HISTORY or len(samples) > _MAX_SAMPLES:
             old = samples.popleft()
-            if self._by_stamp.get(old.stamp) is old:
-                del self._by_stamp[old.stamp]
-        if sample.stamp in self._early:
-            self.add_reward(self._early.pop(sample.stamp), sample.stamp, sample.arrival)
+            for joint in old.joints:
+                if self._by_stamp.get(joint.stamp) is old:
+                    del self._by_stamp[joint.stamp]
+        for joint in sample.joints:
+            self._by_stamp[joint.stamp] = sample
+            if joint.stamp in self._early:
+                self.add_reward(self._early.pop(joint.stamp), joint.stamp, sample.arrival)
 
     def add_reward(self, reward: float, stamp: int, now: float) -> None:
         if not math.isfinite(reward):
@@ -82,8 +84,8 @@ class RewardPairing:
             if self.samples and abs(now - self._matched_at) > _HISTORY:
                 self._pair_by_arrival(reward, stamp, now)
 
-    def take(self) -> tuple[float, float] | None:
-        """The newest (reward, angle) that has not been taken yet."""
+    def take(self) -> tuple[float, MechanismSample] | None:
+        """The newest (reward, sample) that has not been taken yet."""
         newest, self._newest = self._newest, None
         return newest
 
@@ -92,11 +94,11 @@ class RewardPairing:
         latest = self.samples[-1]
         if len(self._early) < 3 and stamp:
             return
-        if stamp == 0 or abs(stamp - latest.stamp) <= _NEAR_STAMP:
+        if stamp == 0 or abs(stamp - latest.joints[0].stamp) <= _NEAR_STAMP:
             self.problem = "reward stamps match no joint state: pairing by arrival"
             self._pair(reward, latest, now)
         else:
             self.problem = "reward stamps match no joint state: copy the state's stamp"
 
-    def _pair(self, reward: float, sample: JointSample, now: float) -> None:
-        self._newest, self.paired_at = (reward, sample.angle), now
+    def _pair(self, reward: float, sample: MechanismSample, now: float) -> None:
+        self._newest, self.paired_at = (reward, sample), now

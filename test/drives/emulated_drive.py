@@ -23,6 +23,14 @@ SETTINGS = {
     "torque_range": 18.0,
     "torque_limit": 2.0,
 }
+RANGES = {key: value for key, value in SETTINGS.items() if key.endswith("range")}
+THREE_DRIVES = {  # the knee's only measures
+    "interface": "virtual",
+    "channel": "rig",
+    "joints": ["hip", "knee", "ankle"],
+    "mechanism": {"hip": {"torque_limit": 2}, "ankle": {"torque_limit": 1}},
+    "drives": {n: {**RANGES, "can_id": i} for n, i in (("hip", 1), ("knee", 2), ("ankle", 3))},
+}
 
 
 def counts(value, largest, bits):
@@ -33,8 +41,8 @@ def counts(value, largest, bits):
 class Drive:
     """Reads zero when hanging."""
 
-    def __init__(self, channel="rig"):
-        self.bus = can.Bus(channel, "virtual")
+    def __init__(self, channel="rig", can_id=1):
+        self.bus, self.can_id = can.Bus(channel, "virtual"), can_id
         self.position = self.velocity = 0.0
         self.enabled, self.setpoint = False, 18.0  # left over from an earlier program
         self.connected, self.status = True, [65, 0]
@@ -61,7 +69,7 @@ class Drive:
             self.handle(message)
 
     def handle(self, message):
-        if not self.connected or message.is_extended_id or message.arbitration_id != 1:
+        if not self.connected or message.is_extended_id or message.arbitration_id != self.can_id:
             return
         data = message.data
         self.frames.append(data.hex())
@@ -77,7 +85,8 @@ class Drive:
         velocity = min(max(self.velocity, -50), 50) if self.saturates else self.velocity
         p, v = counts(self.position, 12.5, 16), counts(velocity, 50, 12)
         t = counts(self.torque, 18, 12)
-        reply = [1, p >> 8, p & 0xFF, v >> 4, (v & 0xF) << 4 | t >> 8, t & 0xFF, *self.status]
+        state = [p >> 8, p & 0xFF, v >> 4, (v & 0xF) << 4 | t >> 8, t & 0xFF]
+        reply = [self.can_id, *state, *self.status]
         self.bus.send(can.Message(arbitration_id=0, data=reply, is_extended_id=False))
 
     def run(self):

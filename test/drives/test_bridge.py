@@ -26,10 +26,10 @@ class Rig:
         for _ in range(round(seconds * 200)):
             if command is not None:
                 self.bridge.command(command, self.now)
-            states.append(self.bridge.tick(self.now))
+            states += self.bridge.tick(self.now)
             self.drive.move(0.005)
             self.now += 0.005
-        return [state for state in states if state]
+        return states
 
     def applies(self, torque):
         return self.drive.torque == pytest.approx(torque, abs=0.005)
@@ -109,7 +109,7 @@ def test_a_drive_that_comes_back_waits_for_a_zero(rig):
 def test_a_fault_disables_until_it_is_cleared(rig, cool, status, cause):
     rig.drive.status = cool
     rig.run(0.05, [1.0])
-    assert rig.bridge.temperature == 25
+    assert rig.bridge.drives["pendulum"].temperature == 25
     rig.drive.status = status
     assert not rig.run(0.005, [1.0])
     assert not rig.drive.enabled
@@ -188,9 +188,9 @@ def test_a_speed_that_the_drive_cannot_report_disables_it(rig, saturates, sign):
 def test_a_late_reply_has_the_time_of_its_frame(rig):
     rig.run(0.05)
     serve, rig.drive.serve = rig.drive.serve, lambda: None
-    assert rig.bridge.tick(1.0) is None
+    assert rig.bridge.tick(1.0) == []
     serve()
-    assert rig.bridge.tick(1.1).time == 1.0
+    assert rig.bridge.tick(1.1)[0].time == 1.0
 
 
 def test_frames_of_others_are_no_state(rig):

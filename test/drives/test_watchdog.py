@@ -7,7 +7,7 @@ import sys
 import time
 
 import pytest
-from emulated_drive import SETTINGS
+from emulated_drive import SETTINGS, THREE_DRIVES
 
 BUS = """
 import can
@@ -32,15 +32,22 @@ os.killpg(0, {number})
 """
 
 
-@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSTOP])
-def test_a_bridge_that_is_killed_or_hangs_leaves_zero_torque(tmp_path, number):
+@pytest.mark.parametrize(
+    ("number", "drives", "ids"),
+    [
+        (signal.SIGKILL, SETTINGS | {"can_id": 7}, [7]),
+        (signal.SIGSTOP, SETTINGS | {"can_id": 7}, [7]),
+        (signal.SIGKILL, THREE_DRIVES, [1, 2, 3]),
+    ],
+)
+def test_a_bridge_that_is_killed_or_hangs_leaves_zero_torque(tmp_path, number, drives, ids):
     frames, metadata = tmp_path / "frames", tmp_path / "file_bus-1.dist-info"
     frames.touch()
     metadata.mkdir()
     (metadata / "METADATA").write_text("Name: file_bus\nVersion: 1\n")
     (metadata / "entry_points.txt").write_text("[can.interface]\nfile = file_bus:FileBus\n")
     (tmp_path / "file_bus.py").write_text(BUS)
-    settings = SETTINGS | {"interface": "file", "channel": str(frames), "can_id": 7}
+    settings = drives | {"interface": "file", "channel": str(frames)}
     bridge = subprocess.Popen(
         [sys.executable, "-c", BRIDGE.format(settings=settings, number=int(number))],
         env=os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])},
@@ -48,9 +55,9 @@ def test_a_bridge_that_is_killed_or_hangs_leaves_zero_torque(tmp_path, number):
     )
     try:
         deadline = time.monotonic() + 60
-        while frames.read_text().count("\n") < 3 and time.monotonic() < deadline:
+        while frames.read_text().count("\n") < 3 * len(ids) and time.monotonic() < deadline:
             time.sleep(0.02)
-        assert frames.read_text() == "7 7fff7ff0000007ff\n" * 3
+        assert frames.read_text() == "".join(f"{id} 7fff7ff0000007ff\n" for id in ids) * 3
     finally:
         bridge.kill()
         bridge.wait()

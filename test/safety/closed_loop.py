@@ -3,6 +3,7 @@
 import math
 
 from mosaic_mr_ros import Agent
+from mosaic_mr_ros.safety.arming import not_hanging
 from mosaic_mr_ros.safety.gate import Gate
 from mosaic_mr_ros.safety.settings import GuardSettings, SupervisorSettings
 from mosaic_mr_ros.safety.supervisor import Inputs, Supervisor
@@ -49,7 +50,7 @@ class Loop:
     def run(self, seconds):
         inputs, gate = self.supervisor.inputs, self.gate
         for _ in range(round(seconds / STEP)):
-            reading = self.world.step(self.powered * gate.torque + self.hand(self.world), STEP)
+            reading = self.world.step(self.powered * self.torque + self.hand(self.world), STEP)
             now, self.steps = self.world.time, self.steps + 1
             self.fastest = max(self.fastest, abs(self.world.velocity))
             if reading and self.steps % self.every == 0:
@@ -57,12 +58,13 @@ class Loop:
                 message = ["pendulum"], ([position], [velocity], []), round(now * 1e9)
                 gate.tracker.update(*message, now)
                 if sample := inputs.tracker.update(*message, now):
+                    reward = math.cos(sample.joints[0].angle - self.goal)
                     inputs.rewards.add_sample(sample)
-                    inputs.rewards.add_reward(math.cos(sample.angle - self.goal), sample.stamp, now)
+                    inputs.rewards.add_reward(reward, sample.joints[0].stamp, now)
             if self.steps % 10 == 0 and self.supervisor.commanding:
-                gate.command([self.supervisor.tick(now, gate.cause)], now)
+                gate.command(self.supervisor.tick(now, gate.cause), now)
                 self.supervisor.learn()
-            inputs.applied.set(gate.update(now), now)
+            inputs.applied[0].set(*gate.update(now), now)
         return self
 
     def run_until(self, condition, longest):
@@ -81,8 +83,17 @@ class Loop:
         self.sensor = lambda *_, last=self.sent: last
 
     @property
+    def torque(self):
+        [torque] = self.gate.torques
+        return torque
+
+    @property
+    def hangs(self):
+        return not not_hanging(self.supervisor.inputs.tracker.latest, self.supervisor.settings)
+
+    @property
     def stopped(self):
-        return bool(self.supervisor.cause or self.gate.cause) and self.gate.torque == 0
+        return bool(self.supervisor.cause or self.gate.cause) and self.torque == 0
 
     @property
     def error(self):

@@ -29,7 +29,7 @@ class Bench:
             if command is not None:
                 self.gate.command([command], self.now)
             self.gate.update(self.now)
-        return self.gate.torque
+        return self.gate.torques[0]
 
     def arm(self):
         assert self.gate.clear(self.now) == ""
@@ -82,7 +82,7 @@ def test_torque_is_limited_and_needs_a_clear_after_every_trip(events):
             torque = bench.run(0.01, event)
             assert abs(torque) <= 2
             assert torque == 0 or (cleared and math.isfinite(event))
-        passing = bench.gate.torque != 0
+        passing = any(bench.gate.torques)
 
 
 @pytest.mark.parametrize(

@@ -9,10 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mosaic_mr_ros.safety import preflight
+from mosaic_mr_ros.safety.link import Link
 from mosaic_mr_ros.safety.nudge import Nudge
-from mosaic_mr_ros.safety.preflight import Link
 from mosaic_mr_ros.safety.response import effort, response
-from mosaic_mr_ros.signals.joint import JointSettings
+from mosaic_mr_ros.signals.limits import Limits
+from mosaic_mr_ros.signals.scale import REVOLUTE
 from mosaic_mr_ros.world.world import World
 
 SMALL = {"inertia": 0.14, "gravity": 2.8, "damping": 0.1, "coulomb": 0.093}
@@ -27,6 +28,11 @@ def rig(delay=0.0, count=0.003, **plant):
         {"state": delay / 2, "command": delay / 2},
     )
     return World(plugins=plugins, delay=delay, encoder={"step": count}, **plant)
+
+
+def at_rest(link, **frame):
+    [rod] = Limits(torque_limit=1, **frame).chain.values()
+    return preflight.rest(link.trace(), rod, "upright_position")
 
 
 class Session:
@@ -60,15 +66,16 @@ class Session:
             self.step(0.0)
         found = list(preflight.signals(self.link))
         if len(self.link.samples) >= preflight.FEWEST_STATES:
-            found += preflight.rest(self.link.trace(), JointSettings())
+            found += at_rest(self.link)
         return [*found, *preflight.motion(self.link)]
 
     def rock(self, limit):
         """The findings of a check with --move."""
         found, link = self.listen(), self.link
-        self.nudge = Nudge(limit, link.trace().position.mean(), self.world.time)
+        rests = {"rod": (link.trace().position.mean(), REVOLUTE)}
+        self.nudge = Nudge("rod", limit, rests, self.world.time)
         while not self.nudge.done:
-            self.step(self.nudge.torque(*link.state(), self.world.time))
+            self.step(self.nudge.torque([link.state()], self.world.time))
         self.sent, self.torque = np.array(self.torques).T
         driven = link.trace(), self.sent, self.torque
         return [*found, *response(*driven), *preflight.motion(link), *effort(*driven)]
@@ -272,9 +279,9 @@ def test_any_pendulum_is_moved_gently(inertia, stiffness, strength, friction, re
 
 @pytest.mark.parametrize("state", [(0.31, 0.0), (0.0, -2.6), (math.nan, 0.0), (math.inf, 0.0)])
 def test_the_motion_stops_for_good(state):
-    nudge = Nudge(2.0, 0.0, 0.0)
-    assert nudge.torque(0.0, 0.0, 0.0) != 0
-    assert nudge.torque(*state, 0.01) == nudge.torque(0.0, 0.0, 0.02) == 0
+    nudge = Nudge("rod", 2.0, {"rod": (0.0, REVOLUTE)}, 0.0)
+    assert nudge.torque([(0.0, 0.0)], 0.0) != 0
+    assert nudge.torque([state], 0.01) == nudge.torque([(0.0, 0.0)], 0.02) == 0
     assert nudge.problem
 
 
@@ -304,8 +311,7 @@ def test_rocking_names_the_velocitys_unit(scale):
 def test_the_advised_upright_position_is_right(direction, offset, level):
     session = Session(rig())
     session.listen()
-    joint = JointSettings(upright_position=offset, direction=direction)
-    found = by_name(preflight.rest(session.link.trace(), joint))
+    found = by_name(at_rest(session.link, upright_position=offset, direction=direction))
     assert found["upright"].level == level
     if level != "ok":
         advised = found["upright"].text.split("upright_position: ")[1].split(",")[0]

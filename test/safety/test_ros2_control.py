@@ -5,7 +5,7 @@ import math
 import pytest
 
 from mosaic_mr_ros.safety.ros2_control import PARAMETERS, clipping, interfaces
-from mosaic_mr_ros.safety.settings import Limits
+from mosaic_mr_ros.signals.limits import Limits
 
 WIDE = '<limit effort="5" velocity="20" lower="-4" upper="4"/>'
 WEAK = '<limit effort="2" velocity="1"/>'
@@ -47,7 +47,8 @@ def urdf(limit=WIDE, kind="continuous", control="", effort=""):
     ],
 )
 def test_limits(description, limits, level, cause):
-    (finding,) = clipping(description, Limits(**{"torque_limit": 5, **limits}), math.pi)
+    limits = Limits(**{"torque_limit": 5, **limits})
+    (finding,) = clipping(description, limits, {limits.joint: math.pi})
     assert finding.level == level
     assert cause in finding.text
 
@@ -66,6 +67,23 @@ def test_limits(description, limits, level, cause):
     ],
 )
 def test_interfaces(parameters, level, cause):
-    finding = interfaces(dict.fromkeys(PARAMETERS) | parameters, "rod")
+    finding = interfaces(dict.fromkeys(PARAMETERS) | parameters, ["rod"])
     assert finding.level == level
     assert cause in finding.text
+
+
+def test_several_motors_must_be_commanded_in_the_order_of_joints():
+    def judged(*joints):
+        parameters = dict.fromkeys(PARAMETERS) | {"joints": [*joints], "interface_name": "effort"}
+        return interfaces(parameters, ["hip", "knee"])
+
+    assert judged("hip", "knee").level == "ok"
+    assert judged("knee", "hip").level == judged("hip").level == "FAIL"
+    assert "hip/effort, then knee/effort" in judged("knee", "hip").text
+
+
+def test_clipping_names_the_joint_and_spares_a_passive_one():
+    cart = {"kind": "prismatic", "torque_limit": 9, "max_speed": 1, "travel": (-1, 1)}
+    limits = Limits(joints=["pendulum", "other"], mechanism={"pendulum": cart})
+    (finding,) = clipping(urdf(kind="prismatic"), limits, {"pendulum": 0, "other": 0})
+    assert finding.text.startswith("pendulum: torque is clipped at 5 N,")

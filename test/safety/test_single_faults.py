@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 from closed_loop import SMALL, Loop, counting
 
-from mosaic_mr_ros.safety import arming
 from mosaic_mr_ros.safety.modes import TRANSITIONS, Event, Mode
 
 NOISY = {"plugins": ["encoder", "velocity_noise", "delay"], "delay": {"state": 0.03}}
@@ -57,7 +56,7 @@ def test_with_autostart_a_frozen_reading_is_not_tried_again_until_it_changes(rig
     sense, loop.sent = loop.sensor, (loop.sent[0], 0.0)
     loop.freeze()
     assert loop.time_to_stop() <= 2
-    assert loop.run_until(lambda: loop.gate.torque, 12) == math.inf
+    assert loop.run_until(lambda: loop.torque, 12) == math.inf
     loop.sensor = sense
     assert loop.run(14).error < 0.4
 
@@ -153,7 +152,7 @@ def test_a_rod_that_friction_holds_upright_is_brought_down(rig, coulomb, travel)
     assert loop.error < 0.15
     assert lower(loop) < 1.005
     assert loop.supervisor.mode is Mode.IDLE
-    assert not arming.not_hanging(loop.supervisor.inputs.tracker.latest)
+    assert loop.hangs
 
 
 def random_rig(seed):

@@ -58,7 +58,7 @@ def test_a_soft_trembling_hand_is_not_fought_or_learnt(trained, rig, stiffness, 
     loop = holding(trained, rig)
     loop.hand = soft_hand(loop.world, stiffness, distance)
     loop.run(0.7 + 2)
-    assert loop.run_until(lambda: abs(loop.gate.torque) > 0.3 * 15, 4) == math.inf
+    assert loop.run_until(lambda: abs(loop.torque) > 0.3 * 15, 4) == math.inf
     assert loop.supervisor.cause == STALLED
 
 

@@ -7,9 +7,10 @@ from closed_loop import PAPER, SMALL, Loop
 
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.safety import arming
-from mosaic_mr_ros.safety.settings import Limits
 from mosaic_mr_ros.safety.supervisor import STALLED
 from mosaic_mr_ros.signals.joint import JointSample
+from mosaic_mr_ros.signals.limits import Limits
+from mosaic_mr_ros.signals.mechanism import MechanismSample
 from mosaic_mr_ros.signals.pacing import Pacer
 from mosaic_mr_ros.signals.timeline import HeldSignal, RewardPairing
 from mosaic_mr_ros.world.laws import GOAL
@@ -40,7 +41,7 @@ def test_lowering_is_gentle_and_ends_hanging(limits, world):
     free_fall = math.sqrt(3 * loop.world.settings.gravity / loop.world.settings.inertia)
     assert loop.fastest < 0.4 * free_fall
     assert not loop.supervisor.commanding
-    assert not arming.not_hanging(loop.supervisor.inputs.tracker.latest)
+    assert loop.hangs
 
 
 @pytest.mark.parametrize("after", [1.0, 10.2])
@@ -50,10 +51,10 @@ def test_a_five_second_grab_trips_within_a_second_and_teaches_nothing(after):
     loop.run(after % 1)
     loop.world.set("grab", hold=True)
     loop.run(1)
-    assert (loop.supervisor.cause, loop.gate.torque) == (STALLED, 0)
+    assert (loop.supervisor.cause, loop.torque) == (STALLED, 0)
     loop.run(4)
     loop.world.set("grab", hold=False)
-    assert loop.run(1).gate.torque == 0
+    assert loop.run(1).torque == 0
     loop.world.reset()
     loop.arm()
     assert loop.run(8).error < 0.4
@@ -67,11 +68,12 @@ def test_a_new_agent_gives_up_on_a_dead_motor_while_the_rod_swings(plugins, seco
     loop = Loop(plugins=plugins, start_angle=math.pi - 0.06).run(after)
     loop.powered = False
     loop.run(seconds)
-    assert (loop.supervisor.cause, loop.gate.torque) == (STALLED, 0)
+    assert (loop.supervisor.cause, loop.torque) == (STALLED, 0)
 
 
 def sample_at(time, angle, stamp=0):
-    return JointSample(angle, 0.0, math.nan, time, time, stamp, 1)
+    rod = JointSample(angle, 0.0, math.nan, time, time, stamp, 1)
+    return MechanismSample((rod,), time, time, 1)
 
 
 def test_a_reward_finds_its_state_whether_it_comes_late_or_early():
@@ -79,11 +81,11 @@ def test_a_reward_finds_its_state_whether_it_comes_late_or_early():
     for i in range(1, 50):
         rewards.add_sample(sample_at(i * 0.01, angle=i, stamp=i))
     rewards.add_reward(0.5, 7, 0.5)
-    assert (rewards.take(), rewards.take()) == ((0.5, 7), None)
+    assert (rewards.take(), rewards.take()) == ((0.5, sample_at(7 * 0.01, 7, 7)), None)
     rewards.add_reward(0.25, 50, 0.5)
     assert rewards.take() is None
     rewards.add_sample(sample_at(0.5, angle=50, stamp=50))
-    assert rewards.take() == (0.25, 50)
+    assert rewards.take() == (0.25, sample_at(0.5, 50, 50))
 
 
 def test_a_reward_for_no_known_state_is_not_used():
@@ -120,8 +122,7 @@ def test_a_held_signal_gives_its_mean_over_time():
 def test_zeroing_puts_hanging_inside_the_travel(travel, hanging):
     limits = Limits(torque_limit=1, travel=travel, upright_position=0.3, direction=-1)
     samples = [sample_at(i * 0.1, limits.angle(9.0) + math.tau) for i in range(15)]
-    upright = arming.upright_position(samples, limits, math.tau)
-    zeroed = limits.model_copy(update={"upright_position": upright})
+    zeroed = limits.model_copy(update=arming.zeros(samples, limits, [math.tau]))
     assert zeroed.angle(9.0) == pytest.approx(hanging)
     with pytest.raises(InputError, match="at rest"):
-        arming.upright_position([*samples, sample_at(1.5, 0.0)], limits, 0.0)
+        arming.zeros([*samples, sample_at(1.5, 0.0)], limits, [0.0])

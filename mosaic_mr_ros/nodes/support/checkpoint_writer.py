@@ -2,6 +2,7 @@
 
 import glob
 import time
+from collections.abc import Collection
 from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import datetime
 from pathlib import Path
@@ -16,14 +17,20 @@ from mosaic_mr_ros.nodes.support.settings import ControllerSettings
 BACKUPS = 5
 
 
-def saved_settings(checkpoint: object) -> dict[str, Any]:
-    """The parameters that a checkpoint supplies, if there is one."""
+def saved_settings(checkpoint: object, given: Collection[str] = ()) -> dict[str, Any]:
+    """The parameters that a checkpoint supplies, if there is one, beside those `given`.
+
+    The limits of several joints are never among them: a file would outrank the URDF.
+    """
     if not (isinstance(checkpoint, str) and checkpoint and Path(checkpoint).expanduser().exists()):
         return {}
     saved = Checkpoint.read(Path(checkpoint).expanduser())
-    inherited = AgentSettings.model_fields.keys() - {"partnered"}  # which describes a run
+    inherited = AgentSettings.model_fields.keys() & ControllerSettings.model_fields.keys()
+    inherited -= {"partnered", "joints"}  # the first describes a run
     values = {key: value for key, value in saved.settings.items() if key in inherited}
-    return {**values, "joint": saved.joint} if saved.joint else values
+    values |= {"joint": saved.joint} if saved.joint else {}
+    unused = ControllerSettings.SHORT_FORM if "joints" in given or "urdf" in given else ()
+    return {key: value for key, value in values.items() if key not in unused}
 
 
 def load_for_joint(path: Path, joint: str | None, **settings: Any) -> Agent:
@@ -41,6 +48,7 @@ class CheckpointWriter:
         self.provenance = "a new agent, with no checkpoint to keep it"
         self.saves = 0
         self._settings = settings
+        self._joint = None if settings.joints else settings.joint  # else its settings name them
         self._path = Path(settings.checkpoint).expanduser() if settings.checkpoint else None
         self._lock: WriterLock | None = None
         self._worker = ThreadPoolExecutor(max_workers=1)
@@ -54,7 +62,7 @@ class CheckpointWriter:
             self._release()
             raise
         self.agent.origin = "simulation" if settings.autostart else "rig"
-        self.agent.joint = settings.joint
+        self.agent.joint = self._joint
 
     def note_learning(self) -> None:
         """Call after each tick that learnt; saves when it is time."""
@@ -92,7 +100,7 @@ class CheckpointWriter:
         if not (path and path.exists()):
             self._unsaved = True
             return Agent(**settings.for_agent())
-        agent = load_for_joint(path, settings.joint, **settings.for_agent())
+        agent = load_for_joint(path, self._joint, **settings.for_agent())
         trusted = settings.autostart or settings.allow_simulation_checkpoint
         if agent.origin == "simulation" and not trusted:
             raise CheckpointError(

@@ -1,6 +1,6 @@
 """A commanding node's way to the motor: through the guard, and past it only with zero."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from pydantic import ValidationError
@@ -20,7 +20,6 @@ class GuardLink(Interlock):
     def __init__(self, node: Node, on_trip: Callable[[], None] = lambda: None) -> None:
         super().__init__()
         self._on_trip = on_trip
-        self._message, self._zero = Float64MultiArray(data=[0.0]), Float64MultiArray(data=[0.0])
         self.commands, self._bypass = (
             node.create_publisher(Float64MultiArray, topic, topics.COMMAND_QOS)
             for topic in (TORQUE_COMMAND, EFFORT_COMMANDS)
@@ -28,9 +27,8 @@ class GuardLink(Interlock):
         node.create_subscription(String, GUARD_STATE, self._hear, 1)
         steady_timer(node, BEAT, self._beat)
 
-    def send(self, torque: float) -> None:
-        self._message.data[0] = torque
-        self.commands.publish(self._message)
+    def send(self, torques: Sequence[float]) -> None:
+        self.commands.publish(Float64MultiArray(data=torques))
 
     def flush(self) -> None:
         self.commands.wait_for_all_acked(Duration(seconds=0.5))  # a dead reader never acks
@@ -41,7 +39,8 @@ class GuardLink(Interlock):
                 self._on_trip()
 
     def _beat(self) -> None:
-        if self.beat():
-            self._bypass.publish(self._zero)
-            if self.state and not self.state.autostart:
+        if self.beat() and self.state:
+            # As long as the guard's, since a driver ignores a command of another length.
+            self._bypass.publish(Float64MultiArray(data=[0.0] * len(self.state.limits.driven)))
+            if not self.state.autostart:
                 self._on_trip()

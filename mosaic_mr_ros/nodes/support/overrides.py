@@ -12,9 +12,7 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from mosaic_mr_ros.core.errors import InputError
-from mosaic_mr_ros.graph.parameter_files import OWNED_BY_ROS, addresses, sections
-
-LIMITS = ("torque_limit", "rms_torque_limit", "max_speed", "travel")
+from mosaic_mr_ros.graph.parameter_files import OWNED_BY_ROS, addresses, assign, limits_in, sections
 
 
 def given_parameters(node: Node, arguments: Sequence[str] | None = None) -> dict[str, Any]:
@@ -26,26 +24,21 @@ def given_parameters(node: Node, arguments: Sequence[str] | None = None) -> dict
     arguments = sys.argv[1:] if arguments is None else arguments
     values = _resolve(node, arguments)
     typed = [word for pair in pairwise(arguments) if pair[0] in ("-p", "--param") for word in pair]
-    direct = _resolve(node, ["--ros-args", *typed]) if typed else {}
+    direct = limits_in(_resolve(node, ["--ros-args", *typed])) if typed else {}
+    acting = limits_in(values)
     for path, key, value in _limits_in_files(node, arguments):
-        if key not in direct and _is_stricter(value, values.get(key)):
+        if key not in direct and _is_stricter(value, acting.get(key)):
             raise InputError(
-                f"{path} sets {key} to {value}, but {values[key]} from another section or file "
+                f"{path} sets {key} to {value}, but {acting[key]} from another section or file "
                 f"would act: set it once, or pass -p {key}:=VALUE"
             )
-    return values | {key: direct[key] for key in LIMITS if key in direct}
+    for key, value in direct.items():
+        assign(values, key, value)
+    return values
 
 
-def assign(values: dict[str, Any], name: str, parameter: Parameter) -> None:
-    key, _, rest = name.partition(".")
-    if not rest:
-        array = parameter.type_.name.endswith("ARRAY")
-        values[key] = list(parameter.value) if array else parameter.value
-        return
-    if not isinstance(values.get(key, {}), dict):
-        raise InputError(f"{key} is given both as a value and as a group")
-    values[key] = dict(values.get(key, {}))
-    assign(values[key], rest, parameter)
+def value_of(parameter: Parameter) -> Any:
+    return list(parameter.value) if parameter.type_.name.endswith("ARRAY") else parameter.value
 
 
 def _resolve(node: Node, arguments: Sequence[str]) -> dict[str, Any]:
@@ -65,7 +58,7 @@ def _resolve(node: Node, arguments: Sequence[str]) -> dict[str, Any]:
         values: dict[str, Any] = {}
         for name, parameter in reader.get_parameters_by_prefix("").items():
             if name.split(".")[0] not in ("use_sim_time", *OWNED_BY_ROS):
-                assign(values, name, parameter)
+                assign(values, name, value_of(parameter))
         return values
     finally:
         reader.destroy_node()
@@ -78,7 +71,7 @@ def _limits_in_files(node: Node, arguments: Sequence[str]) -> Iterator[tuple[str
             tree = yaml.load(Path(path).read_bytes(), yaml.BaseLoader)
             for heading, values in sections(tree):
                 if addresses(heading, node.get_fully_qualified_name()):
-                    yield from ((path, key, values[key]) for key in LIMITS if key in values)
+                    yield from ((path, *limit) for limit in limits_in(values).items())
 
 
 def _is_stricter(written: Any, acting: Any) -> bool:

@@ -1,6 +1,7 @@
 """ROS parameters declared from a Schema."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
+from fnmatch import fnmatchcase
 from typing import Any
 
 from pydantic.fields import FieldInfo
@@ -10,7 +11,8 @@ from rclpy.parameter import Parameter
 
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.core.schema import Schema
-from mosaic_mr_ros.nodes.support.overrides import LIMITS, assign, given_parameters
+from mosaic_mr_ros.graph.parameter_files import assign, declared, is_limit
+from mosaic_mr_ros.nodes.support.overrides import given_parameters, value_of
 
 _BOUNDS = {"gt": ">", "ge": ">=", "lt": "<", "le": "<="}
 
@@ -28,10 +30,10 @@ def constraints(field: FieldInfo) -> str:
 class Parameters[SchemaT: Schema]:
     """Validates a node's parameters, declares them, logs its limits, and keeps `.settings` current.
 
-    A nested schema or mapping becomes dotted names. Only the names in `live` can change while
-    running; the others take their present value, so that a dump can be loaded. `on_change` gets
-    the new settings, and may refuse them by raising InputError. `given` stands in for
-    `given_parameters(node)`.
+    A nested schema or mapping becomes dotted names. Only names that match a pattern in `live` can
+    change while running; the others take their present value, so that a dump can be loaded.
+    `on_change` gets the new settings, and may refuse them by raising InputError. `given` stands in
+    for `given_parameters(node)`.
     """
 
     def __init__(
@@ -52,7 +54,9 @@ class Parameters[SchemaT: Schema]:
             node.declare_parameter(name, value, descriptor, ignore_override=True)
             self._declared[name] = value
         node.add_on_set_parameters_callback(self._set)
-        if limits := [f"{key} {value}" for key in LIMITS if (value := self._declared.get(key))]:
+        if limits := [
+            f"{k} {value}" for k, value in self._declared.items() if is_limit(k) and value
+        ]:
             self._log.info(f"limits: {', '.join(limits)}")
 
     def _set(self, parameters: list[Parameter]) -> SetParametersResult:
@@ -60,10 +64,11 @@ class Parameters[SchemaT: Schema]:
         values = dict(self._values)
         try:
             for parameter in ours:
-                assign(values, parameter.name, parameter)
+                assign(values, parameter.name, value_of(parameter))
             settings = type(self.settings).parse(values)
             for name, value, _ in _declarations(settings):
-                if name not in self._live and value != self._declared.get(name):
+                live = any(fnmatchcase(name, pattern) for pattern in self._live)
+                if not live and value != self._declared.get(name):
                     raise InputError(f"{name} is fixed while the node runs: start it again")
             if self._on_change and dict(settings) != dict(self.settings):
                 self._on_change(settings)
@@ -79,6 +84,8 @@ def _declarations(
 ) -> Iterator[tuple[str, Any, ParameterDescriptor]]:
     fields = type(group).model_fields if isinstance(group, Schema) else {}
     for key, value in dict(group).items():
+        if key in getattr(group, "unused", ()):
+            continue
         if isinstance(value, Schema | Mapping):
             yield from _declarations(value, f"{prefix}{key}.")
             continue
@@ -88,8 +95,6 @@ def _declarations(
             descriptor.additional_constraints = constraints(fields[key])
         if isinstance(value, tuple | list):
             value = list(value)
-        elif value is None:  # ROS has no null
-            value = "continuous" if key == "travel" else ""
-        elif not isinstance(value, bool | int | float):
+        elif not isinstance(value, bool | int | float | None):
             value = str(value)
-        yield f"{prefix}{key}", value, descriptor
+        yield f"{prefix}{key}", declared(key, value), descriptor

@@ -1,6 +1,8 @@
 """The parameters of the controller and the observer."""
 
-from pydantic import Field
+from typing import Self
+
+from pydantic import Field, model_validator
 
 from mosaic_mr_ros.safety.settings import SupervisorSettings
 from mosaic_mr_ros.signals.joint import JointSettings
@@ -17,6 +19,12 @@ class ControllerSettings(GoalSettings, SupervisorSettings):
     )
     autoconfigure: bool = Field(False, description="Configure at start, then wait to be armed.")
     log_directory: str = Field("", description="Folder for a per-tick CSV log. Unset: no log.")
+
+    @model_validator(mode="after")
+    def _partner_needs_a_rod(self) -> Self:
+        if self.joints and (self.partnered or self.goal_source != "reward"):
+            raise ValueError("partnered and goal_source are for one joint, and not for `joints`")
+        return self
 
 
 class ObserverSettings(JointSettings):

@@ -2,6 +2,7 @@
 
 import csv
 import math
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from pathlib import Path
@@ -9,9 +10,19 @@ from pathlib import Path
 import yaml
 
 from mosaic_mr_ros.safety.supervisor import Supervisor
+from mosaic_mr_ros.signals.limits import Limits
 
-_COLUMNS = "time,angle,velocity,commanded_torque,applied_torque,effort,partner_torque,reward,trip"
 _BATCH = 20  # rows: one write a second at 20 Hz, which is all that a crash loses
+
+
+def _columns(limits: Limits) -> list[str]:
+    def each(signal: str, names: Iterable[str]) -> list[str]:
+        return [f"{name}.{signal}" if limits.joints else signal for name in names]
+
+    columns = ["time", *each("position" if limits.joints else "angle", limits.chain)]
+    columns += each("velocity", limits.chain)
+    columns += each("commanded_torque", limits.driven) + each("applied_torque", limits.driven)
+    return [*columns, *each("effort", limits.chain), "partner_torque", "reward", "trip"]
 
 
 class TickLog:
@@ -27,7 +38,7 @@ class TickLog:
         self._path.with_suffix(".yaml").write_text(settings, encoding="utf-8")
         banks = supervisor.agent.responsibilities._asdict()
         modules = [f"{bank}_{i}" for bank, shares in banks.items() for i in range(len(shares))]
-        self._rows: list[list[object]] = [[*_COLUMNS.split(","), *modules]]
+        self._rows: list[list[object]] = [[*_columns(supervisor.settings), *modules]]
         self._worker = ThreadPoolExecutor(max_workers=1)
 
     def add(self) -> None:
@@ -35,14 +46,9 @@ class TickLog:
         sample, partner = supervisor.inputs.tracker.latest, supervisor.inputs.partner
         if sample is None:
             return
-        row: list[object] = [
-            sample.time,
-            sample.angle,
-            sample.velocity,
-            supervisor.torque,
-            supervisor.applied,
-        ]
-        row.append(None if math.isnan(sample.effort) else sample.effort)
+        row: list[object] = [sample.time, *sample.positions, *sample.velocities]
+        row += [*supervisor.torques, *supervisor.applied]
+        row += [None if math.isnan(joint.effort) else joint.effort for joint in sample.joints]
         row += [partner.value if partner.heard else None, supervisor.reward, supervisor.cause]
         for shares in supervisor.agent.responsibilities:
             row += shares.round(4).tolist()

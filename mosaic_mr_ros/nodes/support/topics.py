@@ -1,10 +1,10 @@
-"""The public topics, and reading the joint and its torque from them."""
+"""The public topics, and reading the joints and their torques from them."""
 
 import math
 import time
 from array import array
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 from builtin_interfaces.msg import Time
 from rclpy.node import Node
@@ -16,7 +16,8 @@ from std_msgs.msg import Float64MultiArray
 
 from mosaic_mr_ros.graph.names import EFFORT_COMMANDS, JOINT_STATES
 from mosaic_mr_ros.graph.queueing import time_queued
-from mosaic_mr_ros.signals.joint import JointSample, JointTracker
+from mosaic_mr_ros.signals.joint import Columns, JointSample, JointTracker
+from mosaic_mr_ros.signals.mechanism import MechanismSample, MechanismTracker
 from mosaic_mr_ros.signals.publishers import PublisherWatch
 from mosaic_mr_ros.signals.timeline import HeldSignal
 
@@ -43,21 +44,30 @@ def publish_arrays(publishers: Iterable[Publisher], rows: Iterable[Any]) -> None
         publisher.publish(Float64MultiArray(data=array("d", row.tobytes())))
 
 
-def subscribe_joint(
+class _Tracker[Sample](Protocol):
+    def update(
+        self, names: Sequence[str], columns: Columns, stamp: int, now: float
+    ) -> Sample | None: ...
+
+
+def subscribe_joint[Sample: (JointSample, MechanismSample)](
     node: Node,
-    tracker: JointTracker,
+    tracker: _Tracker[Sample],
     clock: Callable[[], float],
-    on_sample: Callable[[JointSample, JointState], None] | None = None,
+    on_sample: Callable[[Sample, JointState], None] | None = None,
     qos: QoSProfile = SENSOR_QOS,
     then: Callable[[float, float], None] | None = None,
 ) -> Subscription:
     """Feed `tracker`. A sample goes to `on_sample`, and its time and time queued to `then`."""
-    watch = PublisherWatch()
+    assert isinstance(tracker, JointTracker | MechanismTracker)
+    joints = tracker.joints.values() if isinstance(tracker, MechanismTracker) else [tracker]
+    watches = [(joint, PublisherWatch()) for joint in joints]
 
     def receive(message: JointState, info: Mapping[str, Any]) -> None:
-        if tracker.settings.joint in message.name:
-            watch.hear(info, message.position, now := time.monotonic())
-            tracker.conflict = watch.present(now)
+        for joint, watch in watches:
+            if joint.settings.joint in message.name:
+                watch.hear(info, message.position, now := time.monotonic())
+                joint.conflict = watch.present(now)
         columns = (message.position, message.velocity, message.effort)
         sample = tracker.update(message.name, columns, nanoseconds(message.header.stamp), clock())
         if sample and on_sample:
@@ -88,14 +98,16 @@ def watch_torque(
     return watch
 
 
-def follow_torque(
-    node: Node, signal: HeldSignal, direction: int, clock: Callable[[], float]
+def follow_torques(
+    node: Node, signals: Sequence[HeldSignal], directions: Sequence[int], clock: Callable[[], float]
 ) -> None:
-    """Keep `signal` at the torque that the guard lets through, in the agent's frame."""
+    """Keep `signals` at the torques that the guard lets through, in the agent's frame."""
 
     def hold(message: Float64MultiArray, info: Mapping[str, Any]) -> None:
-        if len(message.data) == 1 and math.isfinite(message.data[0]):
+        if len(message.data) == len(signals) and all(map(math.isfinite, message.data)):
             # The echo of a torque waits while the agent learns, but the motor did not.
-            signal.set(direction * message.data[0], clock(), time_queued(info))
+            now, queued = clock(), time_queued(info)
+            for signal, direction, torque in zip(signals, directions, message.data, strict=True):
+                signal.set(direction * torque, now, queued)
 
     node.create_subscription(Float64MultiArray, EFFORT_COMMANDS, hold, SENSOR_QOS)

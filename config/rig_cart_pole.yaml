@@ -1,0 +1,27 @@
+# A real cart-pole. Copy this file, fill it in, and follow docs/cart_pole.md:
+#   ros2 launch mosaic_mr_ros rig.launch.py config:=my_rig.yaml
+/**:
+  ros__parameters:
+    joints: [cart, pole]  # their names in joint_states, from the base on
+    urdf:                 # a file that supplies the limits which you leave blank
+    mechanism:
+      cart:
+        kind: prismatic
+        torque_limit:     # N, or whatever unit the drive takes
+        max_speed:        # m/s. The guard trips here.
+        travel:           # [lower, upper] in m, a little short of the stops
+        zero_position: 0  # its reading at position 0
+      pole:               # It has no torque_limit, so it is passive.
+        max_speed:        # rad/s
+        travel:           # `continuous`
+        zero_position: 0
+        hanging_position: 0  # 3.14159 if position 0 is upright
+
+/**/mosaic_task:
+  ros__parameters:
+    goal: 0  # the pole's angle from upright
+
+/**/mosaic_controller:
+  ros__parameters:
+    period: 0.02  # s. A short pole falls too fast for the default of 0.05.
+    # checkpoint: ~/rig/learnt.npz  # unset: ~/.local/state/mosaic_mr_ros/cart-pole.npz

@@ -1,0 +1,44 @@
+"""The nodes of the rig launch on a cart-pole, from its URDF to a swing-up."""
+
+import csv
+import math
+import signal
+
+import pytest
+from fake_cart_pole import OFFSETS, FakeCartPole
+from fake_rig import PATIENT_GUARD
+
+from mosaic_mr_ros import Agent
+from mosaic_mr_ros.apps import stack
+from mosaic_mr_ros.apps.configuration import Configuration, shipped
+from mosaic_mr_ros.apps.overrides import Overrides
+from mosaic_mr_ros.graph.names import CONTROLLER, GUARD
+
+
+def test_it_is_zeroed_swings_up_and_outlives_its_guard(graph):
+    file, checkpoint = graph.folder / "rig.yaml", graph.folder / "learnt.npz"
+    template = shipped("rig_cart_pole.yaml").read_text()
+    file.write_text(template.replace("urdf: ", f"urdf: {shipped('cart_pole.urdf')} "))
+    parent = [*PATIENT_GUARD.items(), ("log_directory", str(graph.folder / "log"))]
+    nodes = stack.rig(Configuration(file, Overrides({"checkpoint": str(checkpoint)}, parent)))
+    processes = {node: graph.start(node, **values) for node, values in nodes.items()}
+    rig = FakeCartPole(graph.node)
+    graph.wait(lambda: graph.lifecycle_state() == "inactive", "compiling", 900)
+    graph.wait(lambda: graph.trigger(f"{GUARD}/clear").success)
+    assert not graph.transition("activate")
+    graph.status(CONTROLLER, "pole: it is 2.00 rad from hanging")
+    graph.wait(lambda: "guard, mosaic_task" in graph.trigger(f"{CONTROLLER}/zero").message)
+    graph.wait(lambda: graph.transition("activate"))
+    values = graph.values(GUARD)
+    for joint, offset in OFFSETS.items():
+        assert float(values[f"mechanism.{joint}.zero_position"]) == pytest.approx(offset)
+
+    graph.wait(lambda: rig.upright_for > 1, "a swing-up", 60)
+    assert rig.farthest < 1.8
+    processes[GUARD].stop(signal.SIGKILL)
+    graph.status(CONTROLLER, "guard: silent")
+    graph.wait(lambda: rig.force == 0)
+    assert processes[CONTROLLER].stop() == 0
+    assert [joint.name for joint in Agent.load(checkpoint).mechanism.joints] == ["cart", "pole"]
+    with next((graph.folder / "log").glob("*.csv")).open() as log:
+        assert any(math.cos(float(row["pole.position"])) < -0.99 for row in csv.DictReader(log))
