@@ -68,11 +68,15 @@ class Spinner:
     def _keep_house(self) -> None:
         """One round of services, answers, events and coroutines."""
         self._due = time.monotonic() + _HOUSEKEEPING
+        served = set()
         with suppress(TimeoutException):
             while True:
-                task = self._executor.wait_for_ready_callbacks(timeout_sec=0)[0]
+                task, entity, _ = self._executor.wait_for_ready_callbacks(timeout_sec=0)
                 task()
                 task.result()  # raises what the callback raised
+                if entity and entity in served:
+                    break  # a timer that is always due would keep the executor in charge
+                served.add(entity)
         self._survey()
 
     def _survey(self) -> None:

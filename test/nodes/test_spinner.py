@@ -86,11 +86,12 @@ def test_a_backlog_is_taken_before_the_next_long_tick(node):
     spin_until(spinner, lambda: publisher.publish(Float64(data=0.0)) or heard)
 
     def tick():
-        ticks.append(None)
+        ticks.append(len(ticks) - heard[-1])  # by how many ticks the newest message is behind
         for _ in range(4):
             publisher.publish(Float64(data=float(len(ticks))))
         time.sleep(0.02)
 
     node.create_timer(0.01, tick)
-    spin_until(spinner, lambda: len(ticks) == 10)
-    assert [heard.count(number) for number in range(1, 9)] == [4] * 8
+    spin_until(spinner, lambda: len(ticks) >= 20)
+    assert max(ticks) <= 1
+    assert ticks.count(0) > len(ticks) / 2
