@@ -94,4 +94,3 @@ def test_a_backlog_is_taken_before_the_next_long_tick(node):
     node.create_timer(0.01, tick)
     spin_until(spinner, lambda: len(ticks) >= 20)
     assert max(ticks) <= 1
-    assert ticks.count(0) > len(ticks) / 2

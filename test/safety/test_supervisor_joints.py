@@ -59,7 +59,8 @@ def test_a_velocity_in_another_unit_is_named_and_nothing_is_learnt(joint, scale,
 
 def test_a_cart_that_friction_holds_gets_no_test_torque_while_its_pole_swings_out():
     sticky = changed("cart_pole", cart={"coulomb": 1.5}, pole={"damping": 0.005})
-    rig = Supervised(sticky, joints={"pole": {"hanging_position": 0}}).run(1.5)
+    rig = Supervised(sticky, joints={"pole": {"hanging_position": 0}})
+    assert rig.run_until(lambda: rig.supervisor.agent.resting_positions is not None, 6) < 6
     rig.supervisor.lower()
     rig.spoil["cart"] = lambda position, velocity: (round(position, 3), round(velocity, 1))
     assert rig.run_until(lambda: rig.sent["cart"][1] == 0, 3) < 3
