@@ -63,7 +63,7 @@ def test_a_cart_that_friction_holds_gets_no_test_torque_while_its_pole_swings_ou
     assert rig.run_until(lambda: rig.supervisor.agent.resting_positions is not None, 6) < 6
     rig.supervisor.lower()
     rig.spoil["cart"] = lambda position, velocity: (round(position, 3), round(velocity, 1))
-    assert rig.run_until(lambda: rig.sent["cart"][1] == 0, 3) < 3
+    assert rig.run_until(lambda: rig.sent["cart"][1] == 0 == rig.steps % 4, 3) < 3  # on a tick
     resting = 0
     for _ in range(100):
         [force], (_, velocity) = rig.run(0.02).gate.torques, rig.sent["cart"]
