@@ -75,6 +75,8 @@ setup(
         "monitor": ["PyQt6>=6.4", "pyqtgraph>=0.13"],
         "cluster": ["distributed>=2024.4"],
         "gym": ["gymnasium>=1.0"],
+        # To simulate a URDF or MJCF file.
+        "mujoco": ["mujoco>=4.2"],
         # What dm_control's suite needs. dm_control itself names labmaze, which has no wheel.
         "suite": ["dm-env", "lxml", "mujoco>=4.2", "pyparsing", "tqdm"],
         "peers": ["gymnasium>=1.0", "pytorch-mppi>=0.8", "stable-baselines3>=2.3"],

@@ -18,8 +18,8 @@ SCHEMAS = {
     GUARD: "safety.settings:GuardSettings",
     CONTROLLER: "nodes.support.settings:ControllerSettings",
     OBSERVER: "nodes.support.settings:ObserverSettings",
-    TASK: "nodes.task:TaskSettings",
-    SIMULATOR: "nodes.simulator:SimulatorSettings",
+    TASK: "nodes.task:task_schema",
+    SIMULATOR: "signals.simulated:simulator_schema",
     CAN_BRIDGE: "drives.settings:BridgeSettings",
 }
 _EVERY_NODE = "**"
@@ -35,10 +35,10 @@ def shipped(name: str) -> Path:
 
 
 def schema_of(node: str, values: Mapping[str, Any] | None = None) -> type[Schema]:
-    """A node's schema. The simulator's depends on the plugins in `values`."""
+    """A node's schema. The simulator's and the task's depend on `values`."""
     module, name = SCHEMAS[node].split(":")
     schema = getattr(import_module(f"mosaic_mr_ros.{module}"), name)
-    return schema.for_plugins(values or {}) if node == SIMULATOR else schema
+    return schema(values or {}) if node in (SIMULATOR, TASK) else schema
 
 
 class Configuration:
@@ -102,7 +102,7 @@ class Configuration:
 
     def parameters(self, node: str, **defaults: Any) -> Values:
         """A node's checked parameters, with `defaults` for what the file leaves unset."""
-        values = {**defaults, **self.given(node)}
+        values = _merged(defaults, self.given(node))
         sim_time = values.pop("use_sim_time", False)
         if not isinstance(sim_time, bool):
             raise self.error(f"{node}: use_sim_time must be true or false")
@@ -119,7 +119,8 @@ class Configuration:
 
     def _fields(self, node: str) -> set[str]:
         try:
-            schema = schema_of(node, {**self._shared, **self._sections.get(node, {})})
+            said = {**self._shared, **self._sections.get(node, {}), **self._overrides.arguments}
+            schema = schema_of(node, said)
             return {"use_sim_time", *schema.model_fields}
         except InputError as error:
             raise self.error(str(error)) from None

@@ -43,6 +43,8 @@ class Overrides:
             if text and (key in (*LIMITS, "checkpoint") or key.startswith(OF_A_JOINT)):
                 pair = key.endswith("travel") and "," in text
                 assign(self.arguments, key, text.strip("[] ").split(",") if pair else text)
+        if arguments.get("mechanism"):  # as a parameter, that name is the group of the joints'
+            self.arguments["model"] = arguments["mechanism"]
         self._namespace = namespace.rstrip("/")
         self._sections: list[tuple[str, str, Values]] = []  # source, heading, values
         for entry in parent:

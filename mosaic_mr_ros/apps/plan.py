@@ -9,10 +9,11 @@ from typing import Any
 from mosaic_mr_ros.apps import stack
 from mosaic_mr_ros.apps.configuration import Configuration, shipped
 from mosaic_mr_ros.apps.description import robot_description
+from mosaic_mr_ros.apps.modelled import model_description, usual_config
 from mosaic_mr_ros.apps.overrides import OF_A_JOINT, Overrides, refuse_stray_limits
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.graph.claim import claim_simulator
-from mosaic_mr_ros.graph.names import CAN_BRIDGE, EFFORT_COMMANDS, GUARD, TORQUE_COMMAND
+from mosaic_mr_ros.graph.names import CAN_BRIDGE, EFFORT_COMMANDS, GUARD, SIMULATOR, TORQUE_COMMAND
 from mosaic_mr_ros.monitor.display import require_display
 
 # sim, sim2, sim_left or simulation, but not simple_pendulum.
@@ -49,7 +50,9 @@ def plan(
     if arguments.get("rqt", "").lower() == "true":
         require_display()
     overrides = Overrides(arguments | of_joints, parent_parameters, namespace)
-    configuration = Configuration(arguments["config"], overrides)
+    configuration = Configuration(
+        arguments["config"] or usual_config(arguments.get("mechanism", "")), overrides
+    )
     demonstrator: stack.Stack = {}
     match scenario:
         case "sim":
@@ -60,7 +63,7 @@ def plan(
             nodes = stack.rig(configuration, task=arguments.get("task", "").lower() != "false")
         case _:
             nodes = stack.driver_side(configuration)
-    if "joints" in nodes[GUARD] and arguments.get("rviz", "").lower() == "true":
+    if not simulated and "joints" in nodes[GUARD] and arguments.get("rviz", "").lower() == "true":
         raise InputError("rviz:= draws one rod: with `joints`, give RViz your own URDF")
     if simulated:
         claim_simulator(namespace).close()  # before a second guard can disturb the first
@@ -70,7 +73,10 @@ def plan(
         for node, parameters in members.items()
         if arguments.get(_SWITCHES.get(node, ""), "").lower() != "false"
     ]
-    urdf = robot_description(shipped("pendulum.urdf"), **dict(stack.joint_of(nodes[GUARD])))
+    if "model" in nodes.get(SIMULATOR, {}):
+        urdf = model_description(nodes[SIMULATOR])
+    else:
+        urdf = robot_description(shipped("pendulum.urdf"), **dict(stack.joint_of(nodes[GUARD])))
     return {
         "simulated": simulated,
         "view": str(stack.write_parameters({"robot_description": urdf}, folder / "view.yaml")),

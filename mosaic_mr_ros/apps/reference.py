@@ -10,9 +10,10 @@ from pydantic.fields import FieldInfo
 
 from mosaic_mr_ros.apps.configuration import SCHEMAS, schema_of
 from mosaic_mr_ros.core.schema import Schema
+from mosaic_mr_ros.graph.names import SIMULATOR, TASK
 from mosaic_mr_ros.nodes.support.parameters import constraints
 from mosaic_mr_ros.signals.joint import JointSettings
-from mosaic_mr_ros.signals.limits import MechanismSettings
+from mosaic_mr_ros.signals.limits import Limits, MechanismSettings
 from mosaic_mr_ros.world.plugin import find_plugin, installed_plugins
 
 _HEAD = """\
@@ -28,6 +29,12 @@ _SEVERAL = """\
 The guard, the controller and the CAN bridge take these in place of `joint` and its limits. A \
 prismatic joint has m for rad, and N for Nm. See [Several joints](joints.md).
 """
+_MODELLED = {
+    TASK: "With `model` or `goals`, it takes these, `every`, and the keys of "
+    "[several joints](#several-joints).\n",
+    SIMULATOR: "With `model`, it takes these, `rate`, `seed`, `plugins`, `start_spread`, `clock`, "
+    "`real_time_factor`, and the keys of [several joints](#several-joints).\n",
+}
 
 
 def reference() -> str:
@@ -38,6 +45,14 @@ def reference() -> str:
         bases = (base for base in (JointSettings, MechanismSettings) if issubclass(schema, base))
         inherited = tuple(name for base in bases for name in base.model_fields)
         parts += [f"## {node}\n", _table(schema, skip=inherited)]
+    for node in (TASK, SIMULATOR):
+        one, several = (schema_of(node, {"plugins": [], "model": model}) for model in ("", "arm"))
+        shared = (*one.model_fields, *Limits.model_fields)
+        parts += [
+            f"## {node}, with several joints\n",
+            _MODELLED[node],
+            _table(several, skip=shared),
+        ]
     parts.append("## Simulator plugins\n")
     for name in installed_plugins():
         plugin = find_plugin(name)
@@ -58,12 +73,19 @@ def _rows(schema: type[Schema], prefix: str, skip: tuple[str, ...] = ()) -> Iter
             yield from _rows(type(field.default), f"{prefix}{name}.")
         elif name in skip:
             continue
-        elif get_origin(field.annotation) is dict:
+        elif _is_group(field):
             yield from _rows(get_args(field.annotation)[1], f"{prefix}{name}.NAME.")
         else:
             default = "required" if field.is_required() else _shown(field.default)
             meaning = (field.description or "").replace("|", r"\|")
+            name += ".NAME" if get_origin(field.annotation) is dict else ""
             yield f"| `{prefix}{name}` | {default} | {_allowed(field)} | {meaning} |\n"
+
+
+def _is_group(field: FieldInfo) -> bool:
+    """Whether it maps names to schemas."""
+    member = get_args(field.annotation)[1] if get_origin(field.annotation) is dict else None
+    return isinstance(member, type) and issubclass(member, Schema)
 
 
 def _allowed(field: FieldInfo) -> str:
@@ -72,7 +94,7 @@ def _allowed(field: FieldInfo) -> str:
 
 
 def _shown(value: Any) -> str:
-    if value is None or value in ("", ()):
+    if value is None or value in ("", (), {}):
         return "unset"
     if isinstance(value, tuple):
         return f"[{', '.join(map(_shown, value))}]"

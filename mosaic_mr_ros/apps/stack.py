@@ -7,6 +7,7 @@ from urllib.parse import quote
 import yaml
 
 from mosaic_mr_ros.apps.configuration import Configuration, schema_of, shipped
+from mosaic_mr_ros.apps.modelled import check_model, model_defaults
 from mosaic_mr_ros.apps.overrides import Values
 from mosaic_mr_ros.graph.names import CAN_BRIDGE, CONTROLLER, GUARD, OBSERVER, SIMULATOR, TASK
 from mosaic_mr_ros.nodes.support.settings import ControllerSettings
@@ -25,16 +26,23 @@ _TIMEOUTS = ("state_timeout", "command_timeout")
 def simulation(configuration: Configuration, folder: Path) -> Stack:
     """Nodes that start by themselves. What they need to have learnt solo goes into `folder`."""
     simulator = configuration.parameters(SIMULATOR)
-    limits = {"autostart": True, **_simulated_limits(configuration)}
+    modelled = model_defaults(configuration, simulator) if "model" in simulator else {}
+    limits = {"autostart": True, **modelled.get(GUARD, {})}
+    if not modelled:
+        limits |= _simulated_limits(configuration)
     # The guard keeps real time, in which a slowed simulation's ticks are further apart.
     slowness = 1 / min(simulator.get("real_time_factor", 1.0), 1.0)
     timeouts = {key: GuardSettings.model_fields[key].default * slowness for key in _TIMEOUTS}
     stack = {
         SIMULATOR: simulator,
-        TASK: configuration.parameters(TASK),
+        TASK: configuration.parameters(TASK, **modelled.get(TASK, {})),
         GUARD: configuration.parameters(GUARD, **limits, **timeouts),
-        CONTROLLER: configuration.parameters(CONTROLLER, partnered=False, **limits),
+        CONTROLLER: configuration.parameters(
+            CONTROLLER, partnered=False, **limits, **modelled.get(CONTROLLER, {})
+        ),
     }
+    if modelled:
+        check_model(configuration, stack)
     controller = stack[CONTROLLER]
     if controller.get("checkpoint") and not controller["autostart"]:
         raise configuration.error(
@@ -144,6 +152,8 @@ def _simulated_limits(configuration: Configuration) -> Values:
         from mosaic_mr_ros.nodes.support.checkpoint_writer import saved_settings  # loads numba
 
         saved = saved_settings(given["checkpoint"])
+    if "joints" in given or "urdf" in given:
+        raise configuration.error("to simulate several joints, pass mechanism:=, or set `model`")
     known = {"torque_limit": _PAPER_TORQUE_LIMIT, **saved, **given}
     return {key: known[key] for key in LIMITS if known.get(key) is not None}
 
@@ -171,7 +181,7 @@ def _check_joints(configuration: Configuration, stack: Stack) -> None:
     """The nodes that read one joint must read it as the guard does."""
     limits = _limits_of(stack[GUARD])
     readers = {TASK, OBSERVER} if limits.joints else {CONTROLLER, TASK, OBSERVER}
-    for node in sorted(stack.keys() & readers):
+    for node in sorted(name for name in stack.keys() & readers if "joints" not in stack[name]):
         for key, value in joint_of(stack[node]):
             _check_agreement(configuration, key, node, value, getattr(limits.rod, key))
 

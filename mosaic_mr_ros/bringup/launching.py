@@ -45,11 +45,14 @@ def checkpoint_argument() -> DeclareLaunchArgument:
 def describe(
     scenario: str, config: str, namespace: str, *more: DeclareLaunchArgument
 ) -> LaunchDescription:
-    """A scenario of `mosaic-mr plan`, with these defaults for the shared arguments."""
+    """A scenario of `mosaic-mr plan`, with these defaults for the shared arguments.
+
+    With no `config`, the plan chooses the shipped one that suits the mechanism.
+    """
     declared = [
         DeclareLaunchArgument(
             "config",
-            default_value=str(get_package_share_path(PACKAGE) / "config" / config),
+            default_value=config and str(get_package_share_path(PACKAGE) / "config" / config),
             description="The parameter file.",
         ),
         DeclareLaunchArgument("namespace", default_value=namespace, description="Of every node."),

@@ -11,6 +11,7 @@ _MODULES = {
     "monitor": ["pyqtgraph"],
     "cluster": ["distributed"],
     "gym": ["gymnasium"],
+    "mujoco": ["mujoco"],
     "suite": ["dm_control", "mujoco"],
     "peers": ["stable_baselines3", "pytorch_mppi"],
 }

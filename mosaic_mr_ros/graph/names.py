@@ -4,6 +4,7 @@ CONTROLLER, GUARD, OBSERVER = "mosaic_controller", "mosaic_guard", "mosaic_obser
 SIMULATOR, TASK, CAN_BRIDGE = "mosaic_simulator", "mosaic_task", "mosaic_can_bridge"
 
 JOINT_STATES = "joint_states"
+ROBOT_DESCRIPTION = "robot_description"
 REWARD = "reward"
 TORQUE_COMMAND = "torque_command"
 EFFORT_COMMANDS = "effort_controller/commands"

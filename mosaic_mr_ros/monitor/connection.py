@@ -1,9 +1,9 @@
 """The monitor's side of the ROS graph: topics into a History, and the buttons' services."""
 
+import math
 import os
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from typing import Any
 
 import rclpy
@@ -11,10 +11,10 @@ from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import Vector3Stamped
 from lifecycle_msgs.srv import ChangeState
 from rclpy.exceptions import InvalidNamespaceException
-from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.validate_namespace import validate_namespace
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Float64, Float64MultiArray
+from std_msgs.msg import Float64, Float64MultiArray, String
 from std_srvs.srv import Trigger
 
 from mosaic_mr_ros.core.errors import InputError
@@ -23,12 +23,13 @@ from mosaic_mr_ros.graph.discovery import use_dds_profile
 from mosaic_mr_ros.graph.names import CONTROLLER, GUARD, SIMULATOR, TASK
 from mosaic_mr_ros.graph.queueing import time_queued
 from mosaic_mr_ros.graph.spinner import Spinner
-from mosaic_mr_ros.monitor.history import LONGEST_SPAN, History, Status
+from mosaic_mr_ros.monitor.history import LONGEST_SPAN, STALE_AFTER, History, Status
+from mosaic_mr_ros.monitor.joints import Joint, reported
 
 _ANSWER_TIMEOUT = 3.0  # s: a node that is alive answers well within it
 _MAX_ROUNDS = 30  # of the topics in one poll, so that a flood cannot freeze the buttons
 _MAX_TEXT = 300  # characters, so that a faulty node cannot flood the window
-_MAX_VALUES = 64  # of one diagnostic status, for the same reason
+_MAX_VALUES = 128  # of one diagnostic status, for the same reason
 _SERVICES = {
     "activate": (ChangeState, f"{CONTROLLER}/change_state"),
     "deactivate": (ChangeState, f"{CONTROLLER}/change_state"),
@@ -40,11 +41,15 @@ _TICK_TOPICS = {
     "forward": "responsibility/forward",
     "control": "responsibility/control",
     "td_error": "td_error",
+    "goals": f"{TASK}/goals",
+    "tip_goal": f"{TASK}/tip_goal",
 }
 _NUMBER_TOPICS = {
     "rest": names.RESTING_ANGLE,
     "goal": f"{TASK}/goal",
     "wind": f"{SIMULATOR}/wind",
+    "payload": f"{SIMULATOR}/payload",
+    "curl_field": f"{SIMULATOR}/curl_field",
     "true_partner": f"{SIMULATOR}/partner_torque",
 }
 
@@ -64,15 +69,17 @@ def absolute(namespace: str) -> str:
 class Connection:
     """Listens to one namespace. Nothing happens but in `poll`, so there is no thread and no lock.
 
-    It publishes nothing, and subscribes best effort, so no node ever waits for it. Short queues
-    let the middleware drop what comes faster than it can be drawn.
+    It publishes nothing, and follows signals best effort, so no node ever waits for it. Short
+    queues let the middleware drop what comes faster than it can be drawn.
     """
 
     def __init__(self, namespace: str) -> None:
         self.namespace = absolute(namespace)
         self.history = History()
         self.notice = ""  # the outcome of the last command
-        self._joint, self._upright, self._direction = "pendulum", 0.0, 1  # until a node says
+        self._joints: tuple[Joint, ...] = (Joint("pendulum"),)  # until a node says
+        self._heard: dict[str, tuple[float, float]] = {}  # each joint's position, and when
+        self._urdf = ""
         self._pending: tuple[str, Any, float] | None = None
         use_dds_profile()
         # A context of its own: rqt spins its shared node on another thread.
@@ -153,6 +160,8 @@ class Connection:
         )
         self._record("angle", JointState, names.JOINT_STATES, 4, self._angle)
         self._subscribe(DiagnosticArray, "/diagnostics", 20, self._note_statuses)
+        latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        self._node.create_subscription(String, names.ROBOT_DESCRIPTION, self._note_urdf, latched)
 
     def _record(
         self, name: str, kind: type, topic: str, depth: int, read: Callable[[Any], Sequence[float]]
@@ -170,12 +179,21 @@ class Connection:
         self._node.create_subscription(kind, topic, receive, qos)
 
     def _angle(self, message: JointState) -> list[float]:
-        positions = dict(zip(message.name, message.position, strict=False))
-        position = positions.get(self._joint)
-        return [] if position is None else [self._direction * (position - self._upright)]
+        """The joints may come in several messages."""
+        readings, now = dict(zip(message.name, message.position, strict=False)), time.monotonic()
+        news = [joint for joint in self._joints if joint.name in readings]
+        for joint in news:
+            self._heard[joint.name] = joint.direction * (readings[joint.name] - joint.zero), now
+        heard = (self._heard.get(joint.name, (math.nan, now)) for joint in self._joints)
+        return [at if now - when <= STALE_AFTER else math.nan for at, when in heard] if news else []
 
     def _torque(self, torques: Sequence[float]) -> list[float]:
-        return [self._direction * torque for torque in torques[:1]]
+        driven = (joint for joint in self._joints if joint.driven)
+        return [joint.direction * torque for joint, torque in zip(driven, torques, strict=False)]
+
+    def _note_urdf(self, message: String) -> None:
+        self._urdf = message.data
+        self.history.describe(self.history.joints, self._urdf)
 
     def _note_statuses(self, array: DiagnosticArray, when: float) -> None:
         for status in array.status:
@@ -185,10 +203,7 @@ class Connection:
             values = {p.key[:_MAX_TEXT]: p.value[:_MAX_TEXT] for p in status.values[:_MAX_VALUES]}
             level = min(ord(status.level), 3)
             self.history.report(node, Status(when, level, status.message[:_MAX_TEXT], values))
-            if node in (CONTROLLER, GUARD):
-                with suppress(KeyError, ValueError):
-                    self._joint, self._upright, self._direction = (
-                        values["joint"],
-                        float(values["upright_position"]),
-                        -1 if int(values["direction"]) < 0 else 1,
-                    )
+            if node in (CONTROLLER, GUARD) and (joints := reported(values)):
+                self._joints = joints
+                if (chain := joints if "joints" in values else ()) != self.history.joints:
+                    self.history.describe(chain, self._urdf)

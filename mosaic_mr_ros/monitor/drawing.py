@@ -1,14 +1,19 @@
-"""The pendulum, with its goal, the wind and the torques on it."""
+"""The pendulum or the mechanism, with its goal, the wind and the torques on it."""
 
 import math
 
+from numpy.typing import NDArray
 from pyqtgraph.Qt import QtCore, QtGui, QtWidgets
 
-from mosaic_mr_ros.monitor.history import History
-from mosaic_mr_ros.monitor.plots import GOAL, INK, MUTED, PARTNER, REST, WIND
+from mosaic_mr_ros.monitor.camera import Picture
+from mosaic_mr_ros.monitor.history import LOADS, History
+from mosaic_mr_ros.monitor.joints import Joint
+from mosaic_mr_ros.monitor.plots import GOAL, INK, MUTED, PARTNER, REST, WIND, joint_colour
 
 _SIGNALS = ("angle", "goal", "rest", "wind", "torque", "partner")
 _ROD = 100.0  # the drawing's unit: it is 2.7 rods wide
+_FRAME = 1.15 * _ROD  # from the middle to the edge of a mechanism's picture, inside the captions
+_FAINT = "#dde2e7"
 
 
 def _tip(angle: float, radius: float = _ROD) -> QtCore.QPointF:
@@ -30,6 +35,9 @@ class Drawing(QtWidgets.QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.values = dict.fromkeys(_SIGNALS, math.nan)
+        self.picture: Picture | None = None
+        self._joints: tuple[Joint, ...] = ()
+        self._captions = "", ""  # above and below a mechanism
         self._largest_torque = 1e-6
         self.setMinimumSize(240, 240)
 
@@ -37,6 +45,11 @@ class Drawing(QtWidgets.QWidget):
         self.values = {name: history.series[name].latest(now) for name in _SIGNALS}
         torques = (abs(self.values[name]) for name in ("torque", "partner"))
         self._largest_torque = max(self._largest_torque, *torques)
+        self._joints, self.picture = history.joints, history.picture(now)
+        if self._joints:
+            self._captions = _loads(history, now), _torques(history, now)
+            if not self.picture:
+                self._captions = "", "no joint state" if history.camera else history.undrawn
         self.update()
 
     def paintEvent(self, _: QtGui.QPaintEvent) -> None:
@@ -49,13 +62,43 @@ class Drawing(QtWidgets.QWidget):
         font = painter.font()
         font.setPixelSize(10)
         painter.setFont(font)
-        self._paint_scene(painter)
+        (self._paint_mechanism if self._joints else self._paint_scene)(painter)
         painter.end()
+
+    def _paint_mechanism(self, painter: QtGui.QPainter) -> None:
+        above, below = self._captions
+        if not (picture := self.picture):
+            _text(painter, QtCore.QPointF(), below, MUTED)
+            return
+        _text(painter, QtCore.QPointF(0, -124), above, WIND)
+        _text(painter, QtCore.QPointF(0, 124), below, INK)
+        for track in picture.tracks:
+            painter.setPen(_pen(_FAINT, 4))
+            painter.drawPolyline(QtGui.QPolygonF(_places(track)))
+            painter.setPen(_pen(MUTED, 7))
+            painter.drawPoints(QtGui.QPolygonF(_places(track)))
+        painter.setPen(_pen(GOAL, 1.5, dashed=True))
+        painter.drawPolyline(QtGui.QPolygonF(_places(picture.goal)))
+        painter.setPen(_pen(GOAL, 2))
+        for place in _places(picture.tip_goal) or _places(picture.goal[-1:]):
+            painter.drawEllipse(place, 10.0, 10.0)
+        places = _places(picture.points)
+        painter.setPen(_pen(INK, 4))
+        painter.drawPolyline(QtGui.QPolygonF(places))
+        painter.setBrush(QtGui.QColor(INK))
+        painter.drawEllipse(places[-1], 4.0, 4.0)
+        for index, (joint, place) in enumerate(zip(self._joints, places, strict=False)):
+            painter.setPen(_pen(joint_colour(index), 2))
+            painter.setBrush(QtGui.QColor(joint_colour(index) if joint.driven else "white"))
+            if joint.prismatic:
+                painter.drawRect(QtCore.QRectF(place.x() - 13, place.y() - 8, 26, 16))
+            else:
+                painter.drawEllipse(place, 5.0, 5.0)
 
     def _paint_scene(self, painter: QtGui.QPainter) -> None:
         angle, goal, rest, wind, torque, partner = (self.values[name] for name in _SIGNALS)
         centre = QtCore.QPointF()
-        painter.setPen(_pen("#dde2e7", 1))
+        painter.setPen(_pen(_FAINT, 1))
         painter.drawEllipse(centre, _ROD, _ROD)
         painter.drawLine(centre, _tip(0))
         if abs(wind) > 0:
@@ -96,6 +139,27 @@ class Drawing(QtWidgets.QWidget):
         painter.drawEllipse(centre, 5.0, 5.0)
 
 
+def _places(points: NDArray) -> list[QtCore.QPointF]:
+    return [QtCore.QPointF(_FRAME * right, -_FRAME * up) for right, up in points.tolist()]
+
+
+def _loads(history: History, now: float) -> str:
+    loads = (
+        (label, history.series[name].latest(now), unit) for name, (label, unit) in LOADS.items()
+    )
+    return "   ".join(
+        f"{label} {value:.3g} {unit}" for label, value, unit in loads if abs(value) > 0
+    )
+
+
+def _torques(history: History, now: float) -> str:
+    """Without a unit, since a drive may take volts."""
+    names = (joint.name for joint in history.joints if joint.driven)
+    torques = zip(names, history.series["torque"].row(now), strict=False)
+    said = [f"{name} {torque:+.2f}" for name, torque in torques if not math.isnan(torque)]
+    return f"command: {', '.join(said)}" if said else ""
+
+
 def _arrow(painter: QtGui.QPainter, path: list[QtCore.QPointF], colour: str, width: float) -> None:
     painter.setPen(_pen(colour, width))
     painter.drawPolyline(QtGui.QPolygonF(path))
@@ -108,5 +172,5 @@ def _arrow(painter: QtGui.QPainter, path: list[QtCore.QPointF], colour: str, wid
 
 def _text(painter: QtGui.QPainter, centre: QtCore.QPointF, text: str, colour: str) -> None:
     painter.setPen(QtGui.QColor(colour))
-    box = QtCore.QRectF(centre.x() - 70, centre.y() - 10, 140, 20)
-    painter.drawText(box, QtCore.Qt.AlignmentFlag.AlignCenter, text)
+    box = QtCore.QRectF(centre.x() - 135, centre.y() - 20, 270, 40)
+    painter.drawText(box, text, QtGui.QTextOption(QtCore.Qt.AlignmentFlag.AlignCenter))

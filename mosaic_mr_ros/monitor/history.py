@@ -8,9 +8,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from mosaic_mr_ros.core.errors import InputError
+from mosaic_mr_ros.monitor.camera import Camera, Picture
+from mosaic_mr_ros.monitor.joints import Joint
+from mosaic_mr_ros.world.skeleton import Skeleton
+
 LONGEST_SPAN = 300.0  # s, which bounds the memory; longer runs are for the per-tick log
 MAX_WIDTH = 256  # values in one sample: the largest cap of a bank
 STALE_AFTER = 1.0  # s: twenty missed ticks, so no jitter leaves a gap
+# The label and unit of each series that holds a simulator's hidden load.
+LOADS = {"wind": ("wind", "N"), "payload": ("payload", "kg"), "curl_field": ("curl field", "N s/m")}
 _SLOT = 0.04  # s; of the samples within one slot, the newest is kept
 _CAPACITY = math.ceil(LONGEST_SPAN / _SLOT) + 1
 _IN_USE = 0.2  # responsibility from which a module is shown; an idle one stays near zero
@@ -43,9 +50,12 @@ class Series:
 
     def latest(self, now: float) -> float:
         """The first value of the last sample, or NaN if that is stale."""
-        if now - self.newest > STALE_AFTER:
-            return math.nan
-        return float(self._rows[(self._count - 1) % _CAPACITY, 0])
+        return float(self.row(now)[0])
+
+    def row(self, now: float) -> NDArray:
+        """The last sample, or NaNs if that is stale."""
+        row = self._rows[(self._count - 1) % _CAPACITY].astype(float)
+        return row * math.nan if now - self.newest > STALE_AFTER else row
 
     def used(self, now: float) -> list[int]:
         """For responsibilities: the modules that have had a real share within the kept past."""
@@ -91,6 +101,22 @@ class History:
     def __init__(self) -> None:
         self.series: dict[str, Series] = defaultdict(Series)
         self._statuses: dict[str, Status] = {}
+        # Empty for one rod. Otherwise the series `angle` has a column for each.
+        self.joints: tuple[Joint, ...] = ()
+        self.camera: Camera | None = None
+        self.undrawn = ""  # why there is no camera
+
+    def describe(self, joints: tuple[Joint, ...], urdf: str) -> None:
+        self.joints, self.camera, self.undrawn = joints, None, "nothing on robot_description"
+        if joints and urdf:
+            try:
+                self.camera = Camera(Skeleton(urdf, [joint.name for joint in joints]))
+            except InputError as error:
+                self.undrawn = f"robot_description: {error}"
+
+    def picture(self, now: float) -> Picture | None:
+        rows = (self.series[name].row(now) for name in ("angle", "goals", "tip_goal"))
+        return self.camera.picture(*rows) if self.camera else None
 
     def report(self, node: str, status: Status) -> None:
         if node not in self._statuses and len(self._statuses) >= self.MAX_NODES:

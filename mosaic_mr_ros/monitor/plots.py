@@ -1,6 +1,7 @@
 """The scrolling plots, on one time axis."""
 
 import math
+from html import escape
 
 import numpy as np
 import pyqtgraph as pg
@@ -8,7 +9,8 @@ from numpy.typing import NDArray
 from pyqtgraph.Qt import QtCore, QtGui
 
 from mosaic_mr_ros.core.plotting import degrees
-from mosaic_mr_ros.monitor.history import History
+from mosaic_mr_ros.monitor.history import LOADS, History
+from mosaic_mr_ros.monitor.joints import Joint
 
 INK, MUTED, GOAL, PARTNER, WIND = "#1f2933", "#7b8794", "#1a9850", "#d95f02", "#3b8bc2"
 REST = "#b455c9"
@@ -28,6 +30,10 @@ def module_colour(bank: str, index: int) -> QtGui.QColor:
     if index < len(_PALETTE):
         return QtGui.QColor(_PALETTE[place % len(_PALETTE)])
     return QtGui.QColor.fromHsvF(place * 0.618034 % 1, 0.7, 0.75)  # golden ratio: hues stay apart
+
+
+def joint_colour(index: int) -> str:
+    return _PALETTE[index % len(_PALETTE)]
 
 
 def _curve(plot: pg.PlotItem, colour: object, width: float = 2.0) -> pg.PlotCurveItem:
@@ -88,6 +94,53 @@ class Lanes:
         self._image.setRect(QtCore.QRectF(-span, 0, span, count))
 
 
+class JointCurves:
+    """A mechanism's panels: each joint's position with its goal, and each motor's command."""
+
+    def __init__(self, positions: pg.PlotItem, commands: pg.PlotItem) -> None:
+        self._plots = positions, commands
+        self._joints: tuple[Joint, ...] = ()
+        self.curves: dict[str, list[pg.PlotCurveItem]] = {}
+
+    def draw(self, history: History, times: NDArray, offsets: NDArray) -> None:
+        if history.joints != self._joints:
+            self._lay_out(history.joints)
+        for name, curves in self.curves.items():
+            columns = history.series[name].sample(times, range(len(curves))).T
+            for index, (curve, values) in enumerate(zip(curves, columns, strict=True)):
+                _show(
+                    curve, offsets, values if name == "torque" else self._joints[index].line(values)
+                )
+
+    def _lay_out(self, joints: tuple[Joint, ...]) -> None:
+        self._joints, (positions, commands) = joints, self._plots
+        colours = {joint: joint_colour(index) for index, joint in enumerate(joints)}
+        driven = [joint for joint in joints if joint.driven]
+        for plot in self._plots:
+            plot.clear()
+        self.curves = {
+            "goals": [_curve(positions, _pale(colour), 5) for colour in colours.values()],
+            "angle": [_curve(positions, colour) for colour in colours.values()],
+            "torque": [_curve(commands, colours[joint]) for joint in driven],
+        }
+        keys = [(f"{joint.name} ({joint.unit.strip()})", colours[joint]) for joint in joints]
+        positions.titleLabel.setText(_title("Positions, with the hidden goals pale", keys))
+        commands.titleLabel.setText(_title("Commands", [(j.name, colours[j]) for j in driven]))
+
+
+def _pale(colour: str) -> QtGui.QColor:
+    """Opaque, since the pieces of a curve overlap."""
+    hue, saturation, *_ = QtGui.QColor(colour).getHsvF()
+    return QtGui.QColor.fromHsvF(hue, 0.3 * saturation, 0.95)
+
+
+def _title(title: str, keys: list[tuple[str, str]]) -> str:
+    return f"<b>{title}</b>" + "".join(
+        f"&nbsp; &nbsp;<span style='color:{colour}'>━ {escape(label)}</span>"
+        for label, colour in keys
+    )
+
+
 class Plots(pg.GraphicsLayoutWidget):
     """Each hidden truth stands above the bank that has to infer it."""
 
@@ -96,7 +149,7 @@ class Plots(pg.GraphicsLayoutWidget):
         self.setBackground("w")
         self.setMinimumSize(520, 600)  # rqt opens a plugin at its smallest
         self.ci.setSpacing(0)
-        self._plots: list[pg.PlotItem] = []
+        self._plots: dict[pg.PlotItem, int] = {}  # with its share of the height
         self._span = 0.0
         self.curves: dict[str, pg.PlotCurveItem] = {}
         self._keys: dict[pg.PlotItem, tuple[str, list[tuple[str, str, str]]]] = {}
@@ -108,25 +161,36 @@ class Plots(pg.GraphicsLayoutWidget):
             ("angle", "rod", INK),
         )
         angle.getAxis("left").setTicks([[(tick, str(tick)) for tick in range(-180, 181, 60)]])
+        positions = self._add("", 5)
         self.lanes: dict[str, Lanes] = {}
         self._bank("reward_bank", "reward", "R", 2)
-        wind = self._signals("Wind (N)", 2, ("wind", "truth (hidden)", WIND))
+        loads = {
+            self._signals(f"{label.capitalize()} ({unit})", 2, (name, "truth (hidden)", WIND)): (
+                name,
+            )
+            for name, (label, unit) in LOADS.items()
+        }
         self._bank("forward", "forward", "F", 2)
         self._bank("control", "RL", "C", 4)
         self._td_plot = self._add("TD error of each RL module", 4)
         self.td_curves: dict[int, pg.PlotCurveItem] = {}
-        self._signals("Own torque (Nm)", 3, ("torque", "", INK))
+        torque = self._signals("Own torque (Nm)", 3, ("torque", "", INK))
+        commands = self._add("", 3)
+        self.joints = JointCurves(positions, commands)
+        self._of_a_mechanism = {angle: False, torque: False, positions: True, commands: True}
         partner = self._signals(
             "Partner's torque (Nm)",
             3,
             ("true_partner", "truth (hidden)", MUTED),
             ("partner", "estimate", PARTNER),
         )
-        self._optional = {wind: ("wind",), partner: ("true_partner", "partner")}
-        bottom = self._signals("Reward", 2, ("reward", "", INK))
+        self._optional = {**loads, partner: ("true_partner", "partner")}
+        bottom = self._bottom = self._signals("Reward", 2, ("reward", "", INK))
         bottom.showAxis("bottom")
         bottom.setLabel("bottom", "time before now (s)", color=INK)
         bottom.setPreferredHeight(bottom.preferredHeight() + 36)  # room for the axis
+        for plot in self._plots.keys() - {bottom}:
+            plot.setXLink(bottom)  # which is never hidden
 
     def draw(self, history: History, now: float, span: float) -> None:
         # On a grid that stands still in time, so that the traces scroll without shimmering.
@@ -135,7 +199,7 @@ class Plots(pg.GraphicsLayoutWidget):
         times = now // step * step + offsets
         if span != self._span:
             self._span = span
-            self._plots[0].setXRange(-span, 0, padding=0)
+            self._bottom.setXRange(-span, 0, padding=0)
         for name, curve in self.curves.items():
             values = history.series[name].sample(times)[:, 0]
             _show(curve, offsets, degrees(values) if name in ("angle", "goal", "rest") else values)
@@ -150,11 +214,12 @@ class Plots(pg.GraphicsLayoutWidget):
                 colour = module_colour("control", module)
                 self.td_curves[module] = _curve(self._td_plot, colour, 2 if module < 8 else 1)
             _show(self.td_curves[module], offsets, values)
+        self.joints.draw(history, times, offsets)
+        wanted = {plot: of == bool(history.joints) for plot, of in self._of_a_mechanism.items()}
         for plot, names in self._optional.items():
-            shown = any(history.series[name].active(now) for name in names)
-            if shown != plot.isVisible():
-                plot.setVisible(shown)
-                self.ci.layout.setRowMaximumHeight(self._plots.index(plot), 1e6 * shown)
+            wanted[plot] = any(history.series[name].active(now) for name in names)
+        if any(shown != plot.isVisible() for plot, shown in wanted.items()):
+            self._arrange(wanted)
         for plot in self._keys:
             self._write_key(plot)
 
@@ -162,6 +227,18 @@ class Plots(pg.GraphicsLayoutWidget):
         for plot in self._plots:
             plot.setMouseEnabled(x=allowed, y=False)
         self._span = 0.0  # the next drawing restores the range
+
+    def _arrange(self, wanted: dict[pg.PlotItem, bool]) -> None:
+        """A hidden panel leaves the layout, which would keep room for its title."""
+        layout = self.ci.layout
+        for row, (plot, height) in enumerate(self._plots.items()):
+            shown = wanted.get(plot, True)
+            if shown and not plot.isVisible():
+                layout.addItem(plot, row, 0)
+            elif plot.isVisible() and not shown:
+                layout.removeItem(plot)
+            layout.setRowStretchFactor(row, height * shown)
+            plot.setVisible(shown)
 
     def _bank(self, bank: str, name: str, letter: str, height: int) -> None:
         plot = self._add(f"Responsibility of each {name} module", height)
@@ -177,11 +254,8 @@ class Plots(pg.GraphicsLayoutWidget):
     def _write_key(self, plot: pg.PlotItem) -> None:
         """The title, with a key to the curves that have data."""
         title, signals = self._keys[plot]
-        text = f"<b>{title}</b>" + "".join(
-            f"&nbsp; &nbsp;<span style='color:{colour}'>━ {label}</span>"
-            for name, label, colour in signals
-            if label and self.curves[name].isVisible()
-        )
+        drawn = (signal for signal in signals if self.curves[signal[0]].isVisible())
+        text = _title(title, [(label, colour) for _, label, colour in drawn if label])
         if text != plot.titleLabel.text:
             plot.titleLabel.setText(text)
 
@@ -198,9 +272,7 @@ class Plots(pg.GraphicsLayoutWidget):
             plot.getAxis(side).setPen(MUTED)
             plot.getAxis(side).setTextPen(INK)
         plot.getAxis("left").setWidth(46)
-        if self._plots:
-            plot.setXLink(self._plots[0])
-        self._plots.append(plot)
+        self._plots[plot] = height
         return plot
 
 

@@ -47,11 +47,13 @@ _FRAME = np.dtype(
 
 
 class Load(NamedTuple):
-    """What acts at the tip. Every number is a float."""
+    """What acts at the far end of a link, by default the tip. All but the indices are floats."""
 
     payload: float = 0.0  # a point mass, kg
     force: Vector = ZERO  # N
     curl: float = 0.0  # N s/m: a force across the tip's velocity, about the last joint's axis
+    payload_link: int = -1
+    force_link: int = -1
 
 
 @inner
@@ -108,6 +110,29 @@ def _jacobian(links: Array, frames: Array, joints: int, point: Vector, velocitie
 
 
 @inner
+def _add_body(
+    link: Record,
+    mass: float,
+    force: Vector,
+    rotation: Quaternion,
+    spin: Vector,
+    spin_up: Vector,
+    jacobian: Array,
+    terms: Array,
+) -> None:
+    """Add one body's share of [M | b], through the frames of the joints that move it."""
+    gyroscopic = cross(spin, _angular_momentum(link, rotation, spin))
+    moment = add(_angular_momentum(link, rotation, spin_up), gyroscopic)
+    for row in range(len(jacobian)):
+        linear, angular = vector(jacobian[row].linear), vector(jacobian[row].angular)
+        terms[row, len(terms)] += dot(linear, force) + dot(angular, moment)
+        momentum = _angular_momentum(link, rotation, angular)
+        for column in range(len(jacobian)):
+            terms[row, column] += mass * dot(linear, vector(jacobian[column].linear))
+            terms[row, column] += dot(momentum, vector(jacobian[column].angular))
+
+
+@inner
 def _assemble(
     links: Array, load: Load, positions: Array, velocities: Array, frames: Array, terms: Array
 ) -> None:
@@ -122,31 +147,29 @@ def _assemble(
             terms[row, column] = 0.0
     # The motion of each frame when no joint accelerates. A base that rises stands for gravity.
     spin, spin_up, acceleration, before = ZERO, ZERO, (0.0, 0.0, links[0].gravity), ZERO
-    for body in range(count + 1):
-        link, frame, tip = links[body], frames[body], body == count
+    for body in range(count):
+        link, frame = links[body], frames[body]
         origin, rotation = vector(frame.origin), _quaternion(frame.rotation)
         acceleration = _carried(acceleration, spin, spin_up, subtract(origin, before))
-        own = ZERO if tip else scale(velocities[body], vector(frame.axis))
+        own, before = scale(velocities[body], vector(frame.axis)), origin
         if link.prismatic:
             acceleration = add(acceleration, scale(2.0, cross(spin, own)))
         else:
             spin, spin_up = add(spin, own), add(spin_up, cross(spin, own))
-        before, lever, joints = origin, rotate(rotation, vector(link.centre)), min(body + 1, count)
-        velocity = _jacobian(links, frames, joints, add(origin, lever), velocities)
-        mass = load.payload if tip else link.mass
-        force = scale(mass, _carried(acceleration, spin, spin_up, lever))
-        if tip:
-            curl = scale(load.curl, cross(vector(frames[count - 1].axis), velocity))
-            force = subtract(force, add(load.force, curl))
-        gyroscopic = cross(spin, _angular_momentum(link, rotation, spin))
-        moment = add(_angular_momentum(link, rotation, spin_up), gyroscopic)
-        for row in range(joints):
-            linear, angular = vector(frames[row].linear), vector(frames[row].angular)
-            terms[row, count] += dot(linear, force) + dot(angular, moment)
-            momentum = _angular_momentum(link, rotation, angular)
-            for column in range(joints):
-                terms[row, column] += mass * dot(linear, vector(frames[column].linear))
-                terms[row, column] += dot(momentum, vector(frames[column].angular))
+        lever = rotate(rotation, vector(link.centre))
+        _jacobian(links, frames, body + 1, add(origin, lever), velocities)
+        force = scale(link.mass, _carried(acceleration, spin, spin_up, lever))
+        _add_body(link, link.mass, force, rotation, spin, spin_up, frames[: body + 1], terms)
+        payload = load.payload if body == load.payload_link % count else 0.0
+        pull = load.force if body == load.force_link % count else ZERO
+        curl = load.curl if body == count - 1 else 0.0
+        if payload or curl or dot(pull, pull):
+            lever = rotate(rotation, vector(links[body + 1].origin))
+            velocity = _jacobian(links, frames, body + 1, add(origin, lever), velocities)
+            pull = add(pull, scale(curl, cross(vector(frame.axis), velocity)))
+            force = subtract(scale(payload, _carried(acceleration, spin, spin_up, lever)), pull)
+            point = links[count]  # the tip's row, which has no inertia
+            _add_body(point, payload, force, rotation, spin, spin_up, frames[: body + 1], terms)
 
 
 @inner

@@ -1,7 +1,7 @@
 """For each preset, a plain smooth reward of the kind that a user would write, and its goals."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -14,6 +14,7 @@ from mosaic_mr_ros.world.presets import preset, variant
 
 CENTRING = 0.1  # reward lost for each m² or rad²: the end of the travel costs less than a fall
 _UP = math.pi
+_NANOMETRES = 9  # digits of a height, beyond which two poses differ only by rounding
 _OFF_CENTRE = 0.5  # m or rad: a second goal, well within the travel
 _SWING_EFFORT, _REACH_EFFORT = 0.1, 0.02  # small beside what a swing-up and a reach gain
 
@@ -53,21 +54,43 @@ class Task:
         return replace(self, plant=variant(self.plant, seed))
 
 
+def usual_weight(continuous: bool) -> float:
+    return 1.0 if continuous else CENTRING
+
+
+def joint_reward(terms: Iterable[tuple[float, bool, float]]) -> float:
+    """Of each (error, continuous, weight): a cosine if it is continuous, else minus a square."""
+    return sum(
+        weight * (math.cos(error) if continuous else -(error**2))
+        for error, continuous, weight in terms
+    )
+
+
+def height_reward(tip: Array, start: Array, target: Array) -> float:
+    """The tip's height: −1 at the start's and 1 at the target's."""
+    middle = round(float(start[2] + target[2]) / 2, _NANOMETRES)
+    return float((tip[2] - middle) / (target[2] - middle))
+
+
+def reach_reward(tip: Array, target: Array) -> float:
+    """Minus the square of the tip's distance from the target, m²."""
+    error = tip - target
+    return -float(error.dot(error))
+
+
 def balance(task: Task, positions: Array, goal: int) -> float:
     """The cosine of the pole from upright, less a small square of what carries it."""
-    carrier, pole = (positions - task.plant.zeros - task.goals[goal]).tolist()
-    return math.cos(pole) - CENTRING * carrier**2
+    errors = (positions - task.plant.zeros - task.goals[goal]).tolist()
+    turning = task.plant.continuous.tolist()
+    return joint_reward(zip(errors, turning, map(usual_weight, turning), strict=True))
 
 
 def height(task: Task, positions: Array, goal: int = 0) -> float:
-    """The tip's height: −1 hanging and 1 upright."""
-    return float(task.plant.tip_at(positions)[2] / task.targets[goal, 2])
+    return height_reward(task.plant.tip_at(positions), task.plant.start_tip, task.targets[goal])
 
 
 def reach(task: Task, positions: Array, goal: int) -> float:
-    """Minus the square of the tip's distance from the goal, m²."""
-    error = task.plant.tip_at(positions) - task.targets[goal]
-    return -float(error.dot(error))
+    return reach_reward(task.plant.tip_at(positions), task.targets[goal])
 
 
 _POLE_GOALS = ((0.0, _UP), (_OFF_CENTRE, _UP))
@@ -84,3 +107,12 @@ _TASKS = {
 
 def preset_task(name: str) -> Task:
     return Task(preset(name), *_TASKS[name])
+
+
+def usual_task(plant: Plant, upright: Array) -> Task:
+    """For any plant: to get from its start to the pose `upright`, and to stay there."""
+    raised = np.count_nonzero(upright != plant.start)
+    # The cosines of a pendulum with several links have a second top, where it hangs straight.
+    several = raised and np.count_nonzero(plant.continuous[np.argmax(upright != plant.start) :]) > 1
+    shape = height if several else balance if plant.continuous.any() else reach
+    return Task(plant, shape, (tuple((upright - plant.zeros).tolist()),), _SWING_EFFORT)

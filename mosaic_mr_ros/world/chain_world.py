@@ -89,13 +89,17 @@ class ChainWorld(Host[ChainSettings, ArrayLike, ChainReading]):
     def _move(self, torque: ArrayLike, dt: float) -> None:
         command = self.plant.per_drive(torque)
         state, acting = self._state, np.zeros(self._state.shape)
-        scene = ChainScene(self.time, dt, state[0], state[1], command, acting[0], acting[1])
+        turning = self.plant.continuous
+        scene = ChainScene(
+            self.time, dt, state[0], state[1], command, acting[0], acting[1], turning
+        )
         for plugin in self.plugins.values():
             plugin.act_on_chain(scene)
         acting[0], acting[1] = scene.external + self._drive.dot(scene.torque), scene.coulomb
         x, y, z = map(float, scene.force)
-        self.load = chain.Load(float(scene.payload), (x, y, z), float(scene.curl))
-        self._state = chain.step(self.plant.records, self.load, acting, state, dt)
+        places = int(scene.payload_link), int(scene.force_link)
+        self.load = chain.Load(float(scene.payload), (x, y, z), float(scene.curl), *places)
+        self._state = self.plant.step(self.load, acting, state, dt)
         self.time += dt
         self._impulse = self._impulse + scene.torque * dt
         self.truth = scene.truth

@@ -120,6 +120,11 @@ class Plant:
         return np.array([self.links[index].torque_limit for index in self.driven], float)
 
     @cached_property
+    def continuous(self) -> Array:
+        """Whether each joint turns without end."""
+        return np.array([link.kind == "revolute" and not link.travel for link in self.links])
+
+    @cached_property
     def zeros(self) -> Array:
         return np.array([link.zero for link in self.links])
 
@@ -127,6 +132,10 @@ class Plant:
     def start(self) -> Array:
         """The positions from which trials start."""
         return self.zeros + [link.start for link in self.links]
+
+    @cached_property
+    def start_tip(self) -> Array:
+        return self.tip_at(self.start)
 
     @cached_property
     def records(self) -> Array:
@@ -144,6 +153,10 @@ class Plant:
             record["prismatic"], record["inertia"] = link.kind == "prismatic", _tensor(link.inertia)
             record["damping"] = link.damping + abs(link.gain) * link.back_emf
         return records
+
+    def step(self, load: chain.Load, acting: Array, state: Array, dt: float) -> Array:
+        """The state after `dt`. The arrays are those of `chain.py:step`."""
+        return chain.step(self.records, load, acting, state, dt)
 
     def points(self, positions: ArrayLike) -> Array:
         """Where each joint is, and then the tip, in m. The shape is (n + 1, 3)."""

@@ -20,6 +20,10 @@ ENTRY_POINT_GROUP = "mosaic_mr_ros.plugins"
 JointName = Annotated[
     str | None, Field(description="With several joints, the one that it acts on. Unset: all.")
 ]
+LinkName = Annotated[
+    str | None,
+    Field(description="With several joints, the one at whose link's end it acts. Unset: the last."),
+]
 
 
 @dataclass(slots=True)
@@ -58,9 +62,12 @@ class ChainScene:
     torque: Array  # the command of each driven joint only, in its drive's unit
     external: Array  # any other torque or force, Nm or N
     coulomb: Array  # friction on top of the plant's own, Nm or N
-    payload: float = 0.0  # these three are those of `chain.py:Load`
+    continuous: Array  # whether each joint turns without end
+    payload: float = 0.0  # these five are those of `chain.py:Load`
     force: Vector = ZERO
     curl: float = 0.0
+    payload_link: int = -1
+    force_link: int = -1
     truth: dict[str, float] = field(default_factory=dict)
 
 
@@ -86,6 +93,11 @@ class Plugin:
     def __init__(self, settings: Any, random: np.random.Generator) -> None:
         self.settings = settings
         self.random = random
+
+    @property
+    def link(self) -> int:
+        """The index of the last joint that `joints` chooses."""
+        return int(self.joints.nonzero()[0][-1])
 
     def act(self, scene: Scene) -> None:
         """Change the pendulum or the torques for this step."""

@@ -12,6 +12,8 @@ import pytest
 from harness import Graph
 from std_msgs.msg import Float64MultiArray
 
+from mosaic_mr_ros.apps.configuration import shipped
+
 pyqtgraph = pytest.importorskip("pyqtgraph")
 
 JOINT = {"joint": "hip", "upright_position": 2.0, "direction": -1}
@@ -187,3 +189,30 @@ def test_a_half_typed_namespace_is_taken_back_after_a_garbage_collection(monitor
     monitor.chooser.setEditText("/hal")
     monitor.chooser.lineEdit().editingFinished.emit()
     assert monitor.chooser.currentText() == monitor.connection.namespace
+
+
+def test_a_simulated_cart_pole_is_driven_rewarded_and_drawn(rig, monitor):
+    mirrored = {"cart": {"direction": -1}, "pole": {"zero_position": 1.0}}
+    there = ["-r", "__ns:=/cart"]
+    rig.start("mosaic_simulator", there, model="cart_pole", mechanism=mirrored)
+    rig.start("mosaic_task", there, model="cart_pole", mechanism=mirrored, goals={"cart": 0.4})
+    urdf = str(shipped("cart_pole.urdf"))
+    rig.start("mosaic_guard", there, urdf=urdf, mechanism=mirrored, autostart=True, state_timeout=5)
+    monitor.choose("cart")
+    history, drawing = monitor.connection.history, monitor.drawing
+    monitor.wait(lambda: drawing.picture and len(drawing.picture.goal), "the pose and its goal")
+    cart, _, tip = drawing.picture.points
+    assert (tip - cart) * history.camera.radius == pytest.approx([0, -0.5], abs=1e-6)
+    reward = lambda: history.series["reward"].latest(time.monotonic())  # noqa: E731
+    monitor.wait(lambda: reward() == pytest.approx(-1 - 0.1 * 0.4**2), "the reward")
+    assert "must be from -1.8" in rig.set_parameter("/cart/mosaic_task", "goals.cart", 2).reason
+    assert rig.set_parameter("/cart/mosaic_task", "weights.cart", 1).successful
+    monitor.wait(lambda: reward() == pytest.approx(-1 - 0.4**2), "the new weight")
+
+    command = rig.node.create_publisher(Float64MultiArray, "/cart/torque_command", 1).publish
+    position = lambda: history.series["angle"].latest(time.monotonic())  # noqa: E731
+    monitor.wait(lambda: command(Float64MultiArray(data=[2.0])) or position() < -0.02, "motion")
+    curves = monitor.plots.joints.curves
+    monitor.wait(lambda: curves["torque"][0].isVisible(), "the command's curve")
+    assert [len(curves[name]) for name in ("angle", "torque")] == [2, 1]
+    assert not monitor.plots.curves["angle"].isVisible()

@@ -15,6 +15,8 @@ from rich.live import Live
 from mosaic_mr_ros.apps import stack
 from mosaic_mr_ros.apps.configuration import Configuration, shipped
 from mosaic_mr_ros.apps.demo import terminal
+from mosaic_mr_ros.apps.modelled import usual_config
+from mosaic_mr_ros.apps.overrides import Overrides
 from mosaic_mr_ros.apps.processes import Processes
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.core.extras import require
@@ -37,6 +39,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     scene = parser.add_mutually_exclusive_group()
     scene.add_argument("--partner", action="store_true", help="work with a simulated partner")
     scene.add_argument("--config", help="a parameter file, or a shipped one such as realai.yaml")
+    parser.add_argument(
+        "--mechanism",
+        default="",
+        help="cart_pole, rotary, pendubot, acrobot, arm, three_link_arm, or a URDF or MJCF file",
+    )
     parser.add_argument("--monitor", action="store_true", help="open the MOSAIC monitor too")
     parser.add_argument("--duration", type=float, default=60.0, help="seconds (default: 60)")
     parser.add_argument(
@@ -46,8 +53,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     _check(arguments)
-    name = "collaborate.yaml" if arguments.partner else "sim.yaml"
-    configuration = Configuration(arguments.config or shipped(name))
+    usual = shipped("collaborate.yaml") if arguments.partner else usual_config(arguments.mechanism)
+    overrides = Overrides({"mechanism": arguments.mechanism})
+    configuration = Configuration(arguments.config or usual, overrides)
     keep_discovery_local()
 
     console = Console(markup=False, highlight=False, emoji=False)
@@ -105,12 +113,12 @@ class _Session:
             self._processes.start("monitor", [sys.executable, "-m", "mosaic_mr_ros", *options])
         needed = [self.history.series[name] for name in ("angle", "control")]
         if TASK in nodes:
-            needed.append(self.history.series["goal"])
+            needed.append(self.history.series["reward" if "joints" in nodes[TASK] else "goal"])
         self._wait(lambda now: all(math.isfinite(series.latest(now)) for series in needed))
 
     def watch(self, duration: float) -> tuple[float, float]:
         """Show the run, and return the times at which it began and ended."""
-        console = self._console
+        console, load = self._console, "load" if self.history.joints else "wind"
         animated = console.is_interactive and console.encoding.startswith("utf")
         start = now = next_frame = time.monotonic()
         with Live(console=console, auto_refresh=False) if animated else ExitStack() as live:
@@ -119,7 +127,7 @@ class _Session:
                     continue
                 next_frame = now + (_FRAME if animated else _PLAIN_FRAME)
                 if isinstance(live, Live):
-                    title = f"MOSAIC-MR is not told the wind or the goal: {now - start:2.0f} s"
+                    title = f"MOSAIC-MR is not told the {load} or the goal: {now - start:2.0f} s"
                     live.update(terminal.view(self.history, now, title), refresh=True)
                 else:
                     console.print(terminal.line(self.history, now, now - start), soft_wrap=True)
@@ -159,15 +167,18 @@ def _check(arguments: argparse.Namespace) -> None:
         raise InputError(
             f"--duration must be from 1 to {LONGEST_SPAN:.0f} s; sim.launch.py runs without end"
         )
+    if arguments.partner and arguments.mechanism:
+        raise InputError("--partner is for the one pendulum, and not for --mechanism")
     if arguments.monitor:
         require("monitor")
         require_display()
 
 
 def _report(console: Console, history: History, start: float, end: float, plot: Path) -> None:
-    from mosaic_mr_ros.apps.demo.summary import Summary  # matplotlib takes a second to import
+    from mosaic_mr_ros.apps.demo import summary as summaries  # matplotlib takes a second to import
 
-    summary = Summary(history, start, end)
+    kind = summaries.MechanismSummary if history.joints else summaries.Summary
+    summary = kind(history, start, end)
     summary.plot(plot)
     console.print(summary.table())
     controller = history.statuses(end).get(CONTROLLER)

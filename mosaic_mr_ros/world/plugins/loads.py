@@ -4,7 +4,7 @@ from pydantic import Field
 
 from mosaic_mr_ros.core.schema import Schema
 from mosaic_mr_ros.world.pendulum import GRAVITY, in_wind
-from mosaic_mr_ros.world.plugin import ChainScene, JointName, Plugin, Scene
+from mosaic_mr_ros.world.plugin import ChainScene, JointName, LinkName, Plugin, Scene
 from mosaic_mr_ros.world.schedule import Dwell, Schedule, UnsignedSchedule, oscillation, scheduled
 from mosaic_mr_ros.world.vectors import add
 
@@ -19,12 +19,14 @@ class Wind(Plugin):
             0.0, ge=0, le=1e4, description="Amplitude of a sine that is added to the force, N."
         )
         swing_period: float = Field(60.0, ge=0.1, description="Period of that sine, s.")
+        joint: LinkName = None
 
     def act(self, scene: Scene) -> None:
         scene.pendulum = in_wind(scene.pendulum, self._force(scene))
 
     def act_on_chain(self, scene: ChainScene) -> None:
         scene.force = add(scene.force, (0.0, 0.0, -self._force(scene)))
+        scene.force_link = self.link
 
     def _force(self, scene: Scene | ChainScene) -> float:
         settings = self.settings
@@ -42,6 +44,7 @@ class Payload(Plugin):
             (0.0,), description="Mass, kg: one value, or a list to cycle."
         )
         every: Dwell = 10.0
+        joint: LinkName = None
 
     def act(self, scene: Scene) -> None:
         mass, bare = self._mass(scene), scene.pendulum
@@ -52,6 +55,7 @@ class Payload(Plugin):
 
     def act_on_chain(self, scene: ChainScene) -> None:
         scene.payload += self._mass(scene)
+        scene.payload_link = self.link
 
     def _mass(self, scene: Scene | ChainScene) -> float:
         scene.truth["payload"] = scheduled(self.settings.mass, self.settings.every, scene.time)

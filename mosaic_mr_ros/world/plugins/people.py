@@ -3,8 +3,10 @@
 import math
 from typing import Literal
 
+import numpy as np
 from pydantic import Field
 
+from mosaic_mr_ros.core.plotting import wrapped
 from mosaic_mr_ros.core.schema import Goal, Schema
 from mosaic_mr_ros.world.laws import FATIGUE, GOAL, PARTNER_LIMIT, partner_torque
 from mosaic_mr_ros.world.plugin import ChainScene, JointName, Plugin, Scene
@@ -22,19 +24,39 @@ class Partner(Plugin):
         fatigue: float = Field(
             FATIGUE, gt=0, description="Integral of |torque| at which the goal changes, Nm s."
         )
+        joint: JointName = None
+        stiffness: float = Field(
+            1.0, ge=0, le=1e4, description="With several joints, its pull to the goal, Nm/rad."
+        )
+        damping: float = Field(
+            0.0, ge=0, le=1e3, description="With several joints, its damping, Nm s/rad."
+        )
 
     effort = 0.0
     changes = 0
 
     def act(self, scene: Scene) -> None:
-        if self.effort >= self.settings.fatigue:
-            self.effort = 0.0
-            self.changes += 1
-        goal = self.settings.goal[self.changes % len(self.settings.goal)]
+        goal = self._goal(scene)
         torque = partner_torque(scene.angle, scene.velocity, goal, self.settings.torque_limit)
         self.effort += abs(torque) * scene.dt
         scene.external += torque
-        scene.truth["partner_goal"] = goal
+
+    def act_on_chain(self, scene: ChainScene) -> None:
+        """A spring and a damper: the paper's law knows where its own pendulum hangs."""
+        settings, errors = self.settings, scene.positions - self._goal(scene)
+        errors = np.where(scene.continuous, wrapped(errors), errors)
+        pulls = -(settings.stiffness * errors + settings.damping * scene.velocities)
+        torques = self.joints * pulls.clip(-settings.torque_limit, settings.torque_limit)
+        self.effort += np.abs(torques).sum() * scene.dt
+        scene.external += torques
+        scene.truth["partner_torque"] = torques[self.link]
+
+    def _goal(self, scene: Scene | ChainScene) -> float:
+        if self.effort >= self.settings.fatigue:
+            self.effort = 0.0
+            self.changes += 1
+        scene.truth["partner_goal"] = self.settings.goal[self.changes % len(self.settings.goal)]
+        return scene.truth["partner_goal"]
 
 
 class Script(Schema):
