@@ -15,7 +15,7 @@ COMMANDS = {
     "train": ("studies.train", "learn a checkpoint offline, from a YAML file"),
     "inspect": ("studies.inspection", "show what a checkpoint has learnt"),
     "check": ("nodes.check", "check a rig's signals before the first run"),
-    "fit": ("recordings.command", "fit forward modules to CSV files or ROS bags"),
+    "fit": ("apps.fit", "fit forward modules to CSV files or ROS bags"),
     "study": ("studies.command", "run an experiment and write its report"),
     "bench": ("studies.bench.command", "measure speed beside other controllers"),
     "plan": ("apps.plan", "check the parameters of a launch; the launch files run this"),

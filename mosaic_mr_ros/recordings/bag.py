@@ -19,8 +19,13 @@ _DECODE_ALL = 100_000  # messages; past this, decoding dominates the time of a f
 _THINNED_STEP = 9_500_000  # ns: 100 Hz, less jitter
 
 
-def read_bag(path: Path, topic: str | None, joint: str | None) -> Samples:
-    """One joint's states, with the guard's commands as its torque if they were recorded."""
+def read_bag(
+    path: Path, topic: str | None, joint: str | None, driven: Sequence[str] = ()
+) -> Samples:
+    """One joint's states, with the guard's commands as its torque if they were recorded.
+
+    `driven` names the elements of a command, in a chain. Its other joints have no torque.
+    """
     source = path.parent if path.name == "metadata.yaml" else path
     if source.is_dir() and not (source / "metadata.yaml").exists():
         raise InputError(
@@ -34,7 +39,8 @@ def read_bag(path: Path, topic: str | None, joint: str | None) -> Samples:
     decode = types.deserialize_ros1 if ros1 else types.deserialize_cdr
     try:
         with rosbag1.Reader(source) if ros1 else rosbag2.Reader(source) as reader:
-            return _read(reader, decode, str(path), _state_topic(reader.connections, topic), joint)
+            states = _state_topic(reader.connections, topic)
+            return _read(reader, decode, str(path), states, joint, driven or [joint])
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     # A damaged bag raises whatever its storage, compression or decoder does.
@@ -58,7 +64,12 @@ def _state_topic(connections: Sequence[Connection], wanted: str | None) -> str:
 
 
 def _read(
-    reader: Any, decode: Callable[[bytes, str], Any], name: str, topic: str, joint: str | None
+    reader: Any,
+    decode: Callable[[bytes, str], Any],
+    name: str,
+    topic: str,
+    joint: str | None,
+    driven: Sequence[str | None],
 ) -> Samples:
     # ROS 1's controllers call their topic `command`.
     stem = "".join(topic.rpartition("/")[:2]) + "effort_controller/command"
@@ -76,7 +87,8 @@ def _read(
         if connection.msgtype != _STATE:
             if raw != last_command:
                 data = np.atleast_1d(decode(raw, connection.msgtype).data)
-                command, last_command = data[0] if len(data) == 1 else np.nan, raw
+                fits = joint in driven and len(data) == len(driven)
+                command, last_command = data[driven.index(joint)] if fits else np.nan, raw
         elif received >= due:
             state = decode(raw, _STATE)
             names.update(listed := state.name)
@@ -94,14 +106,14 @@ def _read(
     known = np.isfinite(commanded).mean()  # the commands must cover most of it, if there is effort
     commanding = known > 0.5 or (known > 0 and not np.isfinite(effort).any())
     source = commands[0].topic if commanding else "effort"
-    notes = [f"states from {topic!r}, torque from {source!r}"]
+    notes = [f"states from {topic!r}" + f", torque from {source!r}" * (joint in driven)]
     if spacing:
         notes.append("a long bag: its states were thinned to about 100 Hz")
     if not _advances(stamp):
         stamp = arrival
         notes.append("the stamps do not advance: the times of recording were used")
     simulated = any("/mosaic_simulator/" in c.topic for c in reader.connections)
-    torque = commanded if commanding else effort
+    torque = commanded if commanding else effort if joint in driven else np.zeros(len(stamp))
     return Samples(name, stamp, position, velocity, torque, notes, simulated)
 
 

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.recordings import units
@@ -40,6 +41,30 @@ _INDEX = re.compile(r"\[[\d\s;]+]")
 _AMOUNT = re.compile(r"\s*(\d*\.?\d+(?:e-?\d{1,2})?(?=\s*[^\W\d]|\s*°))?(.*)", re.DOTALL)
 
 
+@dataclass(frozen=True)
+class Selection:
+    """The columns of a file's only joint. `chosen` names headings where guessing fails."""
+
+    chosen: Mapping[str, str]
+
+    @property
+    def needed(self) -> set[str]:
+        return {"time", "position", "torque", *self.chosen}
+
+    def find(self, headings: Sequence[str]) -> dict[str, list[int]]:
+        return find(headings, self.chosen)
+
+    def scale(self, heading: str, role: str) -> float:
+        return scale(heading, role, self.chosen.get(role, ""))
+
+    def unit(self, role: str) -> str:
+        return units.si_unit(role)
+
+    def key(self, role: str) -> str:
+        """What `--column` calls the quantity."""
+        return role
+
+
 def find(headings: Sequence[str], chosen: Mapping[str, str]) -> dict[str, list[int]]:
     """The best columns for each quantity; more than one means that the headings do not decide."""
     found = {}
@@ -47,25 +72,26 @@ def find(headings: Sequence[str], chosen: Mapping[str, str]) -> dict[str, list[i
         if name := chosen.get(role):
             ranks = [(_plain(heading) == _plain(name)) + (heading == name) for heading in headings]
         else:
-            ranks = [_rank(heading, role) for heading in headings]
+            ranks = [rank(heading, role) for heading in headings]
         if any(ranks):
             found[role] = [k for k, rank in enumerate(ranks) if rank == max(ranks)]
     return found
 
 
-def scale(heading: str, role: str, chosen: str = "") -> float:
+def scale(heading: str, role: str, chosen: str = "", sliding: bool = False, key: str = "") -> float:
     """The factor to SI of a column. A unit in brackets in the `chosen` name overrides its own."""
     text = unicodedata.normalize("NFKC", heading)
     if given := _stated(chosen)[-1:]:
-        factors = {_amount(given[0], role)}
+        factors = {_amount(given[0], role, sliding)}
     else:
-        stated = {_amount(unit, role) for unit in _stated(text)}
-        spelt = _spelt(text, role)
+        stated = {_amount(unit, role, sliding) for unit in _stated(text)}
+        spelt = _spelt(text, role, sliding)
         factors = stated | (spelt - {None} if stated else spelt)
     if len(factors) > 1 or None in factors:
+        si = units.si_unit(role, sliding)
         raise InputError(
             f"unknown unit of {role} in {chosen if given else heading!r:.60}. Say what one unit "
-            f"of the column is, as in --column '{role}=HEADING [0.01 {units.SI[role]}]'"
+            f"of the column is, as in --column '{key or role}=HEADING [0.01 {si}]'"
         )
     return next(filter(None, factors), 1.0)
 
@@ -81,13 +107,13 @@ def _stated(heading: str) -> list[str]:
     return [text for text in _BRACKETED.findall(heading) if text.casefold() not in remarks]
 
 
-def _amount(text: str, role: str) -> float | None:
+def _amount(text: str, role: str, sliding: bool) -> float | None:
     """A unit, or a multiple of one such as `0.1 Nm`, in SI."""
     number, unit = _AMOUNT.findall(unicodedata.normalize("NFKC", text))[0]
-    return float(number or 1) * (units.factor(unit.removeprefix("in "), role) or 0) or None
+    return float(number or 1) * (units.factor(unit.removeprefix("in "), role, sliding) or 0) or None
 
 
-def _spelt(heading: str, role: str) -> set[float | None]:
+def _spelt(heading: str, role: str, sliding: bool) -> set[float | None]:
     """The factors of the units among a heading's words, and None for each that cannot be used."""
     names = set(_WORDS[role].split())
     # In a topic's path, what comes before the quantity names a robot or a joint.
@@ -104,14 +130,14 @@ def _spelt(heading: str, role: str) -> set[float | None]:
     for length in (4, 3, 2, 1):
         for k in reversed(range(len(after) - length + 1)):
             run = after[k : k + length]
-            if all(run) and (factor := units.factor(" ".join(run), role)):
+            if all(run) and (factor := units.factor(" ".join(run), role, sliding)):
                 found.add(factor)
                 after[k : k + length] = [""] * length
     if (
         _MULTIPLE.search(text.casefold())
         or any(map(_UNSCALED.fullmatch, before + after))
         or (role == "torque" and "current" in after)
-        or any(units.factor(word, role) for word in before)
+        or any(units.factor(word, role, sliding) for word in before)
         or any(units.named(w) or any(units.factor(w, r) for r in ROLES) for w in after if w)
     ):
         found.add(None)
@@ -127,11 +153,11 @@ def _words(heading: str) -> list[str]:
     return re.findall(r"[^\W\d_]+|[°%‰]", spaced.lower())
 
 
-def _rank(heading: str, role: str) -> int:
+def rank(heading: str, role: str) -> int:
     """0 if the heading is not of this quantity; higher for what really happened."""
-    for rank, series in enumerate(_SERIES[role], start=5):
+    for preference, series in enumerate(_SERIES[role], start=5):
         if re.search(series, heading):
-            return rank
+            return preference
     listed = _words(heading)
     words = set(listed)
     named = {name for name in ROLES if words & set(_WORDS[name].split())}

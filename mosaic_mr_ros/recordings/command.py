@@ -2,6 +2,7 @@
 
 import argparse
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -67,17 +68,26 @@ def run(arguments: argparse.Namespace) -> int:
     return 0 if result.determined else 1
 
 
-def _read(path: Path, arguments: argparse.Namespace) -> "Samples":
-    path = path.expanduser()
+def is_bag(path: Path) -> bool:
     if not (path.is_file() or path.is_dir()):
         raise InputError(f"{path}: no such file or folder")
-    if path.is_dir() or path.suffix in (".mcap", ".db3", ".bag") or path.name == "metadata.yaml":
+    return path.is_dir() or path.suffix in (".mcap", ".db3", ".bag") or path.name == "metadata.yaml"
+
+
+def chosen_columns(entries: Sequence[str], valid: Sequence[str]) -> dict[str, str]:
+    """What `--column` says."""
+    chosen = {key: name for key, _, name in (entry.partition("=") for entry in entries)}
+    if not (chosen.keys() <= set(valid) and all(chosen.values())):
+        raise InputError(f"--column takes QUANTITY=HEADING, for one of {', '.join(valid)}")
+    return chosen
+
+
+def _read(path: Path, arguments: argparse.Namespace) -> "Samples":
+    if is_bag(path := path.expanduser()):
         from mosaic_mr_ros.recordings.bag import read_bag
 
         return read_bag(path, arguments.topic, arguments.joint)
-    chosen = {role: name for role, _, name in (entry.partition("=") for entry in arguments.column)}
-    if not (chosen.keys() <= set(ROLES) and all(chosen.values())):
-        raise InputError(f"--column takes QUANTITY=HEADING, for one of {', '.join(ROLES)}")
+    chosen = chosen_columns(arguments.column, ROLES)
     from mosaic_mr_ros.recordings.table import read_table
 
     return read_table(path, chosen)

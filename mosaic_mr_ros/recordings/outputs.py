@@ -2,9 +2,11 @@
 
 import hashlib
 import json
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import yaml
 
@@ -24,21 +26,32 @@ def write(
     result: Fit, text: str, out: Path, torque_limit: float | None, direction: int
 ) -> list[str]:
     """Returns the names of the files."""
-    out.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=out, prefix=".fit") as name:
-        draft = Path(name)
-        (draft / "report.txt").write_text(text, encoding="utf-8")
+
+    def fill(draft: Path) -> None:
         report.plot(result, draft / "fit.png")
         if result.determined:
             limit = torque_limit or result.usual_torque
             _write_simulators(result, draft, limit)
             _write_checkpoint(result, draft / CHECKPOINT, limit, direction)
+
+    return write_folder(out, text, report.summary(result), fill)
+
+
+def write_folder(
+    out: Path, text: str, figures: dict[str, Any], fill: Callable[[Path], None]
+) -> list[str]:
+    """The report, and the files that `fill` puts into a folder. Returns their names."""
+    out.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=out, prefix=".fit") as name:
+        draft = Path(name)
+        (draft / "report.txt").write_text(text, encoding="utf-8")
+        fill(draft)
         written = {
             path.name: _digest(path)
             for path in sorted(draft.glob("[!.]*"))
             if path.suffix != ".lock"
         }
-        summary = json.dumps(report.summary(result) | {"written": written}, indent=2)
+        summary = json.dumps(figures | {"written": written}, indent=2)
         (draft / SUMMARY).write_text(summary + "\n", encoding="utf-8")
         _publish(draft, out, [*written, SUMMARY])
     return [*written, SUMMARY]

@@ -35,6 +35,7 @@ class Samples:
     torque: Floats
     notes: list[str] = field(default_factory=list)
     simulated: bool = False
+    zeroed: bool = False  # the zero and the direction have been applied
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ def encoder_step(position: Floats) -> float:
 
 def join(files: Sequence[Samples]) -> Recording:
     """Drop unusable rows, cut at gaps and jumps, and add a note to each file on what was done."""
-    parts = [_clean(samples) for samples in files]
+    parts = [clean(samples)[1] for samples in files]
     steps, position, velocity, torque = np.concatenate(parts, axis=1)
     starts = np.isnan(steps)
     time = np.cumsum(np.where(starts, _GAP, steps)) - _GAP
@@ -94,9 +95,10 @@ def join(files: Sequence[Samples]) -> Recording:
     return Recording(time, position, velocity, torque, np.cumsum(starts) - 1, file)
 
 
-def _clean(samples: Samples) -> Floats:
-    """Rows of step (NaN where a stretch starts), position, velocity and torque."""
-    time, position, velocity, torque = _usable_rows(samples)
+def clean(samples: Samples) -> tuple[Ints, Floats]:
+    """The rows kept, and their step (NaN where a stretch starts), position, velocity and torque."""
+    rows, velocity = _usable_rows(samples)
+    time, position, torque = samples.time[rows], samples.position[rows], samples.torque[rows]
     steps = np.diff(time)
     usual = float(np.median(steps))
     if not 0 < usual <= LONGEST_STEP:
@@ -132,13 +134,20 @@ def _clean(samples: Samples) -> Floats:
         )
     if stretch[-1]:
         samples.notes.append(f"cut in {stretch[-1]} places, at gaps, backward time or jumps")
-    return np.stack([np.where(starts, math.nan, steps), position, velocity, torque])[:, keep]
+    table = np.stack([np.where(starts, math.nan, steps), position, velocity, torque])
+    return rows[keep], table[:, keep]
 
 
-def _usable_rows(samples: Samples) -> tuple[Floats, Floats, Floats | None, Floats]:
+def recorded_velocity(samples: Samples) -> Floats | None:
+    """None also for zeros or NaN throughout, which drivers without a velocity publish."""
     velocity = samples.velocity
-    if velocity is not None and not np.any(np.isfinite(velocity) & (velocity != 0)):
-        velocity = None  # what drivers without a velocity publish
+    given = velocity is not None and np.any(np.isfinite(velocity) & (velocity != 0))
+    return velocity if given else None
+
+
+def _usable_rows(samples: Samples) -> tuple[Ints, Floats | None]:
+    """The rows, and their velocity."""
+    velocity = recorded_velocity(samples)
     good = np.isfinite(samples.time)
     for name, values in (
         ("position", samples.position),
@@ -163,12 +172,7 @@ def _usable_rows(samples: Samples) -> tuple[Floats, Floats, Floats | None, Float
         samples.notes.append(
             f"{len(good) - len(rows)} rows left out for a missing value or a repeated time"
         )
-    return (
-        samples.time[rows],
-        samples.position[rows],
-        None if velocity is None else velocity[rows],
-        samples.torque[rows],
-    )
+    return rows, None if velocity is None else velocity[rows]
 
 
 def _check_velocity(name: str, moves: Floats, expected: Floats, step: float) -> None:

@@ -21,7 +21,7 @@ _LABELS = {
     "coulomb": ("Coulomb friction", "Nm"),
     "offset": ("torque offset", "Nm"),
 }
-_CLOSE_UP = 10.0  # s: few enough swings to tell each apart
+CLOSE_UP = 10.0  # s: few enough swings to tell each apart
 _ADVICE = (
     "Record 20 s or more of wide swings under a torque that changes sign at random, a few times "
     "a second, with nobody touching the rod."
@@ -39,14 +39,14 @@ def text(fit: Fit) -> str:
     lines += [
         "",
         f"{len(recording.time):,} rows, {recording.duration:.1f} s at {1 / recording.step:.0f} Hz",
-        _row("encoder step", f"{fit.encoder_step:.2g} rad" if fit.encoder_step else "none seen"),
-        _row("velocity noise", f"{check.velocity_noise:.2g} rad/s"),
-        _row("torque delay", f"{fit.delay * 1e3:.0f} ms" if fit.delay else "none seen"),
+        row("encoder step", f"{fit.encoder_step:.2g} rad" if fit.encoder_step else "none seen"),
+        row("velocity noise", f"{check.velocity_noise:.2g} rad/s"),
+        row("torque delay", f"{fit.delay * 1e3:.0f} ms" if fit.delay else "none seen"),
     ]
     for number, load in enumerate(fit.found.loads, start=1):
         lines += ["", f"Load {number}, {load.seconds:.1f} s (± one standard error)", *_load(load)]
     lines += ["", f"Held-out error of velocity {HORIZON * 1e3:.0f} ms ahead (RMS)"]
-    lines += [_row(name, f"{error:.3f} rad/s") for name, error in check.errors.items()]
+    lines += [row(name, f"{error:.3f} rad/s") for name, error in check.errors.items()]
     return "\n".join(lines) + "\n"
 
 
@@ -78,24 +78,29 @@ def _entry(estimate: Estimate) -> dict[str, Any]:
     return {"value": value, "error": error, "determined": estimate.determined}
 
 
-def _row(label: str, value: str) -> str:
+def row(label: str, value: str) -> str:
     return f"  {label:<24}{value}"
 
 
 def _load(load: Load) -> list[str]:
-    ratio = _row("gravity over inertia", _value(load.stiffness, "s⁻²"))
+    ratio = row("gravity over inertia", _value(load.stiffness, "s⁻²"))
     if load.problem:
         verdict = f"  The recording cannot determine inertia, gravity and friction: {load.problem}."
         return [verdict, f"  {_ADVICE}", *([ratio] if load.stiffness.determined else [])]
     rows = [
-        _row(label, _value(load.estimates[name], unit)) for name, (label, unit) in _LABELS.items()
+        row(label, _value(load.estimates[name], unit)) for name, (label, unit) in _LABELS.items()
     ]
     return [*rows, ratio]
 
 
+def with_error(value: float, error: float, unit: str) -> str:
+    size = math.log10(max(error, 1e-9)) if math.isfinite(error) else 0.0
+    digits = min(6, max(1, 1 - math.floor(size)))
+    return f"{value:.{digits}f} ± {error:.{digits}f} {unit}"
+
+
 def _value(estimate: Estimate, unit: str) -> str:
-    digits = min(6, max(1, 1 - math.floor(math.log10(max(estimate.error, 1e-9)))))
-    number = f"{estimate.value:.{digits}f} ± {estimate.error:.{digits}f} {unit}"
+    number = with_error(estimate.value, estimate.error, unit)
     return number if estimate.determined else f"not determined by this recording ({number})"
 
 
@@ -126,9 +131,9 @@ def plot(fit: Fit, path: Path) -> None:
     axes["scatter"].set(xlabel="fitted acceleration (rad/s²)", ylabel="recorded (rad/s²)")
 
     fastest = centres[np.abs(fit.windows.velocity).argmax()]
-    start = max(0.0, min(fastest - _CLOSE_UP / 2, recording.time[-1] - _CLOSE_UP))
-    close = (recording.time >= start) & (recording.time <= start + _CLOSE_UP)
-    near = (check.time >= start) & (check.time <= start + _CLOSE_UP)
+    start = max(0.0, min(fastest - CLOSE_UP / 2, recording.time[-1] - CLOSE_UP))
+    close = (recording.time >= start) & (recording.time <= start + CLOSE_UP)
+    near = (check.time >= start) & (check.time <= start + CLOSE_UP)
     axes["velocity"].plot(recording.time[close], recording.velocity[close], "0.7", label="recorded")
     axes["velocity"].plot(
         check.time[near],

@@ -12,7 +12,7 @@ import pandas as pd
 
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.core.schema import read_yaml
-from mosaic_mr_ros.recordings import columns, units
+from mosaic_mr_ros.recordings import columns
 from mosaic_mr_ros.recordings.recording import MAX_SAMPLES, Floats, Samples
 
 MAX_BYTES = 2_000_000_000  # MAX_SAMPLES rows of 100 characters
@@ -35,12 +35,17 @@ class _Layout(NamedTuple):
 
 def read_table(path: Path, chosen: Mapping[str, str]) -> Samples:
     """`chosen` maps a quantity to its heading, with or without a unit, where guessing fails."""
+    return read_columns(path, columns.Selection(chosen))
+
+
+def read_columns(path: Path, selection: columns.Selection) -> Samples:
+    """One joint of a file. Its torque is zero if the selection has none."""
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path}: larger than the limit of {MAX_BYTES // 10**9} GB")
     notes: list[str] = []
     try:
         with path.open(encoding="utf-8-sig", errors="replace") as file:
-            layout = _layout(file.read(_HEAD_CHARACTERS), chosen)
+            layout = _layout(file.read(_HEAD_CHARACTERS), selection)
             file.seek(0)
             for _ in range(layout.skipped):
                 file.readline()
@@ -49,27 +54,29 @@ def read_table(path: Path, chosen: Mapping[str, str]) -> Samples:
         for role, k in layout.columns.items():
             heading, cells = layout.headings[k], table[k]
             clock = role == "time" and any(":" in str(cell) for cell in cells.iloc[:1])
-            scale = 1.0 if clock else columns.scale(heading, role, chosen.get(role, ""))
+            scale = 1.0 if clock else selection.scale(heading, role)
             values[role] = _numbers(cells, heading, layout, clock) * scale
-            used.append(f"{role} = {heading!r:.80}, in units of {scale:.6g} {units.SI[role]}")
+            unit = f"{scale:.6g} {selection.unit(role)}"
+            used.append(f"{selection.key(role)} = {heading!r:.80}, in units of {unit}")
         notes[:0] = used
         if not _is_controller_log(layout.headings):
             values = _aligned(values, notes)
     except (InputError, csv.Error) as error:
         raise InputError(f"{path}: {error}") from None
-    simulated = False
-    if _is_controller_log(layout.headings):
+    values.setdefault("torque", np.zeros(len(values["time"])))
+    simulated, logged = False, _is_controller_log(layout.headings)
+    if logged:
         settings = path.with_suffix(".yaml")
         simulated = settings.is_file() and read_yaml(settings).get("autostart") is True
-        notes.append("a controller log: angles are from upright, and tripped rows are left out")
+        notes.append("a controller log: its zero is applied already, and tripped rows are left out")
         tripped = table[layout.headings.index("trip")].notna().to_numpy()
         values["torque"] = np.where(tripped, np.nan, values["torque"])
-        if layout.headings[layout.columns["torque"]] == "applied_torque":
+        if any(layout.headings[k].endswith("applied_torque") for k in layout.columns.values()):
             # It is the mean since the row before.
             acted = np.append(values["torque"][1:], np.nan)
             values["torque"] = np.where(tripped, np.nan, acted)
     motion = (values["position"], values.get("velocity"), values["torque"])
-    return Samples(str(path), values["time"], *motion, notes, simulated)
+    return Samples(str(path), values["time"], *motion, notes, simulated, logged)
 
 
 def _aligned(values: dict[str, Floats], notes: list[str]) -> dict[str, Floats]:
@@ -100,7 +107,8 @@ def _aligned(values: dict[str, Floats], notes: list[str]) -> dict[str, Floats]:
 
 
 def _is_controller_log(headings: list[str]) -> bool:
-    return {"commanded_torque", "applied_torque", "trip"} <= set(headings)
+    signals = {heading.rpartition(".")[2] for heading in headings}  # after a joint's name
+    return "trip" in headings and {"commanded_torque", "applied_torque"} <= signals
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -113,11 +121,11 @@ def _cells(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
-def _layout(head: str, chosen: Mapping[str, str]) -> _Layout:
+def _layout(head: str, selection: columns.Selection) -> _Layout:
     if "\0" in head:
         raise InputError("not UTF-8 text: save it as CSV (UTF-8)")
     lines = head.split("\n")[: 2 * _HEAD_LINES]
-    needed = {"time", "position", "torque", *chosen}
+    needed = selection.needed
     nearest: tuple[list[str], set[str]] = ([], needed)
     for number, line in enumerate(lines[:_HEAD_LINES]):
         line = re.sub(r"(?<=\[\d),(?=\d])", ";", line)  # PlotJuggler leaves `matrix[0,1]` unquoted
@@ -125,9 +133,9 @@ def _layout(head: str, chosen: Mapping[str, str]) -> _Layout:
             headings = _cells(line.lstrip("#% "), separator)
             if len(headings) > MAX_COLUMNS:
                 raise InputError(f"more columns than the limit of {MAX_COLUMNS}")
-            found = columns.find(headings, chosen)
+            found = selection.find(headings)
             if needed <= found.keys():
-                if layout := _below(lines, number, separator, headings, found):
+                if layout := _below(lines, number, separator, headings, found, selection):
                     return layout
                 nearest = (headings, set())
             elif len(needed - found.keys()) < len(nearest[1]):
@@ -135,7 +143,7 @@ def _layout(head: str, chosen: Mapping[str, str]) -> _Layout:
     headings, missing = nearest
     if not missing:
         raise InputError(f"no rows of numbers follow the headings {headings!r:.300}")
-    roles = [role for role in columns.ROLES if role in missing]
+    roles = [selection.key(role) for role in columns.ROLES if role in missing]
     where = f"among {headings!r:.300}" if headings else f"in the first {_HEAD_LINES} lines"
     raise InputError(
         f"found no heading for {', '.join(roles)} {where}. Add one, or name it: "
@@ -144,7 +152,12 @@ def _layout(head: str, chosen: Mapping[str, str]) -> _Layout:
 
 
 def _below(
-    lines: list[str], number: int, separator: str, headings: list[str], found: dict[str, list[int]]
+    lines: list[str],
+    number: int,
+    separator: str,
+    headings: list[str],
+    found: dict[str, list[int]],
+    selection: columns.Selection,
 ) -> _Layout | None:
     """The layout, if the line is followed by rows of numbers and so is no title."""
     time = found["time"][0]
@@ -167,9 +180,10 @@ def _below(
                 ]
     for role, candidates in found.items():
         if len(candidates) > 1:
+            key = selection.key(role)
             raise InputError(
-                f"{[headings[k] for k in candidates]!r:.300} could each be the {role}. "
-                f"Name one: --column {role}=HEADING"
+                f"{[headings[k] for k in candidates]!r:.300} could each be the {key}. "
+                f"Name one: --column {key}=HEADING"
             )
     chosen = {role: candidates[0] for role, candidates in found.items()}
     if len(set(chosen.values())) < len(chosen):

@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any
 
 SI = {"time": "s", "position": "rad", "velocity": "rad/s", "torque": "N*m"}
+_SLIDING = {"time": "s", "position": "m", "velocity": "m/s", "torque": "N"}
 
 # pint reads almost any short word as a unit (`rod`, `link`, `abs`), so only these count.
 _UNITS = """second minute hour hertz radian degree arcminute arcsecond turn revolutions_per_minute
@@ -37,7 +38,11 @@ def named(word: str) -> tuple[Any, ...]:
     )
 
 
-def factor(spelling: str, quantity: str) -> float | None:
+def si_unit(quantity: str, sliding: bool = False) -> str:
+    return (_SLIDING if sliding else SI)[quantity]
+
+
+def factor(spelling: str, quantity: str, sliding: bool = False) -> float | None:
     """What takes a unit to SI; None unless it has exactly one meaning for this quantity.
 
     Case and punctuation vary too much to be trusted, so the letters are split in two wherever
@@ -54,7 +59,7 @@ def factor(spelling: str, quantity: str) -> float | None:
                 weight = first * second * _registry().standard_gravity
                 readings += [first * second, weight] if quantity == "torque" else [first / second]
     # Root units keep the radian, which a conversion would drop: 1/s is no angular velocity.
-    si = _registry().Quantity(1.0, SI[quantity]).to_root_units()
+    si = _registry().Quantity(1.0, si_unit(quantity, sliding)).to_root_units()
     roots = [reading.to_root_units() for reading in readings]
     factors = {float(f"{r.magnitude / si.magnitude:.14g}") for r in roots if r.units == si.units}
     return factors.pop() if len(factors) == 1 else None

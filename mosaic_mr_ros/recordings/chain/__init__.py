@@ -1,0 +1,1 @@
+"""`fit` for a serial chain of joints."""
