@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from mosaic_mr_ros.signals.joint import JUMPED, STATE_TIMEOUT, Columns, JointSample, JointTracker
-from mosaic_mr_ros.signals.limits import Limits
+from mosaic_mr_ros.signals.limits import MechanismSettings
 
 
 class MechanismSample(NamedTuple):
@@ -28,7 +28,7 @@ class MechanismTracker:
     """A `JointTracker` for each joint. A fault of one is a fault of the mechanism."""
 
     def __init__(
-        self, limits: Limits, timeout: float = STATE_TIMEOUT, drop_frozen: bool = True
+        self, limits: MechanismSettings, timeout: float = STATE_TIMEOUT, drop_frozen: bool = True
     ) -> None:
         self.joints = {
             name: JointTracker(joint.frame(name), timeout, joint.travel, drop_frozen, joint.scale)
@@ -50,7 +50,7 @@ class MechanismTracker:
     def stamps_usable(self) -> bool:
         return all(joint.stamps_usable for joint in self.joints.values())
 
-    def rezero(self, limits: Limits) -> None:
+    def rezero(self, limits: MechanismSettings) -> None:
         for name, joint in limits.chain.items():
             self.joints[name].rezero(joint.frame(name))
         if self.latest:

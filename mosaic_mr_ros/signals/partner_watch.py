@@ -3,10 +3,17 @@
 import copy
 import math
 from collections import deque
+from collections.abc import Sequence
+from typing import Any, Protocol
 
+import numpy as np
+
+from mosaic_mr_ros.core.mechanism import Mechanism
 from mosaic_mr_ros.core.partner import PartnerEstimator
 from mosaic_mr_ros.core.settings import AgentSettings
+from mosaic_mr_ros.core.state import Array
 from mosaic_mr_ros.signals.joint import JointSample
+from mosaic_mr_ros.signals.mechanism import MechanismSample
 from mosaic_mr_ros.signals.timeline import HeldSignal
 
 _GAP = 1.5  # usual steps: halfway to one lost state
@@ -18,71 +25,51 @@ _MEMORY = 0.25  # s over which disagreement is averaged
 _ROUGHER = 2.0  # times; a real push makes both estimates rough, and must not choose between them
 
 
-class _Estimate:
-    """The partner's torque by one account of the motor's, and how much that estimate jumps."""
+class Estimator(Protocol):
+    """As `chain_partner.ChainPartnerEstimator`."""
 
-    def __init__(self, estimator: PartnerEstimator) -> None:
+    span: float
+    limits: Array
+
+    def update(
+        self, positions: Any, velocities: Any, torques: Any, dt: float, measured: bool
+    ) -> Array: ...
+
+    def reset(self) -> None: ...
+
+    @property
+    def responsibility(self) -> Array: ...
+
+
+class _Estimate:
+    """The partner's torques by one account of the motors', and how much that estimate jumps."""
+
+    def __init__(self, estimator: Estimator) -> None:
         self.estimator = estimator
-        self.torque = self.roughness = self._trend = 0.0
+        self.torques = self._trend = np.zeros(len(estimator.limits))
+        self.roughness = 0.0  # mean square, in shares of the limits
         self.held_until = -math.inf
 
-    def update(self, sample: JointSample, motor: float, dt: float, measured: bool) -> None:
-        torque = self.estimator.update(sample.angle, sample.velocity, motor, dt, measured)
-        if torque or sample.time > self.held_until:
-            self.torque = torque
-        self._trend = _average(self._trend, self.torque, dt)
-        self.roughness = _average(self.roughness, (self.torque - self._trend) ** 2, dt)
+    def update(
+        self, sample: MechanismSample, motors: Sequence[float], dt: float, measured: bool
+    ) -> None:
+        torques = self.estimator.update(sample.positions, sample.velocities, motors, dt, measured)
+        if sample.time > self.held_until or torques.any():
+            self.torques = torques
+        self._trend = _average(self._trend, self.torques, dt)
+        jump = (self.torques - self._trend) / self.estimator.limits
+        self.roughness = _average(self.roughness, float(jump @ jump), dt)
 
 
-class PartnerWatch:
-    """Prefers the joint's effort to the commands: a step misplaced by 5 ms looks like a push.
+class _Effort:
+    """Whether a joint's effort has kept within the range of the commands that it may be showing."""
 
-    The effort is believed only while it stays among the recent commands, and explains the motion
-    no worse than they do. The modules were learnt from commands, so those are never far wrong.
-    """
-
-    def __init__(self, estimator: PartnerEstimator, settings: AgentSettings) -> None:
-        self.measured = False  # whether the effort is believed
-        self._settings, self._tolerance = settings, _TOLERANCE * settings.torque_limit
-        self._by_command = self._chosen = _Estimate(estimator)
-        self._by_effort = _Estimate(copy.deepcopy(estimator))
-        self._last: JointSample | None = None
-        self._steps: deque[float] = deque(maxlen=51)  # a quarter second at 200 Hz
+    def __init__(self, torque_limit: float) -> None:
+        self._tolerance = _TOLERANCE * torque_limit
         self._recent: dict[float, float] = {}  # commands, and when each last held
         self._straying = 0.0  # mean square, in tolerances
 
-    @property
-    def estimator(self) -> PartnerEstimator:
-        """The one whose estimate is given."""
-        return self._chosen.estimator
-
-    def update(self, sample: JointSample, commands: HeldSignal) -> float:
-        """The partner's torque, Nm."""
-        last, by_effort, by_command = self._last, self._by_effort, self._by_command
-        if last and sample.time == last.time:
-            return self._chosen.torque
-        self._last, commanded = sample, commands.take_mean(sample.arrival)
-        if last is None or last.epoch != sample.epoch:
-            for estimate in (by_effort, by_command):
-                estimate.estimator.reset()
-                estimate.held_until = -math.inf
-                estimate.update(sample, 0.0, self._settings.period, False)
-            return 0.0
-        dt = sample.time - last.time
-        self._steps.append(dt)
-        follows = self._follows(sample, commands, dt)
-        if follows:
-            self._bridge(sample, abs(sample.effort - last.effort), dt)
-        # An effort that strays is kept out, or it would choose a module that outlasts the fault.
-        by_effort.update(sample, sample.effort if follows else commanded, dt, follows)
-        by_command.update(sample, commanded, dt, False)
-        allowed = _ROUGHER * by_command.roughness + self._tolerance**2
-        self.measured = follows and by_effort.roughness <= allowed
-        self._chosen = by_effort if self.measured else by_command
-        return self._chosen.torque
-
-    def _follows(self, sample: JointSample, commands: HeldSignal, dt: float) -> bool:
-        """Whether the effort has kept within the range of the commands that it may be showing."""
+    def follows(self, sample: JointSample, commands: HeldSignal, dt: float) -> bool:
         if math.isnan(sample.effort) or not commands.heard:
             return not math.isnan(sample.effort)
         now = sample.arrival
@@ -92,15 +79,105 @@ class PartnerWatch:
         self._straying = _average(self._straying, min(excess / self._tolerance, _WILDEST) ** 2, dt)
         return self._straying < 1
 
-    def _bridge(self, sample: JointSample, step: float, dt: float) -> None:
-        """If the torque stepped while states were lost, hold the estimate and begin anew."""
-        settings = self._settings
+
+class MechanismWatch:
+    """Prefers the joints' efforts to the commands: a step misplaced by 5 ms looks like a push.
+
+    The efforts are believed only while all stay among the recent commands, and explain the motion
+    no worse than those do. The modules were learnt from commands, so those are never far wrong.
+    """
+
+    def __init__(self, estimator: Estimator, mechanism: Mechanism) -> None:
+        self.measured = False  # whether the efforts are believed
+        self._period = mechanism.period
+        self._efforts = {
+            index: _Effort(joint.torque_limit)
+            for index, joint in enumerate(mechanism.joints)
+            if joint.driven
+        }
+        self._by_command = self._chosen = _Estimate(estimator)
+        self._by_effort = _Estimate(copy.deepcopy(estimator))
+        self._last: MechanismSample | None = None
+        self._steps: deque[float] = deque(maxlen=51)  # a quarter second at 200 Hz
+
+    @property
+    def estimator(self) -> Estimator:
+        """The one whose estimate is given."""
+        return self._chosen.estimator
+
+    def estimate(self, sample: MechanismSample, commands: Sequence[HeldSignal]) -> Array:
+        """The partner's torque on each joint, given the commands of each driven one."""
+        last, by_effort, by_command = self._last, self._by_effort, self._by_command
+        if last and sample.time == last.time:
+            return self._chosen.torques
+        self._last, commanded = sample, [each.take_mean(sample.arrival) for each in commands]
+        if last is None or last.epoch != sample.epoch:
+            for estimate in (by_effort, by_command):
+                estimate.estimator.reset()
+                estimate.held_until = -math.inf
+                estimate.update(sample, [0.0] * len(commands), self._period, False)
+            return self._chosen.torques
+        dt = sample.time - last.time
+        self._steps.append(dt)
+        drives = zip(self._efforts.items(), commands, strict=True)
+        verdicts = [effort.follows(sample.joints[k], given, dt) for (k, effort), given in drives]
+        if follows := all(verdicts):
+            self._bridge(last, sample, dt)
+        # An effort that strays is kept out, or it would choose a module that outlasts the fault.
+        efforts = [sample.joints[k].effort for k in self._efforts]
+        by_effort.update(sample, efforts if follows else commanded, dt, follows)
+        by_command.update(sample, commanded, dt, False)
+        allowed = _ROUGHER * by_command.roughness + _TOLERANCE**2
+        self.measured = follows and by_effort.roughness <= allowed
+        self._chosen = by_effort if self.measured else by_command
+        return self._chosen.torques
+
+    def _bridge(self, last: MechanismSample, sample: MechanismSample, dt: float) -> None:
+        """If a torque stepped while states were lost, hold the estimate and begin anew."""
+        estimator = self._by_effort.estimator
         usual = sorted(self._steps)[len(self._steps) // 4]  # stalls only ever lengthen a step
-        doubt = _DOUBT * settings.torque_limit * settings.period
-        if dt > _GAP * usual and step * (dt - usual) > doubt:
-            self._by_effort.estimator.update(math.nan, 0.0, 0.0, 0.0)
-            self._by_effort.held_until = sample.time + 2 * settings.period
+        step = max(
+            abs(sample.joints[k].effort - last.joints[k].effort) / estimator.limits[k]
+            for k in self._efforts
+        )
+        if dt > _GAP * usual and step * (dt - usual) > _DOUBT * estimator.span:
+            lost = [math.nan] * len(sample.joints)
+            estimator.update(lost, lost, [0.0] * len(self._efforts), 0.0, True)
+            self._by_effort.held_until = sample.time + 2 * estimator.span
 
 
-def _average(mean: float, value: float, dt: float) -> float:
+class _OneRod:
+    """A rod's estimator as an `Estimator`."""
+
+    def __init__(self, estimator: PartnerEstimator, settings: AgentSettings) -> None:
+        self._estimator = estimator
+        self.span, self.limits = settings.period, np.array([settings.torque_limit])
+
+    def update(
+        self, positions: Any, velocities: Any, torques: Any, dt: float, measured: bool
+    ) -> Array:
+        torque = self._estimator.update(positions[0], velocities[0], torques[0], dt, measured)
+        return np.array([torque])
+
+    def reset(self) -> None:
+        self._estimator.reset()
+
+    @property
+    def responsibility(self) -> Array:
+        return self._estimator.responsibility
+
+
+class PartnerWatch(MechanismWatch):
+    """The same for one rod."""
+
+    def __init__(self, estimator: PartnerEstimator, settings: AgentSettings) -> None:
+        super().__init__(_OneRod(estimator, settings), settings.mechanism())
+
+    def update(self, sample: JointSample, commands: HeldSignal) -> float:
+        """The partner's torque, Nm."""
+        whole = MechanismSample((sample,), sample.time, sample.arrival, sample.stamp, sample.epoch)
+        return float(self.estimate(whole, [commands])[0])
+
+
+def _average[Value: (float, Array)](mean: Value, value: Value, dt: float) -> Value:
     return value + (mean - value) * math.exp(-dt / _MEMORY)

@@ -7,6 +7,8 @@ import queue
 import numpy as np
 from fake_rig import PATIENT, PATIENT_GUARD, FakeRig
 from harness import ANY_PUBLISHER, PATIENCE
+from pushed_chain import pushed, rmse
+from pushed_chain import solo as solo_chain
 from rclpy.time import Time
 from sensor_msgs.msg import JointState
 from shared_rod import STEP, STEPS_IN_TICK, SharedRod
@@ -94,3 +96,38 @@ def test_it_waits_for_models_then_tells_the_partner_from_wind(graph, trained, tm
     assert graph.trigger("mosaic_controller/save").success
     assert Agent.load(trained).forward_models == Agent.load(later).forward_models
     assert later.read_bytes() == solo
+
+
+def test_it_finds_the_push_on_each_joint_of_a_chain(graph, tmp_path):
+    """The pole is mirrored and has another zero, and the driver lists it first."""
+    agent, path = solo_chain("cart_pole"), tmp_path / "chain.npz"
+    Agent(joints={"arm": {"torque_limit": 1}, "pole": {}}).save(path)
+    cart = {"kind": "prismatic", "torque_limit": 10.0, "max_speed": 8.0, "travel": [-1.8, 1.8]}
+    mechanism = {"cart": cart, "pole": {"direction": -1, "zero_position": 1.0}}
+    graph.start("mosaic_observer", checkpoint=str(path), joints=[*mechanism], mechanism=mechanism)
+    heard = graph.record(JointState, "partner_torque")
+    states = graph.node.create_publisher(JointState, "joint_states", 100)
+    graph.status("mosaic_observer", "needs `joints` to be arm (revolute, driven), pole")
+    agent.save(path)
+    stamps = itertools.count(10**9, round(STEP * 1e9))
+
+    def send(positions, velocities, force):
+        state = JointState(
+            name=["pole", "cart"],
+            position=[1.0 - positions[1], positions[0]],
+            velocity=[-velocities[1], velocities[0]],
+            effort=[0.0, force[0]],
+        )
+        state.header.stamp = Time(nanoseconds=next(stamps)).to_msg()
+        states.publish(state)
+        return state.header.stamp
+
+    *motion, truth = pushed("cart_pole", "pole", 0.3)
+    rows = list(zip(*motion, strict=True))
+    graph.wait(lambda: send(*rows[0]) and heard, "a first estimate")
+    for batch in itertools.batched(rows, 50):
+        last = [send(*row) for row in batch][-1]
+        graph.wait(lambda last=last: heard[-1].header.stamp == last, "the estimates")
+    assert heard[-1].name == ["cart", "pole"]
+    estimates = [message.effort for message in heard[-len(rows) :]]
+    assert np.all(rmse(estimates, truth * [1, -1]) < [0.05, 0.015])

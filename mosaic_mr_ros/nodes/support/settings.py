@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from mosaic_mr_ros.safety.settings import SupervisorSettings
 from mosaic_mr_ros.signals.joint import JointSettings
+from mosaic_mr_ros.signals.limits import JointLimits, MechanismSettings
 from mosaic_mr_ros.social.settings import GoalSettings
 
 
@@ -27,7 +28,14 @@ class ControllerSettings(GoalSettings, SupervisorSettings):
         return self
 
 
-class ObserverSettings(JointSettings):
+class ObserverSettings(MechanismSettings, JointSettings):
+    SHORT_FORM = tuple(JointSettings.model_fields)
+
     checkpoint: str = Field(
         min_length=1, description="File with forward modules learnt solo. It is only read."
     )
+
+    def _short_chain(self) -> dict[str, JointLimits]:
+        """A rod that is driven. The limit that counts is the checkpoint's."""
+        frame = {"zero_position": self.upright_position, "direction": self.direction}
+        return {self.joint: JointLimits.parse({"torque_limit": 1.0, **frame})}
