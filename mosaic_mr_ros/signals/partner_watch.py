@@ -175,7 +175,7 @@ class PartnerWatch(MechanismWatch):
 
     def update(self, sample: JointSample, commands: HeldSignal) -> float:
         """The partner's torque, Nm."""
-        whole = MechanismSample((sample,), sample.time, sample.arrival, sample.stamp, sample.epoch)
+        whole = MechanismSample((sample,), sample.time, sample.arrival, sample.epoch)
         return float(self.estimate(whole, [commands])[0])
 
 

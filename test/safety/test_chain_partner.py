@@ -81,7 +81,7 @@ def test_efforts_are_believed_only_if_they_follow_the_commands(gain, every):
         )
         if step % every == 0:
             joints = tuple(JointSample(*state, now, now, 0, 1) for state in states)
-            estimate = watch.estimate(MechanismSample(joints, now, now, 0, 1), commands)
+            estimate = watch.estimate(MechanismSample(joints, now, now, 1), commands)
         estimates.append(estimate)
     assert watch.measured == (gain == 1) or every > 1
     assert np.all(rmse(estimates, truth) < 0.1)
