@@ -2,8 +2,20 @@
 <!-- An example of what the nodes and ros2_control read. The pole hangs at position 0. -->
 <robot name="cart_pole">
   <link name="base_link"/>
-  <link name="carriage"/>
-  <link name="rod"/>
+  <!-- Only a simulation reads the masses. -->
+  <link name="carriage">
+    <inertial>
+      <mass value="0.7"/>
+      <inertia ixx="0.001" iyy="0.001" izz="0.001" ixy="0" ixz="0" iyz="0"/>
+    </inertial>
+  </link>
+  <link name="rod">
+    <inertial>
+      <origin xyz="0 0 -0.25"/>
+      <mass value="0.2"/>
+      <inertia ixx="0.0042" iyy="0.0042" izz="0.00001" ixy="0" ixz="0" iyz="0"/>
+    </inertial>
+  </link>
   <joint name="cart" type="prismatic">
     <parent link="base_link"/>
     <child link="carriage"/>

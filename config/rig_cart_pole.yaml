@@ -17,9 +17,10 @@
         zero_position: 0
         hanging_position: 0  # 3.14159 if position 0 is upright
 
-/**/mosaic_task:
-  ros__parameters:
-    goal: 0  # the pole's angle from upright
+# Unless you set goals, the pole is rewarded for standing, and the cart for staying in the middle.
+# /**/mosaic_task:
+#   ros__parameters:
+#     goals: {cart: 0.1, pole: 3.14159}  # positions
 
 /**/mosaic_controller:
   ros__parameters:

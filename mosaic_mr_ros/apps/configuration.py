@@ -41,6 +41,12 @@ def schema_of(node: str, values: Mapping[str, Any] | None = None) -> type[Schema
     return schema(values or {}) if node in (SIMULATOR, TASK) else schema
 
 
+def settings_of(node: str, parameters: Values) -> Any:
+    """What a node makes of the parameters that `Configuration.parameters` gave it."""
+    values = {key: value for key, value in parameters.items() if key != "use_sim_time"}
+    return schema_of(node, values).parse(values)
+
+
 class Configuration:
     """A ROS parameter file, where a key under `/**` goes to each node that has such a parameter.
 

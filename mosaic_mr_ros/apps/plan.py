@@ -7,14 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from mosaic_mr_ros.apps import stack
-from mosaic_mr_ros.apps.configuration import Configuration, shipped
-from mosaic_mr_ros.apps.description import robot_description
-from mosaic_mr_ros.apps.modelled import model_description, usual_config
+from mosaic_mr_ros.apps.configuration import Configuration, settings_of, shipped
+from mosaic_mr_ros.apps.description import mechanism_description, robot_description
+from mosaic_mr_ros.apps.modelled import model_urdf, usual_config
 from mosaic_mr_ros.apps.overrides import OF_A_JOINT, Overrides, refuse_stray_limits
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.graph.claim import claim_simulator
 from mosaic_mr_ros.graph.names import CAN_BRIDGE, EFFORT_COMMANDS, GUARD, SIMULATOR, TORQUE_COMMAND
 from mosaic_mr_ros.monitor.display import require_display
+from mosaic_mr_ros.signals.urdf import read_text
 
 # sim, sim2, sim_left or simulation, but not simple_pendulum.
 _SIMULATED = re.compile(r"/sim(?![a-z])|/simulat")
@@ -63,8 +64,8 @@ def plan(
             nodes = stack.rig(configuration, task=arguments.get("task", "").lower() != "false")
         case _:
             nodes = stack.driver_side(configuration)
-    if not simulated and "joints" in nodes[GUARD] and arguments.get("rviz", "").lower() == "true":
-        raise InputError("rviz:= draws one rod: with `joints`, give RViz your own URDF")
+    asked = arguments.get("rviz", "").lower() == "true"
+    urdf = _description(configuration, nodes) if asked else ""
     if simulated:
         claim_simulator(namespace).close()  # before a second guard can disturb the first
     chosen = [
@@ -73,10 +74,6 @@ def plan(
         for node, parameters in members.items()
         if arguments.get(_SWITCHES.get(node, ""), "").lower() != "false"
     ]
-    if "model" in nodes.get(SIMULATOR, {}):
-        urdf = model_description(nodes[SIMULATOR])
-    else:
-        urdf = robot_description(shipped("pendulum.urdf"), **dict(stack.joint_of(nodes[GUARD])))
     return {
         "simulated": simulated,
         "view": str(stack.write_parameters({"robot_description": urdf}, folder / "view.yaml")),
@@ -89,6 +86,18 @@ def plan(
             for i, (node, place, values) in enumerate(chosen)
         ],
     }
+
+
+def _description(configuration: Configuration, nodes: stack.Stack) -> str:
+    """What RViz shows."""
+    guard = settings_of(GUARD, nodes[GUARD])
+    if not guard.joints:
+        return robot_description(shipped("pendulum.urdf"), **dict(stack.joint_of(nodes[GUARD])))
+    if SIMULATOR in nodes:
+        return mechanism_description(model_urdf(nodes[SIMULATOR]), guard.chain)
+    if path := configuration.given(GUARD).get("urdf"):
+        return mechanism_description(read_text(path), guard.chain)
+    raise configuration.error("rviz:= needs `urdf`, which says what the mechanism looks like")
 
 
 def _keep_apart(simulated: bool, namespace: str, remappings: list[list[str]]) -> None:

@@ -30,7 +30,7 @@ The guard, the controller and the CAN bridge take these in place of `joint` and 
 prismatic joint has m for rad, and N for Nm. See [Several joints](joints.md).
 """
 _MODELLED = {
-    TASK: "With `model` or `goals`, it takes these, `every`, and the keys of "
+    TASK: "With `joints`, `urdf` or `model`, it takes these, `every`, and the keys of "
     "[several joints](#several-joints).\n",
     SIMULATOR: "With `model`, it takes these, `rate`, `seed`, `plugins`, `start_spread`, `clock`, "
     "`real_time_factor`, and the keys of [several joints](#several-joints).\n",

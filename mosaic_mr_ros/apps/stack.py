@@ -6,11 +6,10 @@ from urllib.parse import quote
 
 import yaml
 
-from mosaic_mr_ros.apps.configuration import Configuration, schema_of, shipped
-from mosaic_mr_ros.apps.modelled import check_model, model_defaults
+from mosaic_mr_ros.apps.configuration import Configuration, settings_of, shipped
+from mosaic_mr_ros.apps.modelled import model_defaults
 from mosaic_mr_ros.apps.overrides import Values
 from mosaic_mr_ros.graph.names import CAN_BRIDGE, CONTROLLER, GUARD, OBSERVER, SIMULATOR, TASK
-from mosaic_mr_ros.nodes.support.settings import ControllerSettings
 from mosaic_mr_ros.safety.interlock import describe_limits
 from mosaic_mr_ros.safety.settings import GuardSettings
 from mosaic_mr_ros.signals.joint import JointSettings
@@ -21,12 +20,14 @@ Stack = dict[str, Values]  # parameters by executable
 
 _PAPER_TORQUE_LIMIT = 15.0  # Nm, as in world/task.py, which would load numba
 _TIMEOUTS = ("state_timeout", "command_timeout")
+# What all nodes must agree on, or commands and rewards would go to the wrong joint or pose.
+_FRAME = ("kind", "zero_position", "direction")
 
 
 def simulation(configuration: Configuration, folder: Path) -> Stack:
     """Nodes that start by themselves. What they need to have learnt solo goes into `folder`."""
     simulator = configuration.parameters(SIMULATOR)
-    modelled = model_defaults(configuration, simulator) if "model" in simulator else {}
+    modelled = model_defaults(simulator) if "model" in simulator else {}
     limits = {"autostart": True, **modelled.get(GUARD, {})}
     if not modelled:
         limits |= _simulated_limits(configuration)
@@ -41,8 +42,6 @@ def simulation(configuration: Configuration, folder: Path) -> Stack:
             CONTROLLER, partnered=False, **limits, **modelled.get(CONTROLLER, {})
         ),
     }
-    if modelled:
-        check_model(configuration, stack)
     controller = stack[CONTROLLER]
     if controller.get("checkpoint") and not controller["autostart"]:
         raise configuration.error(
@@ -51,9 +50,10 @@ def simulation(configuration: Configuration, folder: Path) -> Stack:
     needs_solo = controller.get("partnered") or not _rewarded(controller)
     if needs_solo:
         controller["checkpoint"] = controller.get("checkpoint") or str(folder / "solo.npz")
-    if controller.get("partnered"):
-        stack[OBSERVER] = configuration.parameters(OBSERVER, checkpoint=controller["checkpoint"])
+    if controller.get("partnered") or (modelled and controller.get("checkpoint")):
+        stack[OBSERVER] = _observer(configuration, stack)
     _check_joints(configuration, stack)
+    _check_goals(stack)
     if simulator.get("clock"):
         for node in stack.keys() - {SIMULATOR}:
             stack[node]["use_sim_time"] = True
@@ -97,15 +97,12 @@ def rig(configuration: Configuration, task: bool = True) -> Stack:
         configuration, CONTROLLER, autoconfigure=True, partnered=False, checkpoint=str(kept)
     )
     if task and _rewarded(controller):
-        if not guarded.rod:
-            raise configuration.error(
-                f"{TASK} rewards the angle of one joint, so exactly one needs a hanging_position. "
-                "For another task, launch with task:=false and publish your own reward"
-            )
-        stack[TASK] = configuration.parameters(TASK, **dict(guarded.rod) if guarded.joints else {})
-    if not guarded.joints:
-        stack[OBSERVER] = configuration.parameters(OBSERVER, checkpoint=controller["checkpoint"])
+        stack[TASK] = configuration.parameters(TASK, **_joints_of(stack[GUARD]))
+        if urdf := configuration.given(TASK).get("urdf"):
+            stack[TASK]["urdf"] = urdf  # which says where the tip is
+    stack[OBSERVER] = _observer(configuration, stack)
     _check_joints(configuration, stack)
+    _check_goals(stack)
     ours, guards = describe_limits(_limits_of(controller)), describe_limits(guarded)
     for key, value in ours.items():
         _check_agreement(configuration, key, CONTROLLER, value, guards.get(key))
@@ -115,6 +112,15 @@ def rig(configuration: Configuration, task: bool = True) -> Stack:
 def joint_of(parameters: Values) -> JointSettings:
     keys = parameters.keys() & JointSettings.model_fields.keys()
     return JointSettings.parse({key: parameters[key] for key in keys})
+
+
+def _joints_of(parameters: Values) -> Values:
+    return {key: parameters[key] for key in ("joints", "mechanism") if key in parameters}
+
+
+def _observer(configuration: Configuration, stack: Stack) -> Values:
+    checkpoint = stack[CONTROLLER]["checkpoint"]
+    return configuration.parameters(OBSERVER, checkpoint=checkpoint, **_joints_of(stack[GUARD]))
 
 
 def _limits_of(parameters: Values) -> Limits:
@@ -178,12 +184,35 @@ def _disarmed(configuration: Configuration, node: str, **defaults: object) -> Va
 
 
 def _check_joints(configuration: Configuration, stack: Stack) -> None:
-    """The nodes that read one joint must read it as the guard does."""
-    limits = _limits_of(stack[GUARD])
-    readers = {TASK, OBSERVER} if limits.joints else {CONTROLLER, TASK, OBSERVER}
-    for node in sorted(name for name in stack.keys() & readers if "joints" not in stack[name]):
-        for key, value in joint_of(stack[node]):
-            _check_agreement(configuration, key, node, value, getattr(limits.rod, key))
+    """Every node must read the joints as the guard does."""
+    guards = _frames(stack[GUARD])
+    # One rod's simulator may stand for a driver whose zero has yet to be found.
+    for node in sorted(
+        stack.keys() - {CAN_BRIDGE} - (set() if "joints" in guards else {SIMULATOR})
+    ):
+        its = _frames(stack[node])
+        for key, value in guards.items():
+            _check_agreement(configuration, key, node, its.get(key), value)
+
+
+def _frames(parameters: Values) -> Values:
+    if "joints" not in parameters:
+        return dict(joint_of(parameters))
+    limits = Limits.parse(_joints_of(parameters))
+    return {"joints": limits.joints, "which joints are driven": list(limits.driven)} | {
+        f"mechanism.{name}.{key}": getattr(joint, key)
+        for name, joint in limits.chain.items()
+        for key in _FRAME
+    }
+
+
+def _check_goals(stack: Stack) -> None:
+    """Refuse what would otherwise fail only once the nodes run."""
+    if "joints" in stack.get(TASK, {}):
+        from mosaic_mr_ros.signals.goals import Goals  # loads numba
+
+        settings = settings_of(TASK, stack[TASK])
+        Goals(settings, settings.usual_task() if settings.model else None)
 
 
 def _check_agreement(
@@ -199,12 +228,8 @@ def _learn_solo(stack: Stack) -> None:
     from mosaic_mr_ros.studies.train import TrainSettings, train
     from mosaic_mr_ros.world.pendulum import Pendulum
 
-    plant = (
-        schema_of(SIMULATOR, stack[SIMULATOR])
-        .parse(_without_sim_time(stack[SIMULATOR]))
-        .model_dump()
-    )
-    controller = ControllerSettings.parse(_without_sim_time(stack[CONTROLLER]))
+    plant = settings_of(SIMULATOR, stack[SIMULATOR]).model_dump()
+    controller = settings_of(CONTROLLER, stack[CONTROLLER])
     settings: Values = {
         "agent": {**controller.for_agent(), "partnered": False},
         "pendulum": Pendulum(*(plant[name] for name in Pendulum._fields)),
@@ -216,7 +241,3 @@ def _learn_solo(stack: Stack) -> None:
     path = Path(controller.checkpoint).expanduser()
     path.parent.mkdir(parents=True, exist_ok=True)
     train(TrainSettings.parse(settings)).save(path)
-
-
-def _without_sim_time(parameters: Values) -> Values:
-    return {key: value for key, value in parameters.items() if key != "use_sim_time"}

@@ -31,7 +31,7 @@ def switch(name: str, default: bool, description: str) -> DeclareLaunchArgument:
 def tool_arguments() -> list[DeclareLaunchArgument]:
     return [
         switch("rqt", False, "Open the MOSAIC monitor."),
-        switch("rviz", False, "Show the pendulum in RViz."),
+        switch("rviz", False, "Show the mechanism in RViz."),
         DeclareLaunchArgument(
             "record", default_value="false", description="Record a bag: true, or a new folder."
         ),

@@ -161,7 +161,8 @@ class Connection:
         self._record("angle", JointState, names.JOINT_STATES, 4, self._angle)
         self._subscribe(DiagnosticArray, "/diagnostics", 20, self._note_statuses)
         latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-        self._node.create_subscription(String, names.ROBOT_DESCRIPTION, self._note_urdf, latched)
+        for topic in (names.ROBOT_DESCRIPTION, f"{TASK}/{names.ROBOT_DESCRIPTION}"):
+            self._node.create_subscription(String, topic, self._note_urdf, latched)
 
     def _record(
         self, name: str, kind: type, topic: str, depth: int, read: Callable[[Any], Sequence[float]]

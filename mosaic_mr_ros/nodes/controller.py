@@ -98,7 +98,7 @@ class Controller(LifecycleNode):
             self.create_subscription(
                 JointState, PARTNER_TORQUE, self._on_partner, topics.SENSOR_QOS
             )
-        Zeroing(self, lambda: self._settings, self._measure_zeros)
+        Zeroing(self, self._measure_zeros)
         # Services that wait for another thread, while everything else goes on.
         group = ReentrantCallbackGroup()
         self.create_service(Trigger, "~/save", self._save, callback_group=group)

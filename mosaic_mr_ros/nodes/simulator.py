@@ -3,7 +3,6 @@
 from typing import Any
 
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
@@ -17,7 +16,7 @@ from mosaic_mr_ros.nodes.support.diagnostics import OK, WARN, Diagnostics, Repor
 from mosaic_mr_ros.nodes.support.overrides import given_parameters
 from mosaic_mr_ros.nodes.support.parameters import Parameters
 from mosaic_mr_ros.nodes.support.runner import run, steady_timer
-from mosaic_mr_ros.nodes.support.topics import COMMAND_QOS, DEPTH
+from mosaic_mr_ros.nodes.support.topics import COMMAND_QOS, DEPTH, LATCHED_QOS
 from mosaic_mr_ros.nodes.support.truth import TruthPublisher
 from mosaic_mr_ros.signals.simulated import ModelledSettings, RodSettings, simulator_schema
 from mosaic_mr_ros.world.chain_world import ChainWorld
@@ -26,7 +25,6 @@ from mosaic_mr_ros.world.world import WorldSettings
 
 _LONGEST_CATCH_UP = 1.0  # s; a longer gap is a suspended process or a clock that was set
 _FIXED = ("plugins", "rate", "seed")
-_LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 class Simulator(Node):
@@ -42,7 +40,7 @@ class Simulator(Node):
         self._world = self._driver.world
         self._refused = self._refused_before = 0
         if isinstance(self._world, ChainWorld):
-            self._description = self.create_publisher(String, ROBOT_DESCRIPTION, _LATCHED)
+            self._description = self.create_publisher(String, ROBOT_DESCRIPTION, LATCHED_QOS)
             self._description.publish(String(data=describe(self._world.plant)))
         self._states = self.create_publisher(JointState, JOINT_STATES, DEPTH)
         self._truth = TruthPublisher(self)

@@ -8,21 +8,22 @@ from geometry_msgs.msg import Vector3Stamped
 from pydantic import Field
 from rclpy.node import Node
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Float64
+from std_msgs.msg import Float64, String
 
 from mosaic_mr_ros.core.schema import TOPIC_PATTERN
-from mosaic_mr_ros.graph.names import REWARD, TASK
+from mosaic_mr_ros.graph.names import REWARD, ROBOT_DESCRIPTION, TASK
 from mosaic_mr_ros.graph.spinner import Spinner
 from mosaic_mr_ros.nodes.support.diagnostics import OK, WARN, Diagnostics, Report
 from mosaic_mr_ros.nodes.support.overrides import given_parameters
 from mosaic_mr_ros.nodes.support.parameters import Parameters
 from mosaic_mr_ros.nodes.support.runner import run
-from mosaic_mr_ros.nodes.support.topics import DEPTH, ros_seconds, subscribe_joint
+from mosaic_mr_ros.nodes.support.topics import DEPTH, LATCHED_QOS, ros_seconds, subscribe_joint
 from mosaic_mr_ros.nodes.support.truth import Truth, TruthPublisher
 from mosaic_mr_ros.signals.goals import ChainTaskSettings, Goals
 from mosaic_mr_ros.signals.joint import JointSample, JointSettings, JointTracker
 from mosaic_mr_ros.signals.limits import ZEROS
 from mosaic_mr_ros.signals.mechanism import MechanismSample, MechanismTracker
+from mosaic_mr_ros.signals.urdf import read_text
 from mosaic_mr_ros.world.objective import Objective
 
 _LIVE = (*Objective.model_fields, *ZEROS, "reward", "goals.*", "weights.*", "tip_goal")
@@ -39,8 +40,7 @@ class TaskSettings(Objective, JointSettings):
 
 
 def task_schema(values: Mapping[str, Any]) -> type[TaskSettings] | type[ChainTaskSettings]:
-    """`goal` is one rod's angle from upright, even if that rod is part of a mechanism."""
-    several = (values.get("model") or "goals" in values) and "goal" not in values
+    several = any(values.get(key) for key in ("model", "goals", "joints", "urdf"))
     return ChainTaskSettings if several else TaskSettings
 
 
@@ -86,6 +86,9 @@ class _Chain:
         self._goals, self._zeros = Goals(settings, self._usual), settings.zeros
         self._truth: Truth = {}
         self._goals.reward([0.0] * len(settings.joints), 0.0)  # compile before time starts
+        if settings.urdf:  # for the monitor, on a rig that has no robot_state_publisher
+            description = node.create_publisher(String, f"~/{ROBOT_DESCRIPTION}", LATCHED_QOS)
+            description.publish(String(data=read_text(settings.urdf)))
 
     def _reconfigure(self, settings: ChainTaskSettings) -> None:
         self._goals = Goals(settings, self._usual)

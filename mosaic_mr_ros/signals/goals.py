@@ -1,18 +1,22 @@
 """What a task pays for with several joints: a pose, the tip's height, or a place for the tip."""
 
 import math
-from collections.abc import Mapping, Sequence
-from typing import Annotated, Literal, Self
+from collections.abc import Callable, Mapping, Sequence
+from statistics import fmean
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import Field, model_validator
 
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.core.state import Array
 from mosaic_mr_ros.signals.model import ModelSettings
+from mosaic_mr_ros.signals.urdf import read_text
 from mosaic_mr_ros.world import chain_task
 from mosaic_mr_ros.world.chain_task import Task
 from mosaic_mr_ros.world.schedule import Dwell, Schedule, scheduled
+from mosaic_mr_ros.world.skeleton import Skeleton
 
 _REWARDS: dict[object, str] = {
     chain_task.balance: "pose",
@@ -40,10 +44,17 @@ class ChainTaskSettings(ModelSettings):
     )
     every: Dwell = 10.0
 
+    @model_validator(mode="before")
+    @classmethod
+    def _has_no_rods_goal(cls, values: Any) -> Any:
+        if isinstance(values, Mapping) and "goal" in values:
+            raise ValueError("`goal` is for one joint alone. With several, set goals.NAME")
+        return values
+
     @model_validator(mode="after")
     def _fits_the_joints(self) -> Self:
-        if not (self.joints and (self.goals or self.model)):
-            raise ValueError("the task needs `model`, or else `goals` with `joints` or `urdf`")
+        if not self.joints:
+            raise ValueError("goals needs `joints`, `urdf` or `model`")
         for group in ("goals", "weights"):
             if unknown := [name for name in getattr(self, group) if name not in self.joints]:
                 valid = ", ".join(self.joints)
@@ -54,16 +65,50 @@ class ChainTaskSettings(ModelSettings):
                 raise ValueError(f"goals.{name} must be from {lower:.4g} to {upper:.4g}, m or rad")
         if self.tip_goal and (len(self.tip_goal) % 3 or self.reward not in (None, "reach")):
             raise ValueError("tip_goal takes x, y and z for each goal, and needs reward: reach")
-        if not self.model and (self.tip_goal or self.reward not in (None, "pose")):
-            raise ValueError("a reward for the tip needs `model`, which says where the tip is")
+        if not (self.model or self.urdf) and self._pays_the_tip:
+            raise ValueError(
+                "a reward for the tip needs `model` or `urdf`, to say where the tip is"
+            )
+        if not (self.model or self.goals or self.tip_goal or self._swinging):
+            raise ValueError(
+                "there is no goal. Set goals.NAME or tip_goal, or give a continuous joint a "
+                "hanging_position to have it swung up. For your own reward, launch with task:=false"
+            )
         return self
+
+    @property
+    def _pays_the_tip(self) -> bool:
+        return bool(self.tip_goal) or self.reward not in (None, "pose")
+
+    @property
+    def _swinging(self) -> list[str]:
+        """The joints that hang, and can go round."""
+        joints = self.mechanism.items()
+        return [name for name, it in joints if it.hanging_position is not None and not it.travel]
+
+    @property
+    def resting_pose(self) -> dict[str, float]:
+        """Without a model: each joint where it hangs, or else in the middle of its travel."""
+        return {
+            name: fmean(it.travel or (0.0,)) if it.hanging_position is None else it.hanging_position
+            for name, it in self.mechanism.items()
+        }
+
+    def _usual_goals(self, usual: Task | None) -> dict[str, tuple[float, ...]]:
+        """The model's. On a rig, the first joint that swings is raised, and the others rest."""
+        if usual:
+            poses = (usual.plant.zeros + np.array(usual.goals)).T.tolist()
+            return dict(zip(self.joints, map(tuple, poses), strict=True))
+        if self.goals and not self._pays_the_tip:
+            return {}
+        pose = self.resting_pose
+        for name in self._swinging[:1]:
+            pose[name] = (pose[name] + math.pi) % math.tau
+        return {name: (position,) for name, position in pose.items()}
 
     def completed(self, usual: Task | None) -> dict[str, object]:
         """`goals` and `weights` for every joint that has a goal, so that each can be set."""
-        goals = dict(self.goals)
-        if usual:
-            poses = (usual.plant.zeros + np.array(usual.goals)).T.tolist()
-            goals = dict(zip(self.joints, map(tuple, poses), strict=True)) | goals
+        goals = self._usual_goals(usual) | self.goals
         if idle := [name for name in self.weights if name not in goals]:
             raise InputError(f"weights.{idle[0]} would have no effect without goals.{idle[0]}")
         weights = {name: chain_task.usual_weight(not self.mechanism[name].travel) for name in goals}
@@ -75,15 +120,20 @@ class Goals:
 
     def __init__(self, settings: ChainTaskSettings, usual: Task | None) -> None:
         self._settings = settings = settings.model_copy(update=settings.completed(usual))
-        self._plant = usual.plant if usual else None
         inferred = "reach" if settings.tip_goal else _REWARDS[usual.shape] if usual else "pose"
         self._kind = settings.reward or inferred
         self._pose: tuple[float, ...] = ()
         self._target = np.zeros(3)
-        if self._plant and self._kind == "height":
+        if self._kind == "pose":
+            return
+        self._tip_at = usual.plant.tip_at if usual else _tip_by_urdf(settings)
+        self._start = self._tip_at(
+            usual.plant.start if usual else [*settings.resting_pose.values()]
+        )
+        if self._kind == "height":
             turns = max(map(len, settings.goals.values()))
             tips = (self._tip_goal(turn * settings.every) for turn in range(turns))
-            if min(tip[2] for tip in tips) - self._plant.start_tip[2] < _LEAST_RISE:
+            if min(tip[2] for tip in tips) - self._start[2] < _LEAST_RISE:
                 raise InputError("reward: height needs goals at which the tip is above its start")
 
     def truth(self, time: float) -> Mapping[str, tuple[float, ...]]:
@@ -96,9 +146,9 @@ class Goals:
 
     def reward(self, positions: Sequence[float], time: float) -> float:
         """The state's part of the reward."""
-        settings, plant = self._settings, self._plant
-        if plant and self._kind == "reach":
-            return chain_task.reach_reward(plant.tip_at(positions), self._tip_goal(time))
+        settings = self._settings
+        if self._kind == "reach":
+            return chain_task.reach_reward(self._tip_at(positions), self._tip_goal(time))
         terms = [
             (position - goal, not settings.mechanism[name].travel, settings.weights[name])
             for name, position, goal in zip(
@@ -106,10 +156,10 @@ class Goals:
             )
             if name in settings.goals
         ]
-        if plant and self._kind == "height":
-            tip, target = plant.tip_at(positions), self._tip_goal(time)
+        if self._kind == "height":
+            tip, target = self._tip_at(positions), self._tip_goal(time)
             centring = chain_task.joint_reward(term for term in terms if not term[1])
-            return chain_task.height_reward(tip, plant.start_tip, target) + centring
+            return chain_task.height_reward(tip, self._start, target) + centring
         return chain_task.joint_reward(terms)
 
     def _pose_at(self, time: float) -> tuple[float, ...]:
@@ -118,9 +168,15 @@ class Goals:
         return tuple(scheduled(goals, settings.every, time) for goals in schedules)
 
     def _tip_goal(self, time: float) -> Array:
-        assert self._plant, "the settings refuse a reward for the tip without a model"
         if places := self._settings.tip_goal:
             return np.array([scheduled(places[i::3], self._settings.every, time) for i in range(3)])
         if (pose := self._pose_at(time)) != self._pose:
-            self._pose, self._target = pose, self._plant.tip_at(pose)
+            self._pose, self._target = pose, self._tip_at(pose)
         return self._target
+
+
+def _tip_by_urdf(settings: ChainTaskSettings) -> Callable[[ArrayLike], Array]:
+    skeleton = Skeleton(read_text(settings.urdf), settings.joints)
+    if not skeleton.tip.any():
+        raise InputError(f"{settings.urdf}: fix a link named `tip` to the end of the last link")
+    return lambda positions: skeleton.points(np.asarray(positions))[-1]

@@ -197,16 +197,6 @@ class Limits(MechanismSettings, JointSettings):
         """Each joint's reading at position 0, by its parameter."""
         return {self.zero_parameter(name): each.zero_position for name, each in self.chain.items()}
 
-    @property
-    def rod(self) -> JointSettings | None:
-        """For the nodes that read one joint from upright: the only joint that hangs, if any."""
-        hanging = [item for item in self.chain.items() if item[1].hanging_position is not None]
-        if len(hanging) != 1:
-            return None
-        [(name, joint)] = hanging
-        upright = joint.zero_position + joint.direction * ((joint.hanging_position or 0) - math.pi)
-        return JointSettings(joint=name, upright_position=upright, direction=joint.direction)
-
     def _short_chain(self) -> dict[str, JointLimits]:
         """A rod whose position is 0 upright."""
         keys = JointLimits.model_fields.keys() & type(self).model_fields.keys()

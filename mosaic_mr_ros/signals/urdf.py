@@ -35,6 +35,14 @@ def read_chain(path: str, names: Sequence[str] = ()) -> dict[str, dict[str, Any]
         raise InputError(f"{path}: {error}") from None
 
 
+def read_text(path: str) -> str:
+    """The URDF, whatever the file's encoding."""
+    try:
+        return ElementTree.tostring(_parse(Path(path).expanduser()), encoding="unicode")
+    except (InputError, OSError) as error:
+        raise InputError(f"{path}: {error}") from None
+
+
 def _parse(path: Path) -> Element:
     with path.open("rb") as file:
         content = file.read(_MAX_BYTES + 1)

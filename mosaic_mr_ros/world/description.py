@@ -1,47 +1,72 @@
-"""A plant as a URDF, for RViz and the monitor: its joints, drawn with rods and balls."""
+"""URDFs for RViz and the monitor, drawn with rods and balls."""
 
 import math
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-from mosaic_mr_ros.world.plant import Plant
-from mosaic_mr_ros.world.skeleton import numbers
-from mosaic_mr_ros.world.vectors import ZERO, Vector, add, scale, subtract
+import numpy as np
+from numpy.typing import NDArray
+
+from mosaic_mr_ros.world.skeleton import Skeleton, numbers
+
+if TYPE_CHECKING:  # it loads numba
+    from mosaic_mr_ros.world.plant import Plant
 
 _ROD, _BALL = 0.02, 0.05  # radii, as shares of the links' whole length
 _COLOURS = {"rod": "0.12 0.16 0.2 1", "joint": "0 0.45 0.7 1", "track": "0.7 0.73 0.76 1"}
 
 
-def describe(plant: Plant) -> str:
+def describe(plant: "Plant") -> str:
     """Each joint's position is the plant's own, `zero` included. It has no masses."""
     robot = Element("robot", name="mechanism")
-    for name, rgba in _COLOURS.items():
-        SubElement(SubElement(robot, "material", name=name), "color", rgba=rgba)
-    ends = [*(link.origin for link in plant.links), plant.tip]
-    size = sum(math.hypot(*end) for end in ends[1:]) or 1.0
     parent = SubElement(robot, "link", name="base_link")
     for link in plant.links:
-        _rod(parent, ZERO, link.origin, _ROD * size, "rod")
-        mount = _attach(robot, parent, f"{link.name}_mount", f"{link.name}_link_mount", "fixed")
-        SubElement(mount[0], "origin", xyz=_words(link.origin), rpy=_words(link.orientation))
-        if link.kind == "prismatic" and link.travel:
-            lower, upper = (scale(position, link.axis) for position in link.travel)
-            _rod(mount[1], lower, upper, _ROD * size / 2, "track")
-        kind = link.kind if link.travel else "continuous"
-        joint, parent = _attach(robot, mount[1], link.name, f"{link.name}_link", kind)
+        joint, parent = _attach(robot, parent, link.name, f"{link.name}_link", link.kind)
+        SubElement(joint, "origin", xyz=_words(link.origin), rpy=_words(link.orientation))
         SubElement(joint, "axis", xyz=_words(link.axis))
         limits = {"effort": link.torque_limit or 0, "velocity": link.max_speed}
         if link.travel:
             limits |= {"lower": link.travel[0] + link.zero, "upper": link.travel[1] + link.zero}
+        else:
+            joint.set("type", "continuous")
         SubElement(joint, "limit", {key: str(value) for key, value in limits.items()})
         refit(joint, link.zero, 1)
-        _shape(parent, "sphere", "joint", radius=_BALL * size)
-    _rod(parent, ZERO, plant.tip, _ROD * size, "rod")
-    joint, tip = _attach(robot, parent, "tip_mount", "tip", "fixed")
+    joint, _ = _attach(robot, parent, "tip_mount", "tip", "fixed")
     SubElement(joint, "origin", xyz=_words(plant.tip))
-    _shape(tip, "sphere", "rod", radius=_BALL * size)
+    draw(robot, plant.names)
     return tostring(robot, encoding="unicode")
+
+
+def draw(robot: Element, names: Sequence[str]) -> None:
+    """Give a URDF rods and balls along the chain of the joints `names`."""
+    skeleton = Skeleton(tostring(robot, encoding="unicode"), names)
+    links = {link.get("name"): link for link in robot.findall("link")}
+    ends = [*(bone.mount[:3, 3] for bone in skeleton.bones), skeleton.tip]
+    size = sum(math.hypot(*end) for end in ends[1:]) or 1.0
+    link = links[skeleton.base]
+    for bone, place in zip(skeleton.bones, ends, strict=False):
+        _rod(link, np.zeros(3), place, _ROD * size, "rod")
+        if bone.prismatic:
+            lower, upper = place + np.outer(bone.travel, bone.mount[:3, :3] @ bone.axis)
+            _rod(link, lower, upper, _ROD * size / 2, "track")
+        link = links[bone.link]
+        _shape(link, "sphere", "joint", radius=_BALL * size)
+    _rod(link, np.zeros(3), skeleton.tip, _ROD * size, "rod")
+    ball = _shape(link, "sphere", "rod", radius=_BALL * size)
+    SubElement(ball, "origin", xyz=_words(skeleton.tip))
+
+
+def stand_on_base_link(robot: Element) -> None:
+    """RViz's fixed frame is base_link, whatever the user named the root."""
+    links = {link.attrib["name"] for link in robot.findall("link")}
+    if "base_link" not in links:
+        root = min(links - {child.get("link") for child in robot.findall("joint/child")})
+        SubElement(robot, "link", name="base_link")
+        joint = SubElement(robot, "joint", name="base_link_mount", type="fixed")
+        SubElement(joint, "parent", link="base_link")
+        SubElement(joint, "child", link=root)
 
 
 def refit(joint: Element, zero: float, direction: int) -> None:
@@ -73,18 +98,20 @@ def _attach(robot: Element, parent: Element, name: str, child: str, kind: str) -
     return [joint, SubElement(robot, "link", name=child)]
 
 
-def _rod(link: Element, start: Vector, end: Vector, radius: float, colour: str) -> None:
-    x, y, z = subtract(end, start)
+def _rod(link: Element, start: NDArray, end: NDArray, radius: float, colour: str) -> None:
+    x, y, z = end - start
     if length := math.hypot(x, y, z):
         visual = _shape(link, "cylinder", colour, radius=radius, length=length)
         turn = 0, math.atan2(math.hypot(x, y), z), math.atan2(y, x)  # a cylinder lies along z
-        SubElement(visual, "origin", xyz=_words(scale(0.5, add(start, end))), rpy=_words(turn))
+        SubElement(visual, "origin", xyz=_words((start + end) / 2), rpy=_words(turn))
 
 
 def _shape(link: Element, shape: str, colour: str, **sizes: float) -> Element:
     visual = SubElement(link, "visual")
     SubElement(SubElement(visual, "geometry"), shape, {k: str(v) for k, v in sizes.items()})
-    SubElement(visual, "material", name=colour)
+    SubElement(
+        SubElement(visual, "material", name=f"mosaic_{colour}"), "color", rgba=_COLOURS[colour]
+    )
     return visual
 
 

@@ -27,6 +27,7 @@ def numbers(element: Element | None, attribute: str, default: str = "0 0 0") -> 
 class Bone(NamedTuple):
     """A joint that moves."""
 
+    link: str  # that it carries
     mount: NDArray  # 4 × 4, from the frame of the joint before
     axis: NDArray
     prismatic: bool
@@ -49,6 +50,7 @@ class Skeleton:
         path = _path(carriers, last := _link(named[names[-1]], "child"))
         if [name for joint in path if (name := joint.get("name")) in names] != list(names):
             raise InputError(f"{', '.join(names)} are not one chain")
+        self.base = _link(path[0], "parent")
         self.bones: list[Bone] = []
         mount = np.eye(4)
         for joint in path:  # any other joint is drawn at 0
@@ -56,7 +58,7 @@ class Skeleton:
             if joint.get("name") in names:
                 self.bones.append(_bone(joint, mount))
                 mount = np.eye(4)
-        self._tip = _tip(robot, carriers, last, len(path))
+        self.tip = _tip(robot, carriers, last, len(path))[:3]  # in the last link's frame
 
     def frames(self, positions: NDArray) -> tuple[NDArray, NDArray]:
         """Each joint's frame before it moves, and after. Both have the shape (n, 4, 4)."""
@@ -74,7 +76,7 @@ class Skeleton:
     def points(self, positions: NDArray) -> NDArray:
         """Where each joint is, and then the tip, in m. The shape is (n + 1, 3)."""
         frames = self.frames(positions)[1]
-        return np.array([*frames[:, :3, 3], (frames[-1] @ self._tip)[:3]])
+        return np.array([*frames[:, :3, 3], frames[-1, :3] @ (*self.tip, 1)])
 
     def tracks(self, positions: NDArray) -> list[NDArray]:
         """The two ends of each prismatic joint's travel."""
@@ -109,7 +111,8 @@ def _bone(joint: Element, mount: NDArray) -> Bone:
         ends = f"{limit.get('lower', 0)} {limit.get('upper', 0)} 0"
         lower, upper, _ = numbers(None, "lower and upper", ends).tolist()
     prismatic = joint.get("type") == "prismatic"
-    return Bone(mount, axis / np.linalg.norm(axis), prismatic, (lower, upper))
+    along = axis / np.linalg.norm(axis)
+    return Bone(_link(joint, "child"), mount, along, prismatic, (lower, upper))
 
 
 def _tip(robot: Element, carriers: dict[str, Element], last: str, depth: int) -> NDArray:

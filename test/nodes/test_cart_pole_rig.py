@@ -27,7 +27,9 @@ def test_it_is_zeroed_swings_up_and_outlives_its_guard(graph):
     graph.wait(lambda: graph.trigger(f"{GUARD}/clear").success)
     assert not graph.transition("activate")
     graph.status(CONTROLLER, "pole: it is 2.00 rad from hanging")
-    graph.wait(lambda: "guard, mosaic_task" in graph.trigger(f"{CONTROLLER}/zero").message)
+    graph.wait(
+        lambda: "guard, mosaic_task, mosaic_observer" in graph.trigger(f"{CONTROLLER}/zero").message
+    )
     graph.wait(lambda: graph.transition("activate"))
     values = graph.values(GUARD)
     for joint, offset in OFFSETS.items():

@@ -3,6 +3,7 @@
 import math
 import re
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 import yaml
@@ -10,8 +11,9 @@ import yaml
 from mosaic_mr_ros.apps.configuration import shipped
 from mosaic_mr_ros.apps.plan import plan
 from mosaic_mr_ros.core.errors import InputError
-from mosaic_mr_ros.graph.names import CAN_BRIDGE, CONTROLLER, GUARD, TASK
+from mosaic_mr_ros.graph.names import CAN_BRIDGE, CONTROLLER, GUARD, OBSERVER, TASK
 from mosaic_mr_ros.world.presets import PRESETS
+from mosaic_mr_ros.world.skeleton import Skeleton
 
 URDF = {"urdf": str(shipped("cart_pole.urdf"))}
 
@@ -26,23 +28,38 @@ def launch(tmp_path):
         tree |= {f"/**/{node}": {"ros__parameters": said} for node, said in dict(sections).items()}
         (config := tmp_path / "rig.yaml").write_text(yaml.dump(tree))
         arguments["config"] = str(config)
-        nodes = plan(tmp_path, scenario, "/", arguments, dict(typed), parent, [])["nodes"]
-        files = {node["executable"]: Path(node["parameters"]).read_text() for node in nodes}
-        return {k: yaml.safe_load(text)["/**"]["ros__parameters"] for k, text in files.items()}
+        made = plan(tmp_path, scenario, "/", arguments, dict(typed), parent, [])
+        files = {node["executable"]: node["parameters"] for node in made["nodes"]}
+        files |= {"view": made["view"]} if "rviz" in arguments else {}
+        return {
+            node: yaml.safe_load(Path(file).read_text())["/**"]["ros__parameters"]
+            for node, file in files.items()
+        }
 
     return launch
 
 
-def test_the_nodes_get_the_urdfs_limits_and_the_task_gets_the_pole(launch):
+def test_the_nodes_get_the_urdfs_limits_and_the_task_gets_the_file(launch):
     nodes = launch()
-    assert nodes.keys() == {GUARD, CONTROLLER, TASK}
-    assert nodes[GUARD]["mechanism"] == nodes[CONTROLLER]["mechanism"]
+    assert nodes.keys() == {GUARD, CONTROLLER, TASK, OBSERVER}
+    assert all(node["mechanism"] == nodes[GUARD]["mechanism"] for node in nodes.values())
     assert "urdf" not in nodes[GUARD]
     cart, pole = (nodes[GUARD]["mechanism"][name] for name in nodes[GUARD]["joints"])
     assert (cart["torque_limit"], cart["travel"]) == (10, [-1.8, 1.8])
     assert (pole["torque_limit"], pole["travel"]) == (0, "continuous")
-    assert (nodes[TASK]["joint"], nodes[TASK]["upright_position"]) == ("pole", -math.pi)
+    assert nodes[TASK]["urdf"] == URDF["urdf"]
     assert nodes[CONTROLLER]["checkpoint"].endswith("/cart-pole.npz")
+    assert nodes[OBSERVER]["checkpoint"] == nodes[CONTROLLER]["checkpoint"]
+
+
+def test_rviz_gets_the_urdf_with_shapes_and_takes_the_drivers_readings(launch):
+    mirrored = {"zero_position": 0.3, "direction": -1, "hanging_position": 0}
+    shared = {**URDF, "mechanism": {"cart": {"zero_position": 1}, "pole": mirrored}}
+    urdf = launch(shared, rviz="true")["view"]["robot_description"]
+    cart, _, tip = Skeleton(urdf, ["cart", "pole"]).points([1.5, 0.3 - math.pi / 2])
+    assert (cart[0], *(tip - cart)) == pytest.approx((0.5, 0.5, 0, 0))
+    links = ElementTree.fromstring(urdf).findall("link[visual]")
+    assert {link.get("name") for link in links} == {"base_link", "carriage", "rod"}
 
 
 def test_an_argument_replaces_one_joints_limit_in_every_node(launch):
@@ -65,6 +82,7 @@ def test_the_can_page_starts_a_bridge_with_two_drives(launch):
 
 
 CART = {"kind": "prismatic", "torque_limit": 5, "max_speed": 2, "travel": [-1, 1]}
+POLE = {"max_speed": 20, "travel": "continuous", "hanging_position": 0}
 STRONGER = {"mechanism.cart.torque_limit": 6}
 
 
@@ -80,10 +98,15 @@ STRONGER = {"mechanism.cart.torque_limit": 6}
             {"shared": {**URDF, "mechanism": {"cart": CART}}, "parent": [*STRONGER.items()]},
             r"mechanism.cart.torque_limit is 5 .* the looser 6 \(SetParameter",
         ),
-        ({"sections": {TASK: {"joint": "cart"}}}, "mosaic_task and mosaic_guard differ in joint"),
+        (
+            {"sections": {TASK: {"mechanism.pole.direction": -1}}},
+            "mosaic_task and mosaic_guard differ in mechanism.pole.direction",
+        ),
+        ({"sections": {TASK: {"goal": 0}}}, "set goals.NAME"),
+        ({"sections": {TASK: {"reward": "height", "goals.pole": 0}}}, "above its start"),
         ({"shared": {**URDF, "mechanism": {}}}, "launch with task:=false"),
         ({"sections": {CONTROLLER: {"partnered": True}}}, "partnered"),
-        ({"rviz": "true"}, "draws one rod"),
+        ({"shared": {"mechanism": {"cart": CART, "pole": POLE}}, "rviz": "true"}, "needs `urdf`"),
     ],
 )
 def test_a_launch_is_refused_with_the_cause(launch, given, cause):
@@ -92,7 +115,7 @@ def test_a_launch_is_refused_with_the_cause(launch, given, cause):
 
 
 def test_with_your_own_task_no_joint_need_hang(launch):
-    assert launch({**URDF, "mechanism": {}}, task="false").keys() == {GUARD, CONTROLLER}
+    assert launch({**URDF, "mechanism": {}}, task="false").keys() == {GUARD, CONTROLLER, OBSERVER}
 
 
 def test_the_ros2_control_file_has_each_mechanisms_motors():

@@ -1,6 +1,5 @@
 """What sim.launch.py would start for `mechanism:=`, without `launch`."""
 
-import math
 import re
 from pathlib import Path
 from xml.etree import ElementTree
@@ -11,7 +10,7 @@ import yaml
 
 from mosaic_mr_ros.apps.plan import plan
 from mosaic_mr_ros.core.errors import InputError
-from mosaic_mr_ros.graph.names import CONTROLLER, GUARD, SIMULATOR, TASK
+from mosaic_mr_ros.graph.names import CONTROLLER, GUARD, OBSERVER, SIMULATOR, TASK
 from mosaic_mr_ros.signals.simulated import simulator_schema
 from mosaic_mr_ros.world.presets import PRESETS
 from mosaic_mr_ros.world.skeleton import Skeleton
@@ -53,6 +52,13 @@ def test_the_controller_is_told_a_presets_limits_and_never_the_model(launch, nam
         assert limits == [link.torque_limit or 0 for link in plant.links]
 
 
+def test_the_observer_starts_once_there_is_a_checkpoint_for_it_to_read(launch, tmp_path):
+    assert OBSERVER not in launch("arm")
+    observer = launch("arm", checkpoint=str(tmp_path / "arm.npz"))[OBSERVER]
+    assert observer["joints"] == ["shoulder", "elbow"]
+    assert observer["checkpoint"] == str(tmp_path / "arm.npz")
+
+
 def test_without_a_mechanism_it_is_the_papers_pendulum(launch):
     nodes = launch()
     assert (nodes[GUARD]["torque_limit"], nodes[SIMULATOR]["wind"]["force"]) == (15, [0, 5])
@@ -60,7 +66,9 @@ def test_without_a_mechanism_it_is_the_papers_pendulum(launch):
 
 def test_a_urdf_gives_the_limits_that_no_argument_replaces_and_rviz_shows_it(launch):
     pytest.importorskip("mujoco")
-    nodes = launch(ROOT / "test/models/rotary.urdf", typed={"mechanism.yaw.torque_limit": "0.2"})
+    nodes = launch(
+        ROOT / "test/models/rotary.urdf", typed={"mechanism.yaw.torque_limit": "0.2"}, rviz="true"
+    )
     for node in (GUARD, CONTROLLER):
         yaw = nodes[node]["mechanism"]["yaw"]
         assert (yaw["torque_limit"], yaw["travel"]) == (0.2, [-2.5, 2.5])
@@ -84,9 +92,9 @@ def test_rviz_and_the_driver_agree_with_the_plant_on_mirrored_joints(launch):
     assert not any(map(driver.accepts, ([], [1.0, 0.0], [np.nan])))
 
 
-def test_a_rigs_file_is_rehearsed_with_its_own_task(launch):
+def test_a_rigs_file_is_rehearsed_with_its_own_settings(launch):
     nodes = launch("cart_pole", config="rig_cart_pole.yaml")
-    assert (nodes[TASK]["joint"], nodes[TASK]["upright_position"]) == ("pole", -math.pi)
+    assert nodes[TASK]["mechanism"]["pole"]["hanging_position"] == 0
     assert nodes[CONTROLLER]["period"] == 0.02
 
 
@@ -107,7 +115,7 @@ def test_the_manuals_example_works(launch, tmp_path):
         ({"mechanism": "arm", "sections": {SIMULATOR: {"wind.joint": "hip"}}}, "no joint is 'hip'"),
         (
             {"mechanism": "arm", "sections": {GUARD: {"mechanism.elbow.direction": -1}}},
-            "mosaic_guard and mosaic_simulator differ",
+            "and mosaic_guard differ in mechanism.elbow.direction",
         ),
     ],
 )

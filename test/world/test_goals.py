@@ -8,6 +8,7 @@ import pytest
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.signals.goals import ChainTaskSettings, Goals
 from mosaic_mr_ros.world.chain_task import preset_task
+from mosaic_mr_ros.world.description import describe
 from mosaic_mr_ros.world.presets import PRESETS
 
 RIG = {
@@ -40,6 +41,31 @@ def test_without_a_model_only_the_joints_with_goals_count():
     assert pole.truth(0) == {"goals": pytest.approx((math.nan, 3), nan_ok=True)}
 
 
+@pytest.mark.parametrize("hanging", [0, math.pi, -2])
+def test_on_a_rig_the_pole_is_to_stand_and_the_cart_to_stay_in_the_middle(hanging):
+    cart = RIG["mechanism"]["cart"] | {"travel": [0, 2]}
+    rig = goals(
+        joints=RIG["joints"], mechanism={"cart": cart, "pole": {"hanging_position": hanging}}
+    )
+    assert rig.reward([1, hanging - math.pi], 0) == pytest.approx(1)
+    assert rig.reward([0, hanging], 0) == pytest.approx(-1.1)
+
+
+@pytest.mark.parametrize(("name", "reward"), [("pendubot", "height"), ("arm", "reach")])
+def test_a_rigs_urdf_says_where_the_tip_is(tmp_path, name, reward):
+    task = preset_task(name)
+    (urdf := tmp_path / "rig.urdf").write_text(describe(task.plant))
+    said = {"goals": dict(zip(task.plant.names, task.goals[0], strict=True))}
+    if name == "pendubot":
+        said = {"mechanism": {joint: {"hanging_position": 0} for joint in task.plant.names}}
+    ours = goals(urdf=str(urdf), reward=reward, **said)
+    for pose in np.random.default_rng(0).normal(size=(5, 2)):
+        assert ours.reward(pose.tolist(), 0) == pytest.approx(task.reward(pose))
+    urdf.write_text(urdf.read_text().replace('"tip"', '"end"').replace("visual>", "collision>"))
+    with pytest.raises(InputError, match="fix a link named `tip`"):
+        goals(urdf=str(urdf), reward=reward, **said)
+
+
 def test_the_tip_is_paid_for_its_distance_from_each_place_in_turn():
     arm = goals(model="arm", tip_goal=[0.33, 0.34, 0, 0.33, 0.14, 0], every=1)
     bent = [0, math.pi / 2]
@@ -61,6 +87,7 @@ def test_height_also_keeps_a_cart_near_its_goal():
         ({"model": "arm", "reward": "height"}, "above its start"),
         ({**RIG, "goals": {"pole": 0}, "reward": "reach"}, "needs `model`"),
         ({**RIG, "goals": {"pole": 0}, "weights": {"cart": 1}}, "no effect without goals.cart"),
+        (RIG, "there is no goal"),
         ({"model": "cartpole"}, "'cartpole' is no file, and none of cart_pole, rotary"),
     ],
 )

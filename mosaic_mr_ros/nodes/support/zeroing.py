@@ -11,16 +11,13 @@ from std_srvs.srv import Trigger
 
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.graph.names import GUARD, OBSERVER, TASK
-from mosaic_mr_ros.signals.limits import Limits
 
 
 class Zeroing:
     """Sets the zeros to `measure()` here, and on the other nodes that read the joints."""
 
-    def __init__(
-        self, node: Node, limits: Callable[[], Limits], measure: Callable[[], dict[str, float]]
-    ) -> None:
-        self._node, self._limits, self._measure = node, limits, measure
+    def __init__(self, node: Node, measure: Callable[[], dict[str, float]]) -> None:
+        self._node, self._measure = node, measure
         self._clients: dict[str, Any] = {
             name: node.create_client(SetParametersAtomically, f"{name}/set_parameters_atomically")
             for name in (GUARD, TASK, OBSERVER)
@@ -37,12 +34,9 @@ class Zeroing:
         if not result.successful:
             response.message = result.reason
             return response
-        news = {GUARD: zeros}
-        if rod := self._limits().rod:
-            news |= {name: {"upright_position": rod.upright_position} for name in (TASK, OBSERVER)}
-        told = [name for name in news if self._clients[name].service_is_ready()]
+        messages = [parameter.to_parameter_msg() for parameter in _parameters(zeros)]
+        told = [name for name, client in self._clients.items() if client.service_is_ready()]
         for name in told:
-            messages = [parameter.to_parameter_msg() for parameter in _parameters(news[name])]
             answer = self._clients[name].call_async(
                 SetParametersAtomically.Request(parameters=messages)
             )
