@@ -38,6 +38,8 @@ _ROUGH = {
     "delay": {"state": 0.03},
     "encoder": {"step": math.tau / 1024},
 }
+# The same for several joints, which need finer encoders and less delay.
+_SENSED = {"delay": {"state": 0.01}, "encoder": {"step": 0.001}, "velocity_noise": {"sd": 0.03}}
 _MONITOR, _WITNESS = "monitor", "witness"
 
 
@@ -99,9 +101,11 @@ def rates(options: Options) -> list[Row]:
 
 def soak(options: Options) -> list[Row]:
     seconds = 60 * options.minutes
-    with staged() as stage:
+    with staged(options.mechanism) as stage:
         stage.nodes[CONTROLLER]["checkpoint"] = str(stage.folder / "soak.npz")
-        stage.nodes[SIMULATOR] |= _ROUGH
+        simulator = stage.nodes[SIMULATOR]
+        sensed = _SENSED | {"plugins": [*simulator["plugins"], *_SENSED]}
+        simulator |= sensed if options.mechanism else _ROUGH
         # Off screen it still paints, and its settings are not the user's.
         hidden = ["env", "QT_QPA_PLATFORM=offscreen", f"XDG_CONFIG_HOME={stage.folder}"]
         arguments = ["monitor", "--namespace", stage.namespace]

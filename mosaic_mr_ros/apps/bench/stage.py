@@ -14,7 +14,9 @@ from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.node import Node
 
 from mosaic_mr_ros.apps import stack
-from mosaic_mr_ros.apps.configuration import Configuration, shipped
+from mosaic_mr_ros.apps.configuration import Configuration
+from mosaic_mr_ros.apps.modelled import usual_config
+from mosaic_mr_ros.apps.overrides import Overrides
 from mosaic_mr_ros.apps.processes import Processes
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.graph.discovery import keep_discovery_local, use_dds_profile
@@ -41,14 +43,20 @@ class MeasuredProcesses(Processes):
 
 
 class Stage:
-    """`nodes` holds the parameters of config/sim.yaml, to be changed before `start`."""
+    """`nodes` holds the parameters of the mechanism's simulation, to be changed before `start`."""
 
     def __init__(
-        self, node: Node, processes: MeasuredProcesses, folder: Path, interrupt: Callable[[], None]
+        self,
+        node: Node,
+        processes: MeasuredProcesses,
+        folder: Path,
+        interrupt: Callable[[], None],
+        mechanism: str,
     ) -> None:
         self.processes, self.folder, self._interrupt = processes, folder, interrupt
         self.namespace = node.get_namespace()
-        self.nodes = stack.simulation(Configuration(shipped("sim.yaml")), folder)
+        chosen = Configuration(usual_config(mechanism), Overrides({"mechanism": mechanism}))
+        self.nodes = stack.simulation(chosen, folder)
         self.values: dict[str, dict[str, str]] = {}  # each node's last diagnostic
         self._node = node
         self._spinner = Spinner(node)
@@ -94,7 +102,7 @@ class Stage:
 
 
 @contextmanager
-def staged() -> Iterator[Stage]:
+def staged(mechanism: str = "") -> Iterator[Stage]:
     keep_discovery_local()
     use_dds_profile()
     with deferred_interrupts() as interrupt, ExitStack() as cleanup:
@@ -106,4 +114,4 @@ def staged() -> Iterator[Stage]:
         node = rclpy.create_node("probe", namespace=namespace, context=context)
         cleanup.callback(node.destroy_node)
         processes = cleanup.enter_context(closing(MeasuredProcesses(folder)))
-        yield Stage(node, processes, folder, interrupt)
+        yield Stage(node, processes, folder, interrupt, mechanism)

@@ -40,6 +40,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--seeds", type=int, default=3, help="default: 3")
     add("--seconds", type=float, default=60.0, help="of each live measurement (default: 60)")
     add("--minutes", type=float, default=30.0, help="of the soak (default: 30)")
+    add("--mechanism", default="", help="of the soak, such as cart_pole (default: one pendulum)")
     add("--steps", type=int, default=10**7, help="of the endurance run (default: ten million)")
     add("--trials", type=int, default=100, help="of 10 s, to learn the cart-pole (default: 100)")
 
@@ -54,7 +55,7 @@ def run(arguments: argparse.Namespace) -> int:
     if not (peers or arguments.no_peers) and {"step", "learning", "joints"} & set(parts):
         print("SAC and MPPI are left out: pip install '.[peers]' adds them.")
     sizes = {name: getattr(arguments, name) for name in _RANGES}
-    options = Options(peers=peers, **sizes)
+    options = Options(peers=peers, mechanism=arguments.mechanism, **sizes)
     out = arguments.out.expanduser()
     out.mkdir(parents=True, exist_ok=True)
     for part in parts:
