@@ -130,7 +130,8 @@ def _lowest_and_highest(model: Any, travels: list[Any]) -> tuple[Array, Array]:
         clearance = _CLEARANCE * (upper - lower) if travel else 0.0
         # Downwards, so that a tie goes to π rather than to −π.
         grids.append(np.linspace(upper - clearance, lower + clearance, _POSES))
-        pose[index] = np.clip(pose[index], grids[-1][-1], grids[-1][0])
+        if not lower + clearance <= pose[index] <= upper - clearance:
+            pose[index] = (lower + upper) / 2  # as on a track that is measured from one end
 
     def energy(pose: Array, joint: int, position: float) -> float:
         _posed(model, np.where(np.arange(len(pose)) == joint, position, pose), data)

@@ -47,6 +47,11 @@ def as_mjcf(plant):
         {"</body>" * len(plant.links)}</worldbody><actuator>{motors}</actuator></mujoco>"""
 
 
+def test_a_track_that_is_measured_from_one_end_starts_in_its_middle(load):
+    text = (Path(__file__).parents[2] / "config" / "cart_pole.urdf").read_text()
+    assert load(text.replace('lower="-1.8"', 'lower="0"')).plant.start == pytest.approx([0.9, 0])
+
+
 def test_a_urdf_starts_hanging_and_its_goal_is_upright(load):
     task = load(URDF)
     plant = task.plant
