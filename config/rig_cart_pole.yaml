@@ -25,4 +25,5 @@
 /**/mosaic_controller:
   ros__parameters:
     period: 0.02  # s. A short pole falls too fast for the default of 0.05.
+    lowering_time: 30  # s. A light pole takes longer than the default of 10 to swing out.
     # checkpoint: ~/rig/learnt.npz  # unset: ~/.local/state/mosaic_mr_ros/cart-pole.npz

@@ -3,16 +3,18 @@
 import math
 from collections.abc import Sequence
 
-from mosaic_mr_ros.safety.brake import Brake
+from mosaic_mr_ros.safety.brake import TRAVEL_MARGIN, Brake, braking_ends
 from mosaic_mr_ros.safety.interlock import GuardState
 from mosaic_mr_ros.safety.settings import GuardSettings
 from mosaic_mr_ros.signals.joint import JointTracker
 from mosaic_mr_ros.signals.limits import JointLimits
 from mosaic_mr_ros.signals.mechanism import MechanismSample, MechanismTracker
 
-TRAVEL_MARGIN = 0.05  # rad, so that the torque is off before the rod touches an end
 TRAVEL_LOOKAHEAD = 0.05  # s, a tick: the state is already old, and a zero takes time to act
 _BRAKING_TIME = 2.0  # s after the last command passed: a coasting cart has arrived or is slow
+# s after a command of all zeros, a tick and a little. That is how a controller lets go when it
+# has found a fault that the guard cannot see, such as a frozen reading or a reversed motor.
+_LETTING_GO = 0.06
 _RECOVERY = 0.9  # share of a speed or RMS limit that ends its trip, so that it does not chatter
 _RMS_SHARE = 0.8  # of the torque limit: a motor cannot hold its peak torque without overheating
 
@@ -28,12 +30,9 @@ class _Joint:
     def __init__(self, limits: JointLimits, tracker: JointTracker) -> None:
         self.torque = self.mean_square = 0.0
         self._limits, self._tracker = limits, tracker
-        self._too_fast = self._too_hot = False
-        self.brake = None
-        if limits.kind == "prismatic" and limits.torque_limit and limits.travel:
-            size, (lower, upper) = tracker.scale.size, limits.travel
-            track = lower + TRAVEL_MARGIN * size, upper - TRAVEL_MARGIN * size
-            self.brake = Brake(track, limits.torque_limit, size)
+        self._too_fast = self._too_hot = self.at_an_end = False
+        ends = braking_ends(limits)
+        self.brake = ends and Brake(ends, limits.torque_limit, tracker.scale.size)
 
     def apply(self, command: float, may_brake: bool) -> float:
         limit, direction = self._limits.torque_limit, self._limits.direction
@@ -51,14 +50,14 @@ class _Joint:
         assert sample
         velocity = max(sample.velocity, check.position_rate, key=abs)
         self._too_fast = abs(velocity) > limits.max_speed * (_RECOVERY if self._too_fast else 1)
+        (lower, upper), margin = limits.travel or (-math.inf, math.inf), TRAVEL_MARGIN * scale.size
+        reached = sample.angle, sample.angle + TRAVEL_LOOKAHEAD * velocity
+        self.at_an_end = not all(lower + margin < angle < upper - margin for angle in reached)
         if self._too_fast:
             speed = f"{limits.max_speed:.3g} {scale.unit}/s"
             return f"overspeed: faster than max_speed, {speed}{check.caveat}"
-        if limits.travel:
-            (lower, upper), margin = limits.travel, TRAVEL_MARGIN * scale.size
-            ahead = sample.angle + TRAVEL_LOOKAHEAD * velocity
-            if not all(lower + margin < angle < upper - margin for angle in (sample.angle, ahead)):
-                return f"travel: at an end of [{lower:.3g}, {upper:.3g}] {scale.unit}"
+        if self.at_an_end:
+            return f"travel: at an end of [{lower:.3g}, {upper:.3g}] {scale.unit}"
         rms_limit = limits.rms_torque_limit or _RMS_SHARE * limits.torque_limit
         allowed = rms_limit * (_RECOVERY if self._too_hot else 1)
         self._too_hot = math.sqrt(self.mean_square) > allowed
@@ -155,7 +154,9 @@ class Gate:
         self.cause = self.latched or cause or (_NOT_AFRESH if self._needs_silence else "")
         passed = self._command if self.running and not self.cause else None
         if passed and self._has_brake:
-            self._brakes_until = now + _BRAKING_TIME
+            self._brakes_until = self._commanded_at + (
+                _BRAKING_TIME if any(passed) else _LETTING_GO
+            )
         commands = zip(self._driven, passed or self.zero, strict=True)
         self.torques = tuple(
             joint.apply(torque, now < self._brakes_until) for joint, torque in commands
@@ -173,10 +174,10 @@ class Gate:
         if fault := self._signal_fault(now):
             self._brakes_until = -math.inf  # a brake is only as good as the states
             return fault
-        for name, joint in self._joints.items():
-            if cause := joint.past_limits():
-                return self.settings.about(name, cause)
-        return ""
+        causes = [self.settings.about(name, it.past_limits()) for name, it in self._joints.items()]
+        if any(joint.brake and joint.at_an_end for joint in self._driven):
+            self._brakes_until = -math.inf  # it has failed, so the motor may be dead or reversed
+        return next(filter(None, causes), "")
 
     def _signal_fault(self, now: float) -> str:
         if self.conflict:

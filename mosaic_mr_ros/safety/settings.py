@@ -5,6 +5,7 @@ from typing import Any, Self
 from pydantic import Field, model_validator
 
 from mosaic_mr_ros.core.settings import AgentSettings, ChainSettings, MethodName, parse_settings
+from mosaic_mr_ros.safety.brake import braking_ends
 from mosaic_mr_ros.signals.joint import STATE_TIMEOUT
 from mosaic_mr_ros.signals.limits import LIMITS, Limits, field_of
 
@@ -61,7 +62,12 @@ class SupervisorSettings(DriveSettings):
         if self.joints:
             told = {"kind", "torque_cost", *LIMITS}
             values["joints"] = {
-                name: joint.model_dump(include=told) | {"torque_limit": joint.torque_limit or None}
+                name: joint.model_dump(include=told)
+                # A plan that the guard's brake overrides drops the pole, again and again.
+                | {
+                    "torque_limit": joint.torque_limit or None,
+                    "travel": braking_ends(joint) or joint.travel,
+                }
                 for name, joint in self.chain.items()
             }
         return values

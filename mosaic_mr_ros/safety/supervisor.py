@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Protocol, cast
 from mosaic_mr_ros.core.agent import Agent
 from mosaic_mr_ros.core.stall import has_fallen, may_retry
 from mosaic_mr_ros.core.state import Array
+from mosaic_mr_ros.safety.damping import ChainDamping, Damping, NoDamping, RodDamping
 from mosaic_mr_ros.safety.freeze import FROZEN, FreezeWatch
-from mosaic_mr_ros.safety.inertia import InertiaBound
 from mosaic_mr_ros.safety.lowering import Lowering
 from mosaic_mr_ros.safety.modes import ARMED, TRANSITIONS, Event, Mode
 from mosaic_mr_ros.safety.settings import SupervisorSettings
@@ -19,6 +19,7 @@ from mosaic_mr_ros.signals.mechanism import MechanismSample, MechanismTracker
 from mosaic_mr_ros.signals.timeline import HeldSignal, RewardPairing
 
 if TYPE_CHECKING:  # one joint starts without it
+    from mosaic_mr_ros.core.chain.statics import Statics
     from mosaic_mr_ros.core.chain_agent import ChainAgent
 
 STALLED = "stalled: the joint does not answer torque; it is held, or the motor is off"
@@ -66,11 +67,8 @@ class Supervisor:
         self._seen: MechanismSample | None = None  # when it last looked for a jump
         self._ramp = 0.0  # s
         self._watches = {name: FreezeWatch(each) for name, each in inputs.tracker.joints.items()}
-        self._inertias = {
-            i: InertiaBound(joint.torque_limit)
-            for i, joint in enumerate(settings.chain.values())
-            if joint.torque_limit and settings.joints
-        }
+        if settings.joints:
+            self._statics().compile()  # now, since it would take many ticks
         # What tests each joint: its own motor, else the last before it, else the first.
         counts = accumulate(bool(joint.torque_limit) for joint in settings.chain.values())
         self._motors = [max(count - 1, 0) for count in counts]
@@ -90,10 +88,7 @@ class Supervisor:
     def lower(self) -> None:
         """Stop in the ordinary way: the following ticks damp the fall."""
         if self._take(Event.DEACTIVATE, "lowering"):
-            # An agent that has no plan yet could not have told a reversed motor: then no damping.
-            tried = self.settings.joints and self._chain_agent.resting_positions is not None
-            inertias = [bound.inertia if tried else 0.0 for bound in self._inertias.values()]
-            self._lowering = Lowering(self.settings, self.agent.trusted_models, inertias)
+            self._lowering = Lowering(self.settings, self._damping())
 
     def trip(self, cause: str) -> None:
         """Stop at once, until `arm` is called again."""
@@ -153,6 +148,17 @@ class Supervisor:
     def _chain_agent(self) -> "ChainAgent":
         return cast("ChainAgent", self.agent)
 
+    def _statics(self) -> "Statics":
+        from mosaic_mr_ros.core.chain.statics import Statics  # one joint starts without it
+
+        return Statics(self._chain_agent.state)
+
+    def _damping(self) -> Damping:
+        if not self.settings.joints:
+            return RodDamping(self.settings, self.agent.trusted_models)
+        statics = self._statics()
+        return ChainDamping(self.settings, statics) if statics.trusted else NoDamping(self.settings)
+
     def _goal_problem(self) -> str:
         return self.inputs.goals.problem() if self.inputs.goals else self.inputs.rewards.problem
 
@@ -177,8 +183,6 @@ class Supervisor:
             self._undo()  # the velocity may have been in any unit, and no undo reaches past a reset
         if self._last:
             self.agent.reset()
-            for bound in self._inertias.values():
-                bound.restart()
         self._last, self._may_learn, self.torques = None, False, self._zero
 
     def _drive(self, sample: MechanismSample, now: float) -> None:
@@ -213,8 +217,6 @@ class Supervisor:
         self, sample: MechanismSample, dt: float, judged: MechanismSample, prior: Array | None
     ) -> Sequence[float]:
         if self.settings.joints:
-            for (i, bound), torque in zip(self._inertias.items(), self.applied, strict=True):
-                bound.add(sample.joints[i], torque, dt)
             return self._chain_agent.act(
                 sample.positions,
                 sample.velocities,

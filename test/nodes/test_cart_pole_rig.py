@@ -5,8 +5,9 @@ import math
 import signal
 
 import pytest
-from fake_cart_pole import OFFSETS, FakeCartPole
+from fake_mechanism import OFFSETS, FakeDriver
 from fake_rig import PATIENT_GUARD
+from other_mechanisms import CartPole
 
 from mosaic_mr_ros import Agent
 from mosaic_mr_ros.apps import stack
@@ -22,7 +23,7 @@ def test_it_is_zeroed_swings_up_and_outlives_its_guard(graph):
     parent = [*PATIENT_GUARD.items(), ("log_directory", str(graph.folder / "log"))]
     nodes = stack.rig(Configuration(file, Overrides({"checkpoint": str(checkpoint)}, parent)))
     processes = {node: graph.start(node, **values) for node, values in nodes.items()}
-    rig = FakeCartPole(graph.node)
+    driver = FakeDriver(graph.node, rig := CartPole())
     graph.wait(lambda: graph.lifecycle_state() == "inactive", "compiling", 900)
     graph.wait(lambda: graph.trigger(f"{GUARD}/clear").success)
     assert not graph.transition("activate")
@@ -32,14 +33,14 @@ def test_it_is_zeroed_swings_up_and_outlives_its_guard(graph):
     )
     graph.wait(lambda: graph.transition("activate"))
     values = graph.values(GUARD)
-    for joint, offset in OFFSETS.items():
+    for joint, offset in zip(rig.joints, OFFSETS, strict=True):
         assert float(values[f"mechanism.{joint}.zero_position"]) == pytest.approx(offset)
 
     graph.wait(lambda: rig.upright_for > 1, "a swing-up", 60)
     assert rig.farthest < 1.8
     processes[GUARD].stop(signal.SIGKILL)
     graph.status(CONTROLLER, "guard: silent")
-    graph.wait(lambda: rig.force == 0)
+    graph.wait(lambda: driver.torque == 0)
     assert processes[CONTROLLER].stop() == 0
     assert [joint.name for joint in Agent.load(checkpoint).mechanism.joints] == ["cart", "pole"]
     with next((graph.folder / "log").glob("*.csv")).open() as log:

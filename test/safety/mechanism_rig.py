@@ -1,9 +1,12 @@
 """The gate and the supervisor on a simulated mechanism with several joints, in simulated time."""
 
 import math
+from collections import deque
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
+from other_mechanisms import Mechanism
 
 from mosaic_mr_ros import Agent
 from mosaic_mr_ros.safety.gate import Gate
@@ -35,6 +38,25 @@ def parameters(plant, **more):
     return {"joints": plant.names, "mechanism": mechanism}
 
 
+class Sensed:
+    """One of `other_mechanisms` in a world's place, with the flaws of NOISY."""
+
+    def __init__(self, mechanism):
+        self.mechanism, self.names, self.joints = mechanism, [*mechanism.joints], mechanism.joints
+        self._random, self._late = np.random.default_rng(0), deque(maxlen=3)
+
+    def __getattr__(self, name):
+        return getattr(self.mechanism, name)
+
+    def step(self, torques, dt):
+        self.advance(torques.item(), dt)
+        velocities = self._random.normal(self.velocities, NOISY["velocity_noise"]["sd"])
+        self._late.append(
+            SimpleNamespace(positions=np.round(self.positions, 3), velocities=velocities)
+        )
+        return self._late[0]
+
+
 class Rig:
     """The driver sends the joints backwards and among others, every `every` steps.
 
@@ -42,23 +64,27 @@ class Rig:
     to None. The motors give `powered` times the torque.
     """
 
-    def __init__(self, plant, joints=None, every=1, guard=None, **world):
-        self.world = ChainWorld(plant, **{"rate": 1 / STEP, **world})
-        self.plant = self.world.plant
+    def __init__(self, plant, joints=None, every=1, guard=None, step=STEP, **world):
+        self.step = step
+        if isinstance(plant, Mechanism):
+            self.world = self.plant = Sensed(plant)
+        else:
+            self.world = ChainWorld(plant, **{"rate": 1 / step, **world})
+            self.plant = self.world.plant
         self.limits = parameters(self.plant, **joints or {})
         self.gate = Gate(GuardSettings(**self.limits, **guard or {}))
         self.every, self.steps, self.spoil, self.sent = every, 0, {}, {}
-        self.powered = np.ones(len(self.plant.driven))
+        self.powered = np.ones(len(self.gate.zero))
         self.command = None  # a function of the rig, asked every 20 ms
-        self.farthest = np.zeros(len(self.plant.links))
+        self.farthest = np.zeros(len(self.plant.names))
 
     def arm(self):
         assert self.run(0.2).gate.clear(self.world.time) == ""
         return self
 
     def run(self, seconds):
-        for _ in range(round(seconds / STEP)):
-            reading = self.world.step(self.powered * self.gate.torques, STEP)
+        for _ in range(round(seconds / self.step)):
+            reading = self.world.step(self.powered * self.gate.torques, self.step)
             now, self.steps = self.world.time, self.steps + 1
             self.farthest = np.maximum(self.farthest, np.abs(self.world.positions))
             if self.steps % self.every == 0:
@@ -71,7 +97,7 @@ class Rig:
         self.gate.tracker.update(*message, now)
 
     def control(self, now):
-        if self.command and self.steps % 4 == 0:
+        if self.command and self.steps % round(0.02 / self.step) == 0:
             self.gate.command(self.command(self), now)
 
     def run_until(self, condition, longest):
@@ -80,7 +106,7 @@ class Rig:
         while not condition():
             if self.world.time - start > longest:
                 return math.inf
-            self.run(STEP)
+            self.run(self.step)
         return self.world.time - start
 
     def freeze(self, joint):
@@ -101,6 +127,7 @@ class Supervised(Rig):
 
     def __init__(self, plant, agent=None, settings=(), **options):
         super().__init__(plant, **options)
+        self.reward = self.height
         settings = SupervisorSettings(**self.limits, **{"period": 0.02, **dict(settings)})
         agent = agent or Agent(**settings.for_agent())
         self.supervisor = Supervisor(settings, agent, Inputs(settings))
@@ -111,11 +138,14 @@ class Supervised(Rig):
         inputs = self.supervisor.inputs
         if sample := inputs.tracker.update(*message, now):
             inputs.rewards.add_sample(sample)
-            inputs.rewards.add_reward(self.height(sample.positions), message[-1], now)
+            inputs.rewards.add_reward(self.reward(sample.positions), message[-1], now)
 
     def control(self, now):
         supervisor, gate = self.supervisor, self.gate
-        if supervisor.commanding and self.steps % round(supervisor.settings.period / STEP) == 0:
+        if (
+            supervisor.commanding
+            and self.steps % round(supervisor.settings.period / self.step) == 0
+        ):
             gate.command(supervisor.tick(now, gate.cause), now)
             supervisor.learn()
         for signal, torque in zip(supervisor.inputs.applied, gate.update(now), strict=True):

@@ -165,6 +165,37 @@ def test_there_is_no_brake_after_a_stop_or_on_signals_that_have_failed(event):
     assert rig.farthest[0] > 1.8
 
 
+def test_a_controller_that_lets_go_ends_the_brake_within_a_tick():
+    rig = coasting()
+    assert rig.run_until(lambda: rig.gate.torques[0] < 0, 1) < 1
+    rig.gate.command([0.0], rig.world.time)
+    rig.command = None
+    assert rig.run(0.07).run_until(lambda: any(rig.gate.torques), 0.5) == math.inf
+    assert rig.farthest[0] > 1.8
+
+
+def test_a_cart_is_braked_for_as_long_as_zeros_are_commanded():
+    rig = coasting()
+    rig.command = lambda _: [0.0]
+    assert rig.run(1.5).farthest[0] < 1.7
+    assert not rig.gate.cause
+
+
+@pytest.mark.parametrize("fault", ["frozen", "cm/s", "reversed", "dead"])
+def test_the_brake_gives_up_on_a_cart_that_fails_while_it_brakes(fault):
+    rig = coasting()
+    assert rig.run_until(lambda: rig.gate.torques[0] < 0, 1) < 1
+    rig.command = None
+    if fault == "frozen":
+        rig.freeze("cart")
+    elif fault == "cm/s":
+        rig.spoil["cart"] = lambda position, velocity: (position, 100 * velocity)
+    else:
+        rig.powered[0] = -1 if fault == "reversed" else 0
+    rig.run({"frozen": 0.17, "cm/s": 0.02}.get(fault, 0.5))
+    assert rig.run_until(lambda: min(rig.gate.torques) < 0, 0.5) == math.inf
+
+
 def test_a_reversed_motor_is_not_used_to_brake():
     rig = Rig("cart_pole").arm()
     rig.command, rig.powered = lambda _: [5.0], -rig.powered

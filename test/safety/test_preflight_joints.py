@@ -19,7 +19,7 @@ class Checked(Rig):
     """What the command does, through the guard."""
 
     def __init__(self, plant, **options):
-        super().__init__(plant, **{**NOISY, "delay": {"state": 0.02}, **options})
+        super().__init__(plant, step=0.01, **{**NOISY, "delay": {"state": 0.02}, **options})
         self.links = {n: Link(n, joint.scale) for n, joint in self.gate.settings.chain.items()}
         self.torques, self.samples = [], []
 

@@ -1,11 +1,14 @@
 """The supervisor, the gate and a real agent on mechanisms with several joints, at 50 Hz."""
 
 import math
+from functools import partial
 
 import pytest
 from mechanism_rig import NOISY, Supervised, changed
+from other_mechanisms import CartPole, Pendubot, Rotary
 
 from mosaic_mr_ros.safety.modes import Mode
+from mosaic_mr_ros.signals.goals import ChainTaskSettings, Goals
 
 SHORT_TRACK = changed("cart_pole", cart={"travel": (-0.5, 0.5), "max_speed": 3})
 
@@ -21,13 +24,26 @@ def swing_up(rig):
     return rig
 
 
-@pytest.mark.parametrize("plant", ["cart_pole", "rotary", "pendubot"])
-def test_it_swings_up_and_is_brought_to_rest_without_a_trip(plant):
-    rig = swing_up(Supervised(plant, settings={"lowering_time": 30}, **NOISY))
+@pytest.mark.parametrize(("kind", "load"), [(CartPole, 0.05), (Rotary, 0.02), (Pendubot, 0.1)])
+def test_it_swings_up_bears_a_load_and_is_brought_to_rest_without_a_trip(kind, load):
+    rig = Supervised(mechanism := kind(), settings={"lowering_time": 30})
+    rig.reward = partial(Goals(ChainTaskSettings(**rig.limits), None).reward, time=0)
+    swing_up(rig)
+    mechanism.load = load
+    assert rig.run_until(lambda: mechanism.height < 0.9, 1) == math.inf
     rig.supervisor.lower()
     assert rig.run_until(lambda: not rig.supervisor.commanding, 20) < 20
     assert (rig.supervisor.mode, rig.gate.trips) == (Mode.IDLE, 0)
-    assert rig.height(rig.world.positions) < -0.99
+    assert mechanism.height < -0.99
+
+
+def test_a_cart_that_is_drawn_to_an_end_is_not_steered_into_the_brake():
+    rig = Supervised(CartPole(end=0.8))
+    rig.reward = lambda positions: rig.height(positions) + 0.3 * positions[0]
+    swing_up(rig)
+    assert rig.run_until(lambda: rig.gate.torques != rig.supervisor.torques, 2) == math.inf
+    assert rig.world.height > 0.99
+    assert rig.world.positions[0] > 0.4
 
 
 def test_it_swings_up_on_a_short_track():
