@@ -109,7 +109,8 @@ class ChainDamping:
             self._height -= (forces + self._last[1]) @ (positions - self._last[0]) / 2
         self._last, roots = (positions, forces), np.sqrt(np.diag(mass))
         speed = math.sqrt(velocities @ mass @ velocities)
-        error, doubt = _MODEL_ERROR / 2 * speed + roots @ errors, _MODEL_ERROR * abs(self._height)
+        error = _MODEL_ERROR / 2 * speed + float(roots @ errors)
+        doubt = _MODEL_ERROR * abs(self._height)
         least, most = max(speed - error, 0.0), speed + error + roots @ self._descents
         return [(least**2 / 2 + self._height - doubt, most**2 / 2 + self._height + doubt)]
 
