@@ -90,9 +90,15 @@ def is_a_step(limits: Record, dt: float) -> bool:
 @inner
 def follows(limits: Record, last: Record, sample: Sample) -> bool:
     """Whether `sample` continues the motion in an `INTAKE`, under a credible torque."""
+    return is_a_step(limits, sample.dt) and resumes(limits, last, sample)
+
+
+@inner
+def resumes(limits: Record, last: Record, sample: Sample) -> bool:
+    """As `follows`, but after a time of any length."""
     return (
         last.known
-        and is_a_step(limits, sample.dt)
+        and sample.dt > 0
         and torque_is_credible(limits, sample.applied_torque)
         and torque_is_credible(limits, sample.external_torque)
         and not jumps(last, sample)

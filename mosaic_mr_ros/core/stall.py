@@ -10,7 +10,7 @@ from mosaic_mr_ros.core.angles import wrap
 from mosaic_mr_ros.core.jit import inner
 from mosaic_mr_ros.core.models import motor
 from mosaic_mr_ros.core.models.motor import LAGS, ROWS
-from mosaic_mr_ros.core.sample import Sample, acceleration_scale, follows
+from mosaic_mr_ros.core.sample import Sample, acceleration_scale, resumes
 from mosaic_mr_ros.core.state import Record, State, layout
 
 ANSWERS, STALLED, REVERSED = range(3)
@@ -23,10 +23,13 @@ _TREMOR = 0.15  # rad that a rod may move while it counts as staying
 # The motion: does a dead or a reversed motor explain it better than any working one?
 _USUAL_GAIN, _LARGE_GAIN = 20.0, 40.0  # until it is seen, if max_speed allows; more is no reference
 _WEAKEST = 0.2  # share of the reference that a load may leave: five times the inertia
+# A rod that falls as fast as it did, to within a share, has gained weight with any inertia.
+_SAME_FALL, _WEAKEST_THEN = 0.1, 0.4  # so 2.5 times both
 _TOLL, _DECISIVE = 2.0, 25.0  # variances by which a window begins to count, and counts in full
 _BACKWARDS, _BEYOND_DOUBT = 100.0, 2000.0  # variances; a dragging hand can reach the first
 _WINDOWS = 4.0  # decisive ones for a verdict: one that straddles a change can fit anything
 _MIMICKED = 0.6  # of a window that looks reversed, as a few do under a springy hand
+_LONGEST_ROW = 0.5  # s. A rough fit can span a hiccup, which would otherwise hide a dead motor.
 _STRIDE = 3  # rows between fits while there is no doubt, which saves time
 _INSIGNIFICANT, _SIGNIFICANT = 3.0, 10.0  # deviations of the gain
 _FRICTION = 0.07  # share of gravity that dry friction may add to a gain
@@ -88,7 +91,7 @@ def watch(state: State, sample: Sample) -> bool:
     if stall.verdict or stall.easing:
         _await_fall(stall, limits.period)
         state.explorer.amplitude = state.explorer.blind = 0.0
-    elif not follows(limits, state.intake, sample):
+    elif sample.dt > _LONGEST_ROW or not resumes(limits, state.intake, sample):
         motor.empty(stall)
         motor.gather(stall, stall.angle, limits.period, 0.0)
     elif motor.gather(stall, stall.angle, sample.dt, sample.applied_torque / limits.torque_limit):
@@ -143,6 +146,9 @@ def _judge_motion(stall: Record, usual_gain: float) -> None:
     weakest = _WEAKEST * min(stall.gain or usual_gain, _LARGE_GAIN)
     fit = motor.fit(stall, weakest, _count(stall))
     moved, _, square = _extent(stall, ROWS)
+    gravity = stall.gain * stall.weight
+    if moved > _SWING and abs(fit.gravity - gravity) < _SAME_FALL * gravity:
+        fit = motor.fit(stall, weakest * _WEAKEST_THEN / _WEAKEST, _count(stall))
     weight = fit.gravity / abs(fit.gain)
     as_strong, heavier = abs(abs(fit.gain) / stall.gain - 1) < _ALIKE, abs(weight - stall.weight)
     alike = as_strong and heavier < _ALIKE

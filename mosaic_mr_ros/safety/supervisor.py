@@ -25,7 +25,6 @@ STALLED = "stalled: the joint does not answer torque; it is held, or the motor i
 REVERSED = "wrong sign: the torque moves the joint the opposite way. Mend the wiring or the driver"
 _NO_REWARD = "no reward yet, so no goal: commanding zero"
 
-_LONGEST_STEP = 3.0  # periods between two samples that still make one transition
 _OVERDUE = 1.0  # s after which a reward or a partner estimate counts as missing
 
 
@@ -62,7 +61,7 @@ class Supervisor:
         self.applied, self.partner = self._zero, 0.0  # means over the last tick
         self.reward: float | None = None
         self._lowering: Lowering | None = None
-        self._last: MechanismSample | None = None  # of the last tick that drove, until a gap
+        self._last: MechanismSample | None = None  # of the last tick that drove, until a break
         self._seen: MechanismSample | None = None  # when it last looked for a jump
         self._ramp = 0.0  # s
         self._watches = {name: FreezeWatch(each) for name, each in inputs.tracker.joints.items()}
@@ -183,8 +182,7 @@ class Supervisor:
 
     def _drive(self, sample: MechanismSample, now: float) -> None:
         settings, inputs = self.settings, self.inputs
-        if self._last and sample.time - self._last.time > _LONGEST_STEP * settings.period:
-            self._break()
+        # A gap is the agent's to judge: a reset would wipe its evidence of a stall, and its undo.
         dt = sample.time - self._last.time if self._last else settings.period
         if settings.partnered:
             mean = inputs.partner.take_mean(now)

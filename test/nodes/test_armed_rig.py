@@ -9,10 +9,11 @@ import yaml
 from fake_rig import PATIENT, PATIENT_GUARD, FakeRig
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
+from std_msgs.msg import Float64MultiArray
 
 from mosaic_mr_ros import Agent
 
-CONTROLLER = "mosaic_controller"
+CONTROLLER, PERIOD = "mosaic_controller", 0.05
 
 
 @pytest.fixture(scope="module")
@@ -94,9 +95,12 @@ def test_a_stop_latches_and_clearing_moves_nothing(rig):
 
 
 def test_a_dead_motor_trips_within_a_second_and_is_not_learnt(rig, trained_original):
-    start, rig.powered = rig.world.time, False
+    """By the controller's ticks, which stand still when the machine does."""
+    commands = rig.graph.record(Float64MultiArray, "torque_command")
+    rig.graph.wait(lambda: commands, "a command")
+    start, rig.powered = len(commands), False
     rig.wait_for_zero()
-    seconds, rig.powered = rig.world.time - start, True
+    seconds, rig.powered = PERIOD * sum(any(each.data) for each in commands[start:]), True
     rig.graph.status(CONTROLLER, "stalled")
     assert seconds < 1
     assert rig.graph.trigger(f"{CONTROLLER}/save").success

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 import pytest
-from closed_loop import Loop, counting
+from closed_loop import STEP, Loop, counting
 
 from mosaic_mr_ros import Agent
 from mosaic_mr_ros.safety.supervisor import STALLED
@@ -76,6 +76,26 @@ def test_a_dead_motor_or_a_clamped_rod_trips_within_two_seconds(trained, rig, af
     assert "held, or the motor is off" in loop.supervisor.cause
     assert loop.supervisor.trips == 1
     assert loop.supervisor.agent.module_counts == counts
+
+
+@pytest.mark.parametrize("delay", range(0, 40, 8))
+def test_a_motor_that_dies_under_a_raised_rod_trips_within_a_second(trained, delay):
+    loop = holding(trained, "exact", 1.5 + delay * STEP)
+    loop.powered = 0
+    assert loop.time_to_stop() < 1
+    assert loop.supervisor.agent.module_counts == trained.module_counts
+
+
+@pytest.mark.parametrize("gap", [0.16, 0.25])
+def test_gaps_in_the_states_do_not_hide_a_dead_motor_or_keep_what_it_taught(trained, gap):
+    loop = Loop({"torque_limit": 15, "state_timeout": 0.5}, agent=copy.deepcopy(trained)).run(2)
+    loop.powered = 0
+    for _ in range(3):  # so often that no window of 0.6 s is unbroken
+        loop.every = 1
+        loop.run(0.4).every = math.inf
+        loop.run(gap)
+    assert loop.supervisor.cause == STALLED
+    assert loop.supervisor.agent.module_counts == trained.module_counts
 
 
 @pytest.mark.parametrize("method", ["paper", "cmrl"])
