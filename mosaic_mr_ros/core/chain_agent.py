@@ -85,6 +85,10 @@ class ChainAgent(Agent):
 
     def learn(self) -> None:
         full = self.state.policy["full"]
+        if self.state.status["misled"]:
+            self.state.status["misled"] = False
+            for bank in self._banks:
+                learning.undo(bank, min(_UNDONE, float(self.state.status["unbroken"])))
         filled = [learning.learn(bank) for bank in self._banks]
         if tick.prepare(self.handle):
             planner.plan(self.handle, True)
@@ -95,8 +99,7 @@ class ChainAgent(Agent):
         tick.reset(self.handle)
 
     def undo(self) -> None:
-        for bank in self._banks:
-            learning.undo(bank, min(_UNDONE, float(self.state.status["unbroken"])))
+        self.state.status["misled"] = True
         self.learn()
 
     def warm_up(self) -> None:

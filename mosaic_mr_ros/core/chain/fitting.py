@@ -115,16 +115,16 @@ def refit(basis: Record, fit: Record, store: Record, features: Array) -> None:
         least = max(_usual_noise(fit, row) / (count + 1), (_PRECISION * fit.scale[row]) ** 2)
         fit.noise[row] = max(fit.noise[row], least)
         # A row's scale is nearly free. If a first module's were allowed more error than row 0, it
-        # could grow until it ignored the others. A later one has its parent's scale, and must not
-        # let errors that it has yet to explain shrink it faster than log det M pushes back.
+        # could grow until it ignored the others. Nor may errors that are yet to be explained
+        # shrink it faster than log det M pushes back.
         tension = 0.0
         for example in range(count):
+            error = abs(errors[example])
             variance = fit.noise[row] + _misfit(basis, fit, features, row, example, sizes[example])
             most[example] = most[example] if row and not load else variance
-            variance = min(variance, most[example])
-            shares[example] = 1 / max(variance, abs(errors[example]) * math.sqrt(variance) / _HUBER)
-            tension += shares[example] * errors[example] ** 2 / count
-        slack = 1 / max(tension, 1.0) if load else 1.0
+            shares[example] = _huber(min(variance, most[example]), error)
+            tension += _huber(variance, error) * error**2 / count
+        slack = 1 / max(tension, 1.0) if load or row else 1.0
         push = min(push, tension) if load else 1.0
         for index in range(terms):
             for example in range(runs * WIDTH):
@@ -151,6 +151,12 @@ def refit(basis: Record, fit: Record, store: Record, features: Array) -> None:
         fit.evidence -= count * math.log(fit.noise[row]) / 2
         spare = max(1 - freedom / (rows * count), 0.0)
         fit.noise[row] = (surprise * fit.noise[row] + _usual_noise(fit, row)) / (seen * spare + 1)
+
+
+@hot
+def _huber(variance: float, error: float) -> float:
+    """An example's weight."""
+    return 1 / max(variance, error * math.sqrt(variance) / _HUBER)
 
 
 @hot

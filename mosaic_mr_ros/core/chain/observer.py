@@ -3,7 +3,7 @@
 import math
 
 from mosaic_mr_ros.core.chain.dynamics import advance
-from mosaic_mr_ros.core.chain.joints import MAX_STATES, STATE, mean_command
+from mosaic_mr_ros.core.chain.joints import EACH_JOINT, MAX_STATES, STATE, mean_command
 from mosaic_mr_ros.core.jit import inner
 from mosaic_mr_ros.core.lanes import Block, vector
 from mosaic_mr_ros.core.mechanism import MAX_JOINTS
@@ -13,6 +13,7 @@ _MOST_TRUST = 0.8  # share of an innovation that may be put down to the sensor
 _ADAPTATION, _AVERAGING = 0.03, 0.05  # rates a tick: of that share, and of the variance
 _NEWS = 9.0  # variances from which an innovation is taken nearly whole
 _ALARMING, _CALMING = 0.07, 0.2  # share of `max_speed` missed in a tick; s in which that fades
+_MISSING = 0.02  # s in which a missed acceleration is believed
 _SHORTEST_DELAY = 1e-3  # s that are worth a prediction
 
 OBSERVER = layout(
@@ -21,6 +22,7 @@ OBSERVER = layout(
     trust=STATE,  # the share of each innovation that is ignored
     innovation=STATE,
     variance=STATE,
+    missed=EACH_JOINT,  # the acceleration that the model has lately left out
     alarm=float,  # from 0 to 1: how badly speeds have lately been mispredicted
 )
 
@@ -42,14 +44,14 @@ def observe(
     sound &= not predicts or _predict(chain, model, reading, model.delay, dt, state)
     for axis in range(size):
         ignored, innovation = 0.0, reading.state[axis] - state[axis][0]
+        if axis >= chain.joints:
+            change = (innovation - observer.ignored[axis]) / dt if predicts and sound else 0.0
+            _note_miss(chain, axis - chain.joints, change, observer)
         if predicts and sound:
             usual = observer.variance[axis] + 1e-18
             agreement = min(max(innovation * observer.innovation[axis] / usual, -2.0), 2.0)
             trust = min(max(observer.trust[axis] - _ADAPTATION * agreement, 0.0), _MOST_TRUST)
             ignored = innovation * trust / (1 + (innovation**2 / (_NEWS * usual)) ** 2)
-            if axis >= chain.joints:
-                missed = abs(innovation) / chain.max_speed[axis - chain.joints]
-                observer.alarm = max(observer.alarm, min(missed / _ALARMING - 1, 1.0))
             observer.trust[axis], observer.innovation[axis] = trust, innovation
             observer.variance[axis] += _AVERAGING * (innovation**2 - usual)
         observer.ignored[axis], state[axis] = ignored, reading.state[axis] - ignored
@@ -58,6 +60,15 @@ def observe(
     for axis in range(size):
         observer.present[axis] = state[axis][0] if sound else reading.state[axis]
     return sound
+
+
+@inner
+def _note_miss(chain: Record, joint: int, acceleration: float, observer: Record) -> None:
+    """A force that the model lacks is no cause for alarm once it is steady."""
+    news = acceleration - observer.missed[joint]
+    observer.missed[joint] += news / (1 + _MISSING / chain.period)
+    share = abs(news) * chain.period / chain.max_speed[joint]
+    observer.alarm = max(observer.alarm, min(share / _ALARMING - 1, 1.0))
 
 
 @inner

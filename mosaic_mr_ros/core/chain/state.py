@@ -11,6 +11,7 @@ from mosaic_mr_ros.core.chain.bank import Bank, make_bank
 from mosaic_mr_ros.core.chain.cost import REST
 from mosaic_mr_ros.core.chain.observer import OBSERVER
 from mosaic_mr_ros.core.chain.policy import POLICY
+from mosaic_mr_ros.core.chain.stall import STALL
 from mosaic_mr_ros.core.chain.tick import STATUS
 from mosaic_mr_ros.core.chain.trajectory import PLAN
 from mosaic_mr_ros.core.jit import Handle, borrow, kernel
@@ -32,6 +33,7 @@ class State(NamedTuple):
     policy: Record
     observer: Record
     reflex: Record
+    stall: Record
     status: Record
 
 
@@ -53,6 +55,7 @@ def allocate(settings: ChainSettings) -> State:
         record(POLICY),
         record(OBSERVER),
         record(reflex.REFLEX, random=settings.seed),
+        record(STALL),
         record(STATUS),
     )
     set_limits(state, settings.mechanism())

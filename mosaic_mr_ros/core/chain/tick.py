@@ -3,8 +3,9 @@
 import math
 
 from mosaic_mr_ros.core.banks.responsibility import forget_evidence, most_responsible
-from mosaic_mr_ros.core.chain import dynamics, joints, momentum, reflex
+from mosaic_mr_ros.core.chain import dynamics, joints, momentum, reflex, stall
 from mosaic_mr_ros.core.chain.bank import Bank, judge, mix
+from mosaic_mr_ros.core.chain.brake import brake, restrain
 from mosaic_mr_ros.core.chain.joints import EACH_JOINT, MAX_STATES
 from mosaic_mr_ros.core.chain.observer import observe
 from mosaic_mr_ros.core.chain.policy import follow
@@ -19,11 +20,9 @@ _REWARD_INTERVAL = 0.015  # s, at least, between the rewards that are looked at
 _FIRST_EXAMPLES, _TERMS_PER_EXAMPLE = 12, 7
 _GAIN_TO_ACT, _GAIN_TO_GO_ON = 6.0, 2.0  # deviations by which a gain is not 0
 _WEAKEST = 0.02  # share of `max_speed` that a drive must give in a second, or it counts as dead
-# What a model may leave unexplained: a share of the forces, and so many times its parent's noise.
-_NOISIEST, _NOISIER = 0.2, 5.0
+_NOISIEST = 0.2  # share of the forces that a first model may leave unexplained
 _PATIENCE, _PAUSE = 4.0, 10.0  # s of fruitless exploring that are a stall, and until a new try
 _KEPT_LEAD = 2.0  # nats that a leader keeps over a reset, so that the last goal stands
-_RESTRAINT = 0.8  # share of a command's change that is held back at full alarm
 _DITHER = 0.25  # share of the pulses that is added while a module is on trial
 
 STATUS = layout(
@@ -31,6 +30,7 @@ STATUS = layout(
     credible=bool,  # the last state was
     sound=bool,  # the forward model may be acted on
     trusted=bool,  # one has been
+    misled=bool,  # what a stall has taught is still to be undone
     has_goal=bool,
     ticks=int,  # since a reward was looked at
     blind=float,  # s of exploring without a sound model
@@ -50,7 +50,7 @@ def perceive(handle: Handle, paid: float, dt: float, differenced: bool) -> bool:
     status.credible = joints.take(chain, state.sensors, reading, dt, differenced)
     if not reading.continues:
         state.windows.ticks = state.plan.knots = 0
-        state.policy.ready = False
+        state.policy.ready = state.stall.follows = False
     status.pause = max(status.pause - chain.period, 0.0)
     if not status.credible or status.pause:
         status.credible, state.windows.ticks = False, 0
@@ -63,6 +63,8 @@ def perceive(handle: Handle, paid: float, dt: float, differenced: bool) -> bool:
         ):
             judge(forward)
             mix(forward)
+            if stall.watch(chain, forward, status.sound, state.stall):
+                status.blind, status.misled = math.inf, True
     if (
         abs(paid) < LARGEST_REWARD
         and reading.rewardable
@@ -100,16 +102,19 @@ def review(chain: Record, forward: Bank, brakes: Record, status: Record) -> None
         fit, joint = forward.fits[leader, 0], chain.drives[index]
         term = forward.model.first[dynamics.DRIVE + index]
         deviations = _GAIN_TO_GO_ON if status.trusted else _GAIN_TO_ACT
-        gain, newborn = fit.weights[term], status.trusted and forward.modules[leader].on_trial
-        noisiest = (_NOISIEST * fit.signal[joint]) ** 2 + _NOISIER**2 * fit.inherited[joint]
+        # A load's module has its parent's drives, and however rough, it beats having none.
+        gain, load = fit.weights[term], fit.inherited[joint] > 0
         drives = (
             gain**2 > deviations**2 * fit.covariance[term, term]
             and abs(gain) > _WEAKEST * chain.max_speed[joint] * fit.scale[joint]
-            and (newborn or fit.noise[joint] < noisiest)
+            and (
+                (status.trusted and load) or fit.noise[joint] < (_NOISIEST * fit.signal[joint]) ** 2
+            )
         )
-        status.sound &= drives
-        if drives and not status.trusted:  # a model that goes wrong later must not turn the brake
+        if drives and not status.trusted:
             brakes.reversed[index] = gain < 0
+        # A model that goes wrong later must not turn a drive round.
+        status.sound &= drives and brakes.reversed[index] == (gain < 0)
     status.trusted |= status.sound
     forward.model.delay = dynamics.delay(chain, forward.model) if status.sound else 0.0
 
@@ -125,6 +130,8 @@ def command(handle: Handle) -> None:
     if status.credible and status.has_goal:
         if status.sound and policy.ready:
             follow(chain, policy, present, shares)
+        for index in range(chain.inputs if status.trusted and not status.sound else 0):
+            shares[index] = state.reflex.usual[index]  # or a raised arm would fall
         on_trial = not status.sound
         for bank in (state.reward, state.forward):
             on_trial |= bank.modules[most_responsible(bank.modules)].on_trial
@@ -135,18 +142,14 @@ def command(handle: Handle) -> None:
             shares[index] = (
                 min(max(shares[index], -1.0), 1.0) if math.isfinite(shares[index]) else 0.0
             )
-        reflex.brake(chain, state.forward.model, status.sound, state.reflex, present, shares)
-        # A command that is made for too much inertia overshoots, and each tick by more.
-        for index in range(chain.inputs if status.sound else 0):
-            sent = state.reading.applied[index] / chain.torque_limit[index]
-            shares[index] += (
-                state.observer.alarm * _RESTRAINT * (sent - shares[index]) if abs(sent) < 2 else 0.0
-            )
+        brake(chain, state.forward.model, status, state.reflex, state.observer, shares)
+        restrain(chain, state.observer.alarm * status.sound, state.reflex, shares)
     policy.ready = False
     if status.blind > _PATIENCE:
         status.blind, status.pause = 0.0, _PAUSE
+        stall.restart(state.stall)
         for index in range(chain.inputs):
-            shares[index] = state.reflex.amplitude[index] = 0.0
+            shares[index] = state.reflex.amplitude[index] = state.reflex.usual[index] = 0.0
     for index in range(chain.inputs):
         shares[index] = shares[index] if abs(shares[index]) <= 1 + 1e-9 else 0.0
         status.command[index] = chain.torque_limit[index] * min(max(shares[index], -1.0), 1.0)
@@ -171,7 +174,8 @@ def reset(handle: Handle) -> None:
     for sensor in state.sensors:
         sensor.last.known = sensor.encoder.known = False
     for index in range(state.chain.inputs):
-        state.reading.applied[index] = 0.0
+        state.reading.applied[index] = state.reflex.usual[index] = 0.0
+    stall.restart(state.stall)
     state.reading.sent, state.status.credible, state.policy.holding = 0, False, False
     state.status.unbroken = state.status.pause = state.status.blind = 0.0
     for bank in (state.reward, state.forward):
