@@ -11,6 +11,7 @@ from mosaic_mr_ros.core.chain import rest as resting
 from mosaic_mr_ros.core.chain.cost import distance
 from mosaic_mr_ros.core.chain.dynamics import advance
 from mosaic_mr_ros.core.chain.joints import MAX_STATES
+from mosaic_mr_ros.core.chain.observer import propagate
 from mosaic_mr_ros.core.chain.policy import follow
 from mosaic_mr_ros.core.chain.regulator import regulate
 from mosaic_mr_ros.core.chain.reward import evaluate
@@ -48,6 +49,7 @@ def plan(handle: Handle, ahead: bool) -> None:
         start[axis] = state.observer.present[axis]
     for index in range(chain.inputs):
         command[index] = state.status.shares[index]
+    propagate(chain, forward, start, command, state.observer)
     advance(chain, forward, start, command, time)
     for axis in range(2 * chain.joints):
         policy.start[axis] = start[axis][0]
