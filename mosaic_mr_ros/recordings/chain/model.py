@@ -23,9 +23,6 @@ _CHOICES = 2  # times that examples are chosen anew by the fit to the last choic
 _MOST_TRIALS = 1200  # four minutes of motion: more would only take longer
 _REFINEMENTS = 5  # steps of Gauss and Newton's method, from a start that is already near
 _TIE = 0.3  # usual errors that a deviation from the regression costs; under 1, since it is biased
-# Of `max_speed`. Dry friction changes sign over a fixed share of it, and a recording is long enough
-# to show a sharper change than a new agent could learn.
-_SPEED_UNIT = 0.2
 _LOST = 1e3  # rad or rad/s: the error of a prediction that ran away
 _SINCE = 1.0  # s from the last example to the agent's start, so that it takes none of them back
 
@@ -41,15 +38,9 @@ class Examples(NamedTuple):
         return Examples(*(field[which] for field in self))
 
 
-def _new_agent(settings: ChainSettings) -> ChainAgent:
-    agent = ChainAgent(**settings.model_dump())
-    agent.state.forward.model["max_speed"] *= _SPEED_UNIT
-    return agent
-
-
 def examples(settings: ChainSettings, runs: Sequence[Run]) -> Examples:
     """What an agent would have been offered, had it watched the runs."""
-    watcher, clock = _new_agent(settings), 0.0
+    watcher, clock = ChainAgent(**settings.model_dump()), 0.0
     learner, length = watcher.state.forward.learner, OVERLAP * stride(watcher.state.chain)
     shape = watcher.state.forward.features.shape[1:3]
     features, starts, ends = [], [], []
@@ -97,7 +88,7 @@ def _spread(shares: Floats) -> Ints:
 
 
 def _fitted(settings: ChainSettings, kept: Examples) -> ChainAgent:
-    agent = _new_agent(settings)
+    agent = ChainAgent(**settings.model_dump())
     bank, count = agent.state.forward, len(kept.end)
     if not count:
         return agent
