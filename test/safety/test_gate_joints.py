@@ -192,7 +192,7 @@ def test_the_brake_gives_up_on_a_cart_that_fails_while_it_brakes(fault):
         rig.spoil["cart"] = lambda position, velocity: (position, 100 * velocity)
     else:
         rig.powered[0] = -1 if fault == "reversed" else 0
-    rig.run({"frozen": 0.17, "cm/s": 0.02}.get(fault, 0.5))
+    rig.run({"frozen": 0.17, "cm/s": 0.04}.get(fault, 0.5))
     assert rig.run_until(lambda: min(rig.gate.torques) < 0, 0.5) == math.inf
 
 
