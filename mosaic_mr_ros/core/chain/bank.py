@@ -35,7 +35,7 @@ _VAGUEST, _VAGUEST_REWARD = 0.1, 0.01  # doubt that excuses an error, in sizes o
 _NOISIER = 4.0  # times the variance of the best module that another may claim as noise
 _EXTRAPOLATED = 30.0  # times the spread of the rewards that have been seen
 _GROWN = 30  # examples from which a new load's mass matrix is acted on in full
-_PROBATION = 0.4  # s
+PROBATION = 0.4  # s
 _STICKIER = 1.5**2  # static friction exceeds sliding friction, which may be underrated too
 _CLEAR_BIAS = 3.0  # variances of that mean from which it is acted on
 _WILDEST = 1e6  # deviations, so that a likelihood stays finite
@@ -129,7 +129,7 @@ def sensor_noise(bank: Bank, fit: Record, row: int) -> float:
 def on_probation(bank: Bank) -> bool:
     """Whether the leader has only just been recalled, perhaps by a coincidence."""
     learner = bank.learner
-    return learner.clock - learner.since < _PROBATION and not bank.modules[learner.leader].on_trial
+    return learner.clock - learner.since < PROBATION and not bank.modules[learner.leader].on_trial
 
 
 @kernel

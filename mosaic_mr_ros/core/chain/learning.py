@@ -9,6 +9,7 @@ from mosaic_mr_ros.core.banks.bank import MOST_WAITING
 from mosaic_mr_ros.core.banks.responsibility import most_responsible
 from mosaic_mr_ros.core.chain.bank import (
     DRAFT,
+    PROBATION,
     RECENT,
     Bank,
     is_forward,
@@ -138,7 +139,7 @@ def _hand_over(bank: Bank, leader: int) -> None:
     # What waited may be of either context.
     move(bank, RECENT, learner.waiting - 1, RECENT, 0)
     learner.leader, learner.tenure, learner.twin = leader, 0, -1
-    learner.since, learner.next_pooling = learner.clock, learner.clock + _TRIAL
+    learner.since, learner.next_pooling = learner.clock, learner.clock + PROBATION
     learner.waiting, learner.calm, learner.novelty = 1, 0, 0.0
     for module in bank.modules:
         module.matched = 0
@@ -182,6 +183,7 @@ def _give_birth(bank: Bank, parent: int, first: int) -> None:
     keep(bank, slot, first)
     _hand_over(bank, slot)
     life.install(bank, slot)
+    learner.next_pooling = learner.clock + _TRIAL
     learner.leader, learner.initial, bank.modules[slot].born = slot, parent < 0, learner.clock
 
 

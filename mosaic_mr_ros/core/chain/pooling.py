@@ -22,6 +22,9 @@ from mosaic_mr_ros.core.jit import inner
 from mosaic_mr_ros.core.state import Array
 
 _POOLING = 8  # steps of fitting before a pooled fit is judged
+# Times either module's size that the pooled fit may have. Two goals that were seen in different
+# poses can always be fitted as one, but only by weights that nearly cancel.
+_CONTORTED = 2.0
 _SAME = 1.5  # mean surprise under which one fit explains two modules' examples
 
 
@@ -65,9 +68,9 @@ def judge_pool(bank: Bank, work: Array) -> None:
     if learner.pooling or learner.twin < 0:
         return
     best, rows, worst = best_fit(bank, DRAFT), bank.features.shape[1] - is_forward(bank), 0.0
+    one, other = bank.fits[learner.leader, best], bank.fits[learner.twin, best]
     for slot in (learner.leader, learner.twin):
         store, surprise = bank.stores[slot], 0.0
-        one, other = bank.fits[learner.leader, best], bank.fits[learner.twin, best]
         for row in range(rows):
             residuals(bank.model, bank.fits[DRAFT, best], store, bank.features[slot, row], work)
             noise = min(sensor_noise(bank, one, row), sensor_noise(bank, other, row))
@@ -76,7 +79,9 @@ def judge_pool(bank: Bank, work: Array) -> None:
                 allowed = noise + allowance(bank, one, row, work[1, example], signs[example])
                 surprise += min(work[0, example] ** 2 / allowed, 4 * USUAL)
         worst = max(worst, surprise / (rows * store.count))
-    if worst > _SAME or not math.isfinite(bank.fits[DRAFT, best].evidence):
+    pooled = bank.fits[DRAFT, best]
+    contorted = pooled.scale[0] > _CONTORTED * max(one.scale[0], other.scale[0])
+    if worst > _SAME or contorted or not math.isfinite(pooled.evidence):
         pool_next(bank)
         return
     kept = _elder(bank)
