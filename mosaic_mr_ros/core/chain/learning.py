@@ -97,10 +97,12 @@ def _offer(bank: Bank) -> None:
     if leader != learner.leader:
         _hand_over(bank, leader)
     clear, module, least = life.rank(bank, leader)[1], modules[leader], math.inf
-    for each in modules:
+    for slot, each in enumerate(modules):
         if each.active:
             least = min(least, each.surprise)
             each.matched = max(each.matched + (1 if each.surprise < USUAL / 2 else -1), 0)
+            if each.matched == MOST_WAITING + 1 and slot != leader and not module.on_trial:
+                learner.next_pooling = learner.clock  # a likely twin has just shown itself
     change = min((least - USUAL) / 2, life.MOST_PER_EXAMPLE)
     age = learner.clock - module.born
     newborn = module.on_trial and age <= _NEWBORN * (1 + learner.initial)

@@ -24,7 +24,7 @@ from mosaic_mr_ros.core.state import Array
 _POOLING = 8  # steps of fitting before a pooled fit is judged
 # Times either module's size that the pooled fit may have. Two goals that were seen in different
 # poses can always be fitted as one, but only by weights that nearly cancel.
-_CONTORTED = 2.0
+_CONTORTED = 4.0
 _SAME = 1.5  # mean surprise under which one fit explains two modules' examples
 
 
