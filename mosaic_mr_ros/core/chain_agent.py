@@ -59,7 +59,7 @@ class ChainAgent(Agent):
         """The command of each driven joint; zeros for a state that cannot be true.
 
         The keywords are as for one joint, with an array for each number that is a joint's own.
-        If `learn` has not followed the last call, this one plans, and takes as long as that would.
+        After a reset or a gap, or if `learn` has not followed the last call, this one plans too.
         """
         _put(self._positions, positions, "positions", "joint")
         _put(

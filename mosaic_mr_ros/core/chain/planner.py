@@ -27,6 +27,7 @@ _OVERHEAD, _EVALUATIONS = (
     10,
     5,
 )  # terms that each evaluation costs besides; a knot's, besides slopes
+_FIRST_EFFORT = 2.0  # times that after a break, when there is no plan to go on from
 _NEAR, _EASY = 0.15, 0.5  # the regulator takes over within so many radians, and shares of torque
 _LEAVING = 2.0  # times as far before it gives up
 # Deviations of the reward model that are counted on, and how fast that grows at rest, in a second.
@@ -83,10 +84,11 @@ def plan(handle: Handle, ahead: bool) -> None:
     if policy.holding or not rest.found:
         made.knots = 0
         return
+    effort = 1.0 if state.reading.continues else _FIRST_EFFORT
     horizon.renew(chain, rest, state.reflex, made)
     evaluations = made.knots * (_EVALUATIONS + 2 * chain.joints + chain.inputs)
     work = evaluations * (state.forward.features.shape[2] + _OVERHEAD)
-    iterations = math.ceil(_WORK * min(chain.period, _LONGEST_TICK) / work)
+    iterations = math.ceil(effort * _WORK * min(chain.period, _LONGEST_TICK) / work)
     trajectory.optimise(chain, forward, reward, rest, policy.start, iterations, made)
     policy.ready = math.isfinite(made.cost[0, 0])
     for axis in range(2 * chain.joints):

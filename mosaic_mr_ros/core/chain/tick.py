@@ -74,7 +74,7 @@ def perceive(handle: Handle, paid: float, dt: float, differenced: bool) -> bool:
         status.ticks, status.has_goal = 0, True
     review(chain, forward, state.reflex, status)
     status.sound = observe(chain, forward.model, reading, dt, status.sound, state.observer)
-    return not status.learning and status.sound
+    return status.sound and not (status.learning and reading.continues)
 
 
 @inner
