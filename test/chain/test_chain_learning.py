@@ -74,6 +74,15 @@ def test_a_three_link_arm_reaches_and_knows_its_payload_again():
     assert np.linalg.norm(task.plant.tip_at(world.positions) - task.targets[0]) < 0.03
 
 
+def test_two_goals_of_a_three_link_arm_are_not_merged():
+    task = preset_task("three_link_arm")
+    agent, world = agent_for(task, seed=1), ChainWorld(task.plant)
+    for goal in range(3):
+        drive(agent, world, partial(task.reward, goal=goal), 1.5)
+    assert agent.module_counts.reward == 3
+    assert np.linalg.norm(task.plant.tip_at(world.positions) - task.targets[2]) < 0.05
+
+
 def test_a_balanced_pole_follows_goals_and_knows_them_again(balancing, cart_pole):
     agent, world = balancing
     for goal, duration in ((1, 5.0), (0, 0.25), (0, 3.0), (1, 0.25), (1, 3.0)):

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -157,6 +158,39 @@ def test_a_motor_that_dies_while_balancing_is_a_stall(balancing, cart_pole):
         )
         agent.learn()
     assert agent.stalled and not command.any()
+
+
+@pytest.mark.parametrize("power", [0.0, -1.0], ids=["dead", "reversed"])
+def test_a_motor_that_fails_is_found_within_two_seconds_and_not_learnt(balancing, cart_pole, power):
+    (agent, world), command = balancing, np.zeros(1)
+    counts = agent.module_counts
+    world.set("push", torque=0.02)
+    for _ in range(40):
+        reading = world.step(power * command, 0.05)
+        command = agent.act(
+            reading.positions, reading.velocities, cart_pole.reward(reading.positions)
+        )
+        agent.learn()
+    assert agent.stalled and not command.any()
+    assert agent.module_counts.forward == counts.forward
+
+
+@pytest.mark.parametrize(
+    ("plugin", "setting", "loads"),
+    [
+        ("payload", "mass", (3, 0)),
+        ("payload", "mass", (0, 4)),
+        ("curl_field", "viscosity", (22, -22)),
+    ],
+)
+def test_an_arm_keeps_its_limits_when_its_load_and_goal_change_at_once(plugin, setting, loads):
+    task = preset_task("arm").variant(103)  # a light one, which a payload changes most
+    agent, world = agent_for(task), ChainWorld(task.plant, plugins=[plugin])
+    for turn, duration in enumerate((3.0, 1.3, 0.9, 0.9, 0.3, 0.6)):
+        world.set(plugin, **{setting: loads[turn % 2]})
+        trace = drive(agent, world, partial(task.reward, goal=turn % 3), duration)
+        assert excursions(task.joints, trace.positions, trace.velocities) == (0, 0)
+        assert not agent.stalled
 
 
 def test_undo_takes_back_a_new_module(balancing, cart_pole):

@@ -12,7 +12,7 @@ from mosaic_mr_ros.core.state import Record
 _HORIZON, _SHORTEST = 9.5, 6.5  # radians of the chain's swing: a new plan's, and any plan's
 _FEWEST_KNOTS = 16
 _COARSER = 0.3  # of a tick, from which a step is rounded up: fewer knots get more iterations
-_REGRID = 1.7  # factor by which the swing may change before the knots do
+_REGRID = 1.1  # factor by which the swing may change before the knots do
 _ARRIVED, _EARLY = 0.5, 0.75  # radians from rest; share of the horizon
 _MATURE, _PROMISING = 15, 45  # iterations that a challenger gets, and the best one
 _VARIANTS = 0.3  # share of challengers that vary the followed plan
@@ -22,16 +22,9 @@ _PACE, _SKIPPED = 0.3, 0.25  # by how much: in speed, and in the share that is l
 @kernel
 def renew(chain: Record, rest: Record, random: Record, plan: Record) -> None:
     """Move the plans on by a tick, and replace the challengers that have had their chance."""
-    fresh, step = not plan.knots, max(STEP / rest.frequency, chain.period)
-    if fresh or not 1 / _REGRID < step / plan.step < _REGRID:
-        known, plan.step = plan.knots, chain.period * math.ceil(step / chain.period - _COARSER)
-        plan.knots = min(
-            max(round(_HORIZON / rest.frequency / plan.step), _FEWEST_KNOTS), MAX_KNOTS
-        )
-        plan.first = plan.step + chain.period
-        for knot in range(known, plan.knots):
-            for lane in range(WIDTH):
-                _hold(chain, rest, plan, knot, lane)
+    fresh, step = not plan.knots, STEP / rest.frequency
+    if fresh or not _whole(chain, step / _REGRID) <= plan.step <= _whole(chain, step * _REGRID):
+        _regrid(chain, rest, _whole(chain, step), plan)
     plan.first -= chain.period
     if plan.first < chain.period / 2:
         _shift(chain, rest, plan)
@@ -43,6 +36,27 @@ def renew(chain: Record, rest: Record, random: Record, plan: Record) -> None:
         if fresh or not math.isfinite(cost[lane]) or (lane and spent):
             plan.age[lane], plan.stride[0, lane] = 0, 1.0
             _seed(chain, rest, random, plan, lane, fresh or not math.isfinite(cost[0]))
+
+
+@inner
+def _whole(chain: Record, step: float) -> float:
+    """A step of whole ticks."""
+    return chain.period * max(math.ceil(step / chain.period - _COARSER), 1)
+
+
+@inner
+def _regrid(chain: Record, rest: Record, step: float, plan: Record) -> None:
+    """Give the plans another step. Each keeps its course in time."""
+    known, ratio = plan.knots, step / plan.step if plan.knots else 1.0
+    plan.knots = min(max(round(_HORIZON / rest.frequency / step), _FEWEST_KNOTS), MAX_KNOTS)
+    plan.step, plan.first = step, step + chain.period
+    for turn in range(plan.knots):
+        knot = turn if ratio > 1 else plan.knots - 1 - turn  # so that no source is overwritten
+        for lane in range(WIDTH):
+            if int(ratio * knot) < known:
+                copy_knot(chain, plan, int(ratio * knot), lane, knot, lane)
+            else:
+                _hold(chain, rest, plan, knot, lane)
 
 
 @inner

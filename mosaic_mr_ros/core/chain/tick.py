@@ -144,6 +144,8 @@ def command(handle: Handle) -> None:
             )
         brake(chain, state.forward.model, status, state.reflex, state.observer, shares)
         restrain(chain, state.observer.alarm * status.sound, state.reflex, shares)
+        if state.observer.alarm and status.sound:  # the limits have the last word
+            brake(chain, state.forward.model, status, state.reflex, state.observer, shares)
     policy.ready = False
     if status.blind > _PATIENCE:
         status.blind, status.pause = 0.0, _PAUSE
