@@ -20,6 +20,7 @@ _CAUTIOUS_TICKS = 5.0
 # A command that is made for too much inertia overshoots, and each tick by more. At full alarm it
 # keeps a quarter of its departure from the recent mean: a plain lag would prolong a bad command.
 _RESTRAINT, _RECENT = 0.75, 0.1  # share; s
+_ALARMED, _FIRST_INSISTENCE = 0.3, 0.1  # alarm from which the brake insists; share of the limit
 
 
 @inner
@@ -113,3 +114,24 @@ def restrain(chain: Record, alarm: float, reflex: Record, command: Array) -> Non
         departure = command[index] - reflex.usual[index]
         command[index] -= alarm * _RESTRAINT * departure
         reflex.usual[index] += min(chain.period / _RECENT, 0.5) * departure
+
+
+@inner
+def insist(chain: Record, reflex: Record, observer: Record, command: Array) -> None:
+    """Brake twice as hard on each tick that a joint still gains more speed than it may.
+
+    A drive that has taken on a load may be twenty times weaker than its model.
+    """
+    for index in range(chain.inputs):
+        joint = chain.drives[index]
+        speed, time = observer.present[chain.joints + joint], _CAUTIOUS_TICKS * chain.period
+        gaining = speed * observer.acceleration[joint] > 0
+        running = abs(speed + time * observer.acceleration[joint]) > chain.max_speed[joint]
+        extra = reflex.insistence[index]
+        if gaining and running and observer.alarm > _ALARMED:
+            outward = math.copysign(1.0, speed) * (1 - 2 * reflex.reversed[index])
+            extra = -outward * min(max(2 * abs(extra), _FIRST_INSISTENCE), 2.0)
+        else:
+            extra *= 0.5 * gaining
+        reflex.insistence[index] = extra
+        command[index] = min(max(command[index] + extra, -1.0), 1.0)

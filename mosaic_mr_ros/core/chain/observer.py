@@ -36,6 +36,7 @@ OBSERVER = layout(
     noise=STATE,  # the sensor's variance
     innovation=EACH_JOINT,  # the last one of each speed, in deviations
     doubt=EACH_JOINT,  # between _SUREST and _VAGUEST
+    acceleration=EACH_JOINT,  # as measured over the last tick
     missed=EACH_JOINT,  # the acceleration that the model has lately left out
     alarm=float,  # from 0 to 1: how badly speeds have lately been mispredicted
 )
@@ -59,6 +60,8 @@ def observe(
         if predicts:
             _note_noise(axis, error, observer)
         if axis >= count:
+            change = reading.state[axis] - reading.before[axis]
+            observer.acceleration[axis - count] = change / dt if predicts else 0.0
             _note_miss(chain, axis - count, error / dt if predicts else 0.0, observer)
         observer.ignored[axis], observer.error[axis] = innovation, error
     if predicts:

@@ -34,7 +34,7 @@ STALL = layout(
 
 
 @inner
-def watch(chain: Record, forward: Bank, sound: bool, stall: Record) -> bool:
+def watch(chain: Record, forward: Bank, mature: bool, stall: Record) -> bool:
     """Take the forward bank's latest example. True if a drive is dead, reversed or held."""
     basis, leader, worst = forward.model, most_responsible(forward.modules), 0.0
     fit, explained, evidence = forward.fits[leader, 0], stall.follows, vector(MAX_JOINTS)
@@ -59,7 +59,7 @@ def watch(chain: Record, forward: Bank, sound: bool, stall: Record) -> bool:
         stall.doubt[joint] = max(stall.doubt[joint] + stride(chain) * chain.period * weight, 0.0)
         worst = max(worst, stall.doubt[joint])
     stall.follows = stall.known
-    if sound and not (forward.modules[leader].on_trial or worst or forward.learner.novelty):
+    if mature and not (forward.modules[leader].on_trial or worst or forward.learner.novelty):
         stall.known = True
         for joint in range(chain.joints):
             stall.noise[joint] = fit.noise[joint]

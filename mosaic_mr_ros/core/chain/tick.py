@@ -5,7 +5,7 @@ import math
 from mosaic_mr_ros.core.banks.responsibility import forget_evidence, most_responsible
 from mosaic_mr_ros.core.chain import dynamics, joints, momentum, reflex, stall
 from mosaic_mr_ros.core.chain.bank import Bank, judge, mix
-from mosaic_mr_ros.core.chain.brake import brake, restrain
+from mosaic_mr_ros.core.chain.brake import brake, insist, restrain
 from mosaic_mr_ros.core.chain.joints import EACH_JOINT, MAX_STATES
 from mosaic_mr_ros.core.chain.observer import observe
 from mosaic_mr_ros.core.chain.policy import follow
@@ -18,6 +18,7 @@ LARGEST_REWARD = 1e9  # from which it is a fault of the signal
 _REWARD_INTERVAL = 0.015  # s, at least, between the rewards that are looked at
 # A first forward module is acted on after so many examples, and one more for so many terms.
 _FIRST_EXAMPLES, _TERMS_PER_EXAMPLE = 12, 7
+_MATURE = 2  # times as many before it may judge a drive, since it is wrong in new poses until then
 _GAIN_TO_ACT, _GAIN_TO_GO_ON = 6.0, 2.0  # deviations by which a gain is not 0
 _WEAKEST = 0.02  # share of `max_speed` that a drive must give in a second, or it counts as dead
 _NOISIEST = 0.2  # share of the forces that a first model may leave unexplained
@@ -63,7 +64,9 @@ def perceive(handle: Handle, paid: float, dt: float, differenced: bool) -> bool:
         ):
             judge(forward)
             mix(forward)
-            if stall.watch(chain, forward, status.sound, state.stall):
+            examples = forward.stores[most_responsible(forward.modules)].count
+            mature = status.sound and examples >= _MATURE * _enough(forward)
+            if stall.watch(chain, forward, mature, state.stall):
                 status.blind, status.misled = math.inf, True
     if (
         abs(paid) < LARGEST_REWARD
@@ -91,13 +94,18 @@ def _judge_reward(bank: Bank, place: Array, paid: float) -> None:
 
 
 @inner
+def _enough(forward: Bank) -> int:
+    return _FIRST_EXAMPLES + forward.features.shape[2] // _TERMS_PER_EXAMPLE
+
+
+@inner
 def review(chain: Record, forward: Bank, brakes: Record, status: Record) -> None:
     """Decide whether the forward model is sound: only if every drive surely does something."""
     leader = most_responsible(forward.modules)
-    enough = _FIRST_EXAMPLES + forward.features.shape[2] // _TERMS_PER_EXAMPLE
     for index in range(chain.inputs if leader < 0 else 0):  # as at first, or after an undo
         status.trusted = brakes.reversed[index] = False
-    status.sound = leader >= 0 and (status.trusted or forward.stores[leader].count >= enough)
+    enough = status.trusted or forward.stores[leader].count >= _enough(forward)
+    status.sound = leader >= 0 and enough
     for index in range(chain.inputs if leader >= 0 else 0):
         fit, joint = forward.fits[leader, 0], chain.drives[index]
         term = forward.model.first[dynamics.DRIVE + index]
@@ -144,8 +152,7 @@ def command(handle: Handle) -> None:
             )
         brake(chain, state.forward.model, status, state.reflex, state.observer, shares)
         restrain(chain, state.observer.alarm * status.sound, state.reflex, shares)
-        if state.observer.alarm and status.sound:  # the limits have the last word
-            brake(chain, state.forward.model, status, state.reflex, state.observer, shares)
+        insist(chain, state.reflex, state.observer, shares)
     policy.ready = False
     if status.blind > _PATIENCE:
         status.blind, status.pause = 0.0, _PAUSE
