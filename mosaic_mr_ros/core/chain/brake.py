@@ -20,7 +20,9 @@ _CAUTIOUS_TICKS = 5.0
 # A command that is made for too much inertia overshoots, and each tick by more. At full alarm it
 # keeps a quarter of its departure from the recent mean: a plain lag would prolong a bad command.
 _RESTRAINT, _RECENT = 0.75, 0.1  # share; s
-_ALARMED, _FIRST_INSISTENCE = 0.3, 0.1  # alarm from which the brake insists; share of the limit
+_ALARMED = 0.3  # alarm from which the brake insists
+# At first by a share of `max_speed` in a tick, too small for a light joint to chatter; then more.
+_FIRST_INSISTENCE, _INSISTING = 0.07, 3.0
 
 
 @inner
@@ -47,6 +49,9 @@ def brake(
         else:
             extra = probe[index] - status.trusted * reflex.usual[index]
             rate[count + joint] = blind_gain(chain, reflex, index, time) * extra
+    for index in range(inputs):
+        accelerations = rate[count + chain.drives[index]]
+        reflex.authority[index] = abs(accelerations[index + 1] - accelerations[0])
     for _ in range(2 * inputs - 1):
         for index in range(inputs):
             joint = chain.drives[index]
@@ -118,20 +123,20 @@ def restrain(chain: Record, alarm: float, reflex: Record, command: Array) -> Non
 
 @inner
 def insist(chain: Record, reflex: Record, observer: Record, command: Array) -> None:
-    """Brake twice as hard on each tick that a joint still gains more speed than it may.
+    """Brake harder on each tick in a row that a joint runs on towards its limit of speed.
 
     A drive that has taken on a load may be twenty times weaker than its model.
     """
     for index in range(chain.inputs):
         joint = chain.drives[index]
-        speed, time = observer.present[chain.joints + joint], _CAUTIOUS_TICKS * chain.period
-        gaining = speed * observer.acceleration[joint] > 0
-        running = abs(speed + time * observer.acceleration[joint]) > chain.max_speed[joint]
-        extra = reflex.insistence[index]
-        if gaining and running and observer.alarm > _ALARMED:
-            outward = math.copysign(1.0, speed) * (1 - 2 * reflex.reversed[index])
-            extra = -outward * min(max(2 * abs(extra), _FIRST_INSISTENCE), 2.0)
+        speed, acceleration = observer.present[chain.joints + joint], observer.acceleration[joint]
+        ahead = speed + _CAUTIOUS_TICKS * chain.period * acceleration
+        back = -math.copysign(1.0, speed) * (1 - 2 * reflex.reversed[index])
+        extra = max(back * reflex.insistence[index], 0.0)
+        if speed * acceleration > 0 and abs(ahead) > chain.max_speed[joint]:
+            first = _FIRST_INSISTENCE * chain.max_speed[joint] / chain.period
+            extra = min(max(_INSISTING * extra, first / reflex.authority[index]), 2.0)
         else:
-            extra *= 0.5 * gaining
-        reflex.insistence[index] = extra
-        command[index] = min(max(command[index] + extra, -1.0), 1.0)
+            extra /= _INSISTING
+        reflex.insistence[index] = back * extra * (observer.alarm > _ALARMED)
+        command[index] = min(max(command[index] + reflex.insistence[index], -1.0), 1.0)

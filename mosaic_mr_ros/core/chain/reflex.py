@@ -23,6 +23,7 @@ REFLEX = layout(
     age=EACH_JOINT,  # of the pulse, s
     length=EACH_JOINT,
     usual=EACH_JOINT,  # the recent mean of the command
+    authority=EACH_JOINT,  # the acceleration that the brake expects of a whole command
     insistence=EACH_JOINT,  # what the brake adds, since its model's answer was too weak
     reversed=(int, MAX_JOINTS),
     time=float,  # the rest estimates each drive's gain without a model
