@@ -22,6 +22,7 @@ LIMITS = {"torque_limit": 2.0, "torque_cost": 0.04, "max_speed": 20.0}
 _DT = 0.01  # the benchmark's sampling
 _TRIALS = 5  # the third is judged, and two more show that the score holds
 _PUBLISHED = {"ilqr-tvlqr": 0.701, "energy-shaping": 0.666, "ddpg": 0.661, "sac": 0.477}
+_PUBLISHED_LIMIT = 1.5  # Nm, under which the best of those was planned
 
 
 def score(angles: Array, velocities: Array, torques: Array) -> float:
@@ -43,8 +44,8 @@ def score(angles: Array, velocities: Array, torques: Array) -> float:
     return float(1 - sum(penalties))
 
 
-def from_scratch(seed: int) -> dict[str, Any]:
-    agent, runs = Agent(**LIMITS, seed=seed), []
+def from_scratch(torque_limit: float, seed: int) -> dict[str, Any]:
+    agent, runs = Agent(**LIMITS | {"torque_limit": torque_limit}, seed=seed), []
     act, hold = agent_policy(agent, goal=0.0), round(agent.settings.period / _DT)
     sampled, held = agent.mechanism._replace(period=_DT), list[float]()
 
@@ -61,14 +62,26 @@ def from_scratch(seed: int) -> dict[str, Any]:
 
 def run(study: Study) -> None:
     report = Report(study, "The RealAIGym pendulum")
-    results = study.each_seed(from_scratch)
+    results = study.each_seed(from_scratch, LIMITS["torque_limit"])
+    alike = study.each_seed(from_scratch, _PUBLISHED_LIMIT)["scores"]
     report.add("default", "trial-1", "score", results["scores"][:, 0])
     report.add("default", "trial-3", "score", results["scores"][:, 2], at_least=0.78)
+    for trial in (1, 3):
+        case = f"trial-{trial}, {_PUBLISHED_LIMIT:g} Nm"
+        report.add("default", case, "score", alike[:, trial - 1])
     published = ", ".join(f"{name} {value}" for name, value in _PUBLISHED.items())
-    report.text(f"Published, at 100 Hz: {published}.")
+    report.text(
+        f"Published, at 100 Hz: {published}. The first was planned for {_PUBLISHED_LIMIT:g} Nm, "
+        f"so compare it with those rows. The other rows have {LIMITS['torque_limit']:g} Nm."
+    )
     with report.figure("realai", "Scores, and seed 0's third trial.", columns=3) as axes:
-        band(axes[0], np.arange(1, _TRIALS + 1), results["scores"], marker="o", label="default")
-        axes[0].axhline(max(_PUBLISHED.values()), color="grey", ls="--", label="published best")
+        for limit, scores in (
+            (LIMITS["torque_limit"], results["scores"]),
+            (_PUBLISHED_LIMIT, alike),
+        ):
+            band(axes[0], np.arange(1, _TRIALS + 1), scores, marker="o", label=f"{limit:g} Nm")
+        best = f"published best, {_PUBLISHED_LIMIT:g} Nm"
+        axes[0].axhline(max(_PUBLISHED.values()), color="grey", ls="--", label=best)
         axes[0].set(xlabel="trial", ylabel="score", xticks=range(1, _TRIALS + 1))
         axes[0].legend()
         angles, _, torques = results["third"][0]
