@@ -1,4 +1,4 @@
-# A real cart-pole. Copy this file, fill it in, and follow docs/cart_pole.md:
+# A real cart-pole. Copy this file, fill it in, and follow docs/rig.md:
 #   ros2 launch mosaic_mr_ros rig.launch.py config:=my_rig.yaml
 /**:
   ros__parameters:

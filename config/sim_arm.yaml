@@ -1,5 +1,5 @@
 # An arm that reaches for three goals in turn, in and out of a curl field.
-# docs/mechanisms.md describes the model and its task.
+# docs/simulation.md describes the model and its task.
 /**:
   ros__parameters:
     model: arm

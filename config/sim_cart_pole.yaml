@@ -1,5 +1,5 @@
 # A cart-pole, whose goal moves along the track and whose load changes.
-# docs/mechanisms.md describes the model and its task.
+# docs/simulation.md describes the model and its task.
 /**:
   ros__parameters:
     model: cart_pole

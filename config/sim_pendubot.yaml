@@ -1,5 +1,5 @@
 # A double pendulum that is driven at the shoulder, and whose load changes.
-# docs/mechanisms.md describes the model and its task.
+# docs/simulation.md describes the model and its task.
 /**:
   ros__parameters:
     model: pendubot

@@ -1,5 +1,5 @@
 # A rotary pendulum, whose arm has two goals and whose load changes.
-# docs/mechanisms.md describes the model and its task.
+# docs/simulation.md describes the model and its task.
 /**:
   ros__parameters:
     model: rotary

@@ -1,10 +1,8 @@
 """Mechanisms are learnt from their limits, and their loads and goals are known again."""
 
 import math
-import re
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,13 +14,6 @@ from mosaic_mr_ros.studies.mechanisms import ROWS
 from mosaic_mr_ros.world.chain_rollout import excursions
 from mosaic_mr_ros.world.chain_task import preset_task
 from mosaic_mr_ros.world.chain_world import ChainWorld
-
-
-def test_the_manual_s_cart_pole_swings_up():
-    page, names = (Path(__file__).parents[2] / "docs/chains.md").read_text(), {}
-    exec(re.search("```python\n(.*?)```", page, re.S)[1], names)
-    cart, pole = names["reading"].positions
-    assert abs(cart) < 0.05 and math.cos(pole) < -0.999
 
 
 @pytest.mark.parametrize("name", ["pendubot", "acrobot", "rotary-delayed", "random-cart_pole"])

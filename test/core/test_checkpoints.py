@@ -110,7 +110,7 @@ def test_another_release_skips_the_resume_section_and_keeps_the_goal(trained, tm
 
 
 def test_the_manual_names_every_field_and_no_scratch_is_saved(trained):
-    page = (Path(__file__).parents[2] / "docs/python.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/checkpoints.md").read_text()
     for agent in (
         trained,
         Agent(torque_limit=5, method="paper"),

@@ -91,8 +91,8 @@ def test_a_rigs_file_is_rehearsed_with_its_own_task(launch):
 
 
 def test_the_manuals_example_works(launch, tmp_path):
-    page = (ROOT / "docs" / "mechanisms.md").read_text(encoding="utf-8")
-    (config := tmp_path / "example.yaml").write_text(re.findall("```yaml\n(.*?)```", page, re.S)[0])
+    page = (ROOT / "docs" / "simulation.md").read_text(encoding="utf-8")
+    (config := tmp_path / "example.yaml").write_text(re.findall("```yaml\n(.*?)```", page, re.S)[1])
     assert launch(config=config)[TASK]["goals"]["cart"] == [-0.5, 0.5]
 
 

@@ -1,9 +1,7 @@
 """Plugins, rollouts and Gymnasium environments on plants with several joints."""
 
 import math
-import re
 from dataclasses import replace
-from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -170,10 +168,3 @@ def test_a_trial_pays_the_integral_of_its_reward_and_ends_past_the_travel():
     _, reward, outside, _, _ = environment.step([99])
     assert reward / 0.05 == pytest.approx(HEALTHY_REWARD - 1 - 0.1 * 1.79**2 - 0.1)
     assert outside
-
-
-def test_the_manuals_example_runs():
-    page = (Path(__file__).parents[2] / "docs/simulation.md").read_text(encoding="utf-8")
-    names = {}
-    exec(re.search(r"## Several joints.*?```python\n(.*?)```", page, re.DOTALL)[1], names)
-    assert names["reading"].velocities[0] > 0

@@ -1,4 +1,4 @@
-"""The arrays of a chain's checkpoint, which docs/chains.md describes."""
+"""The arrays of a chain's checkpoint, which docs/checkpoints.md describes."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""The arrays of format 2, which docs/python.md describes, and where each lives in a `State`.
+"""The arrays of format 2, which docs/checkpoints.md describes, and their places in a `State`.
 
 The documented names never change. The rest of the state goes into the resume section.
 """
