@@ -11,7 +11,7 @@ from mosaic_mr_ros.core.state import Array
 from mosaic_mr_ros.world import chain
 from mosaic_mr_ros.world.host import Host, HostSettings
 from mosaic_mr_ros.world.plant import Plant
-from mosaic_mr_ros.world.plugin import ChainReading, ChainScene
+from mosaic_mr_ros.world.plugin import ChainReading, ChainScene, Plugin
 from mosaic_mr_ros.world.presets import preset
 
 
@@ -35,8 +35,7 @@ class ChainWorld(Host[ChainSettings, ArrayLike, ChainReading]):
         values = {"rate": 1 / plant.period, "plugins": (), **values}
         super().__init__(settings or ChainSettings.for_plugins(values).parse(values))
         for name, plugin in self.plugins.items():
-            if not plugin.suits_chains():
-                raise InputError(f"plugins: {name} acts only on a pendulum with one joint")
+            self._admit(name, plugin)
         # From the commands of the driven joints to the torques of all.
         self._drive = np.diag([link.gain for link in plant.links])[:, plant.driven]
         self.load = chain.Load()
@@ -52,12 +51,7 @@ class ChainWorld(Host[ChainSettings, ArrayLike, ChainReading]):
         return self._state[1]
 
     def configure(self, settings: ChainSettings) -> None:
-        names, chosen = self.plant.names, {}
-        for name in self.plugins:
-            joint = getattr(getattr(settings, name), "joint", None)
-            if joint not in (None, *names):
-                raise InputError(f"{name}.joint: no joint is {joint!r} (valid: {', '.join(names)})")
-            chosen[name] = np.array([joint in (None, each) for each in names], float)
+        chosen = {name: self._joints_of(name, getattr(settings, name)) for name in self.plugins}
         super().configure(settings)
         for name, plugin in self.plugins.items():
             plugin.joints = chosen[name]
@@ -79,12 +73,23 @@ class ChainWorld(Host[ChainSettings, ArrayLike, ChainReading]):
         state = self._state.copy()  # whoever gets the reading may write to it
         efforts = np.zeros(len(self.plant.driven)) + self._take_effort()
         reading = ChainReading(self.time, state[0], state[1], efforts)
-        for plugin in self.plugins.values():
+        for plugin in self.acting:
             sensed = plugin.sense_chain(reading)
             if sensed is None:
                 return None
             reading = sensed
         return reading._replace(velocities=None) if self.settings.positions_only else reading
+
+    def _admit(self, name: str, plugin: Plugin) -> None:
+        if not plugin.suits_chains():
+            raise InputError(f"plugins: {name} acts only on a pendulum with one joint")
+        plugin.joints = self._joints_of(name, plugin.settings)
+
+    def _joints_of(self, name: str, settings: Any) -> Array:
+        names, joint = self.plant.names, getattr(settings, "joint", None)
+        if joint not in (None, *names):
+            raise InputError(f"{name}.joint: no joint is {joint!r} (valid: {', '.join(names)})")
+        return np.array([joint in (None, each) for each in names], float)
 
     def _move(self, torque: ArrayLike, dt: float) -> None:
         command = self.plant.per_drive(torque)
@@ -93,7 +98,7 @@ class ChainWorld(Host[ChainSettings, ArrayLike, ChainReading]):
         scene = ChainScene(
             self.time, dt, state[0], state[1], command, acting[0], acting[1], turning
         )
-        for plugin in self.plugins.values():
+        for plugin in self.acting:
             plugin.act_on_chain(scene)
         acting[0], acting[1] = scene.external + self._drive.dot(scene.torque), scene.coulomb
         x, y, z = map(float, scene.force)

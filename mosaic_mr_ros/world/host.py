@@ -10,6 +10,7 @@ from pydantic import Field, create_model, field_validator
 
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.core.schema import Schema
+from mosaic_mr_ros.world.imposed import Imposed, Restarted
 from mosaic_mr_ros.world.plugin import Plugin, find_plugin, installed_plugins
 
 
@@ -20,6 +21,9 @@ class HostSettings(Schema):
     seed: int = Field(0, ge=0, lt=2**63, description="Seed of all randomness.")
     plugins: tuple[str, ...] = Field(
         ("wind",), max_length=64, description="Plugins, in the order in which they act."
+    )
+    imposed: str = Field(
+        "", description="A trial's load and partner, as JSON. `mosaic-mr experiment` sets it."
     )
 
     @field_validator("plugins", mode="before")
@@ -60,16 +64,37 @@ class Host[SettingsT: HostSettings, TorqueT, ReadingT](ABC):
             )
             for name in settings.plugins
         }
-        self.configure(settings)
+        self.acting = list(self.plugins.values())  # with those imposed
         self.time = self._read_at = 0.0
+        self._imposed = ""
+        self.configure(settings)
         self.truth: dict[str, float] = {}
         self._impulse: Any = 0.0
 
     def configure(self, settings: SettingsT) -> None:
         """Take new settings for the same plugins, without disturbing the motion."""
-        self.settings = settings
+        if settings.imposed != self._imposed:
+            self.impose(Imposed.from_json(settings.imposed or "{}"), settings.seed)
+        self.settings, self._imposed = settings, settings.imposed
         for name, plugin in self.plugins.items():
             plugin.settings = getattr(settings, name)
+
+    def impose(self, imposed: Imposed, seed: int) -> None:
+        """Start a trial's plugins, in place of the last trial's."""
+        acting: dict[str, Plugin | None] = dict(self.plugins)
+        for name, values in imposed.plugins.items():
+            acting[name] = None
+            if values is not None:
+                kind = find_plugin(name)
+                random = np.random.default_rng([seed, imposed.trial, *name.encode()])
+                plugin = kind(kind.Settings.parse(values, name), random)
+                self._admit(name, plugin)
+                acting[name] = Restarted(plugin, self.time)
+        self.acting = [plugin for plugin in acting.values() if plugin]
+
+    @abstractmethod
+    def _admit(self, name: str, plugin: Plugin) -> None:
+        """Fit a new plugin to this plant, or refuse one that would have no effect on it."""
 
     def set(self, plugin: str, **values: Any) -> None:
         """Change some settings of one plugin: `world.set("wind", force=5)`."""

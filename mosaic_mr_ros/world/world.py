@@ -5,9 +5,10 @@ from typing import Any
 
 from pydantic import Field
 
+from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.world.host import Host, HostSettings
 from mosaic_mr_ros.world.pendulum import ACCELERATION_NOISE, Pendulum, step
-from mosaic_mr_ros.world.plugin import Reading, Scene
+from mosaic_mr_ros.world.plugin import Plugin, Reading, Scene
 from mosaic_mr_ros.world.schedule import TIME_TOLERANCE
 
 _PAPER = Pendulum()
@@ -63,7 +64,7 @@ class World(Host[WorldSettings, float, Reading]):
     def read(self) -> Reading | None:
         """What the joint reports now, or None if that is lost."""
         reading = Reading(self.time, self.angle, self.velocity, self._take_effort())
-        for plugin in self.plugins.values():
+        for plugin in self.acting:
             sensed = plugin.sense(reading)
             if sensed is None:
                 return None
@@ -73,9 +74,13 @@ class World(Host[WorldSettings, float, Reading]):
     def stage(self, time: float, dt: float, angle: float, velocity: float, torque: float) -> Scene:
         """A step as the plugins leave it, before it is taken."""
         scene = Scene(time, dt, angle, velocity, self._pendulum, float(torque))
-        for plugin in self.plugins.values():
+        for plugin in self.acting:
             plugin.act(scene)
         return scene
+
+    def _admit(self, name: str, plugin: Plugin) -> None:
+        if (type(plugin).act, type(plugin).sense) == (Plugin.act, Plugin.sense):
+            raise InputError(f"{name} acts only on a mechanism with several joints")
 
     def _move(self, torque: float, dt: float) -> None:
         scene = self.stage(self.time, dt, self.angle, self.velocity, torque)
