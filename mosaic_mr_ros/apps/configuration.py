@@ -18,7 +18,7 @@ SCHEMAS = {
     GUARD: "safety.settings:GuardSettings",
     CONTROLLER: "nodes.support.settings:ControllerSettings",
     OBSERVER: "nodes.support.settings:ObserverSettings",
-    TASK: "nodes.task:task_schema",
+    TASK: "signals.task:task_schema",
     SIMULATOR: "signals.simulated:simulator_schema",
     CAN_BRIDGE: "drives.settings:BridgeSettings",
 }

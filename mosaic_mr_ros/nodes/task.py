@@ -1,16 +1,13 @@
 """mosaic_task: the reward for each joint state, by default that of equation 3.1."""
 
 import math
-from collections.abc import Mapping
 from typing import Any
 
 from geometry_msgs.msg import Vector3Stamped
-from pydantic import Field
 from rclpy.node import Node
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64
 
-from mosaic_mr_ros.core.schema import TOPIC_PATTERN
 from mosaic_mr_ros.graph.names import REWARD, TASK
 from mosaic_mr_ros.graph.spinner import Spinner
 from mosaic_mr_ros.nodes.support.diagnostics import OK, WARN, Diagnostics, Report
@@ -20,28 +17,13 @@ from mosaic_mr_ros.nodes.support.runner import run
 from mosaic_mr_ros.nodes.support.topics import DEPTH, ros_seconds, subscribe_joint
 from mosaic_mr_ros.nodes.support.truth import Truth, TruthPublisher
 from mosaic_mr_ros.signals.goals import ChainTaskSettings, Goals
-from mosaic_mr_ros.signals.joint import JointSample, JointSettings, JointTracker
+from mosaic_mr_ros.signals.joint import JointSample, JointTracker
 from mosaic_mr_ros.signals.limits import ZEROS
 from mosaic_mr_ros.signals.mechanism import MechanismSample, MechanismTracker
+from mosaic_mr_ros.signals.task import TaskSettings, task_schema
 from mosaic_mr_ros.world.objective import Objective
 
 _LIVE = (*Objective.model_fields, *ZEROS, "reward", "goals.*", "weights.*", "tip_goal")
-
-
-class TaskSettings(Objective, JointSettings):
-    """All but `joint`, `direction` and `goal_topic` can be set while it runs."""
-
-    goal_topic: str | None = Field(
-        None,
-        pattern=TOPIC_PATTERN,
-        description="A std_msgs/Float64 topic to take the goal from, in place of `goal`.",
-    )
-
-
-def task_schema(values: Mapping[str, Any]) -> type[TaskSettings] | type[ChainTaskSettings]:
-    """`goal` is one rod's angle from upright, even if that rod is part of a mechanism."""
-    several = (values.get("model") or "goals" in values) and "goal" not in values
-    return ChainTaskSettings if several else TaskSettings
 
 
 class _Rod:
