@@ -12,5 +12,6 @@ PARTNER_TORQUE = "partner_torque"
 RESTING_ANGLE = "resting_angle"
 GUARD_STATUS = "guard_status"
 GUARD_STATE = "guard_state"
+TICKS, KEEP_ALIVE = "mosaic_controller/ticks", "mosaic_controller/keep_alive"
 
 SIM_NAMESPACE = "sim"

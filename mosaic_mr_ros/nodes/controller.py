@@ -1,6 +1,7 @@
 """The controller: a lifecycle node around the supervisor and its agent."""
 
 import gc
+import json
 import math
 import operator
 import time
@@ -14,12 +15,19 @@ from lifecycle_msgs.srv import ChangeState
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Float64, Float64MultiArray
+from std_msgs.msg import Empty, Float64, Float64MultiArray, String
 from std_srvs.srv import Trigger
 
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.core.state import Banks
-from mosaic_mr_ros.graph.names import CONTROLLER, PARTNER_TORQUE, RESTING_ANGLE, REWARD
+from mosaic_mr_ros.graph.names import (
+    CONTROLLER,
+    KEEP_ALIVE,
+    PARTNER_TORQUE,
+    RESTING_ANGLE,
+    REWARD,
+    TICKS,
+)
 from mosaic_mr_ros.graph.spinner import Spinner
 from mosaic_mr_ros.nodes.support import topics
 from mosaic_mr_ros.nodes.support.checkpoint_writer import CheckpointWriter, saved_settings
@@ -31,9 +39,9 @@ from mosaic_mr_ros.nodes.support.overrides import given_parameters
 from mosaic_mr_ros.nodes.support.parameters import Parameters
 from mosaic_mr_ros.nodes.support.runner import finished, in_background, run, steady_timer
 from mosaic_mr_ros.nodes.support.settings import ControllerSettings
-from mosaic_mr_ros.nodes.support.tick_log import TickLog
+from mosaic_mr_ros.nodes.support.tick_log import TickLog, stamped_tick
 from mosaic_mr_ros.nodes.support.zeroing import Zeroing
-from mosaic_mr_ros.safety import arming
+from mosaic_mr_ros.safety import arming, keep_alive
 from mosaic_mr_ros.safety.interlock import describe_limits
 from mosaic_mr_ros.safety.modes import ARMED, Mode
 from mosaic_mr_ros.safety.supervisor import Inputs, Supervisor
@@ -98,6 +106,10 @@ class Controller(LifecycleNode):
             self.create_subscription(
                 JointState, PARTNER_TORQUE, self._on_partner, topics.SENSOR_QOS
             )
+        self._ticks = self.create_publisher(String, TICKS, topics.TICKS_DEPTH)
+        self._keep_alive = keep_alive.KeepAlive()
+        self.create_subscription(Empty, KEEP_ALIVE, lambda _: self._keep_alive.hear(), 1)
+        steady_timer(self, keep_alive.BEAT, self._check_keep_alive)
         Zeroing(self, lambda: self._settings, self._measure_zeros)
         # Services that wait for another thread, while everything else goes on.
         group = ReentrantCallbackGroup()
@@ -227,12 +239,19 @@ class Controller(LifecycleNode):
         self._learn(session)
         if session.log:
             session.log.add()
+        if self._ticks.get_subscription_count() and (tick := stamped_tick(session.supervisor)):
+            self._ticks.publish(String(data=json.dumps(tick)))
         if not session.supervisor.commanding:
             self._timer.cancel()
             if self._active:
                 self.trigger_deactivate()
         if session.supervisor.cause != previous_cause:
             self._diagnostics.publish()
+
+    def _check_keep_alive(self) -> None:
+        if self._keep_alive.beat() and self._active:
+            self.get_logger().warning(f"deactivating: the program on {KEEP_ALIVE} has gone silent")
+            self.trigger_deactivate()
 
     def _obstacle(self) -> str:
         tracker, guard = self._inputs.tracker, self._guard
@@ -302,6 +321,7 @@ class Controller(LifecycleNode):
         settings, tracker = self._settings, self._inputs.tracker
         values = describe_limits(settings) | self._health.values()
         values |= {"learning": settings.learning, "glitches": tracker.glitches}
+        values["keep_alive"] = self._keep_alive.expected
         if not self._session:
             state = _LOADING if self._loading else "unconfigured"
             return ERROR if self._refusal else OK, self._refusal or state, values

@@ -4,8 +4,9 @@ It must start fast and outlast ROS releases, so it loads no numba and uses rclpy
 """
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 
 from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.duration import Duration
@@ -55,7 +56,8 @@ class Guard(Node):
             EFFORT_COMMANDS: topics.watch_torque(self, EFFORT_COMMANDS),
         }
         self.create_service(Trigger, "~/stop", self._stop)
-        self._clearing = self.create_service(Trigger, "~/clear", self._clear)
+        self._clearing = self.create_service(Trigger, "~/clear", partial(self._clear, Gate.clear))
+        self.create_service(Trigger, "~/clear_timeout", partial(self._clear, Gate.clear_timeout))
         # Repeating the output also reaches a driver that starts, or restarts, after the guard.
         steady_timer(self, _WATCH_PERIOD, self._send)
         steady_timer(self, _STATUS_PERIOD, self._publish_status)
@@ -115,8 +117,10 @@ class Guard(Node):
         response.success, response.message = True, "stopped until clear is called"
         return response
 
-    def _clear(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        hazard = self._gate.clear(time.monotonic())
+    def _clear(
+        self, clear: Callable[[Gate, float], str], _: Trigger.Request, response: Trigger.Response
+    ) -> Trigger.Response:
+        hazard = clear(self._gate, time.monotonic())
         self._send()
         response.success, response.message = not hazard, hazard or "cleared"
         return response

@@ -133,6 +133,10 @@ class Gate:
         self.update(now)
         return hazard
 
+    def clear_timeout(self, now: float) -> str:
+        """As `clear`, but only for the latch that a deactivation leaves: never for a stop."""
+        return self.latched if self.latched not in ("", _SILENT) else self.clear(now)
+
     def rezero(self, settings: GuardSettings) -> None:
         self.settings = settings
         self.tracker.rezero(settings)

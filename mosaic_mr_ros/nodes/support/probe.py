@@ -10,7 +10,6 @@ from typing import Any
 
 from geometry_msgs.msg import Vector3Stamped
 from rcl_interfaces.srv import GetParameters
-from rclpy.node import Node
 from rclpy.parameter import parameter_value_to_python
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
@@ -18,8 +17,8 @@ from std_msgs.msg import Float64MultiArray, String
 
 from mosaic_mr_ros.graph.names import EFFORT_COMMANDS, JOINT_STATES, REWARD, TORQUE_COMMAND
 from mosaic_mr_ros.graph.queueing import time_queued
-from mosaic_mr_ros.graph.spinner import Spinner
 from mosaic_mr_ros.nodes.support import topics
+from mosaic_mr_ros.nodes.support.caller import Caller
 from mosaic_mr_ros.nodes.support.guard_link import GuardLink
 from mosaic_mr_ros.safety.link import Link
 from mosaic_mr_ros.signals.publishers import UNKNOWN_NODE
@@ -31,17 +30,12 @@ _DISCOVERY = 0.5  # s in which it holds the first messages back, which would pas
 _NAMING = 5.0  # s, beyond a round of discovery; a program that is not ROS never gets a name
 
 
-class Probe(Node):
-    """It runs its callbacks only within `spin`, which `interrupt` may end by raising."""
-
+class Probe(Caller):
     def __init__(self, namespace: str, timeout: float, interrupt: Callable[[], None]) -> None:
-        super().__init__(f"mosaic_check_{os.getpid()}", namespace=namespace)
-        self.timeout, self._interrupt = timeout, interrupt
-        self._spinner = Spinner(self)
+        super().__init__(f"mosaic_check_{os.getpid()}", namespace, timeout, interrupt)
         self.guard = GuardLink(self)
         self.torques: list[tuple[float, ...]] = []  # the time of each command, and its elements
         self.counts: Counter[str] = Counter()  # of messages, by topic
-        self._asked: dict[str, Any] = {}  # clients by service
         self._arrival = -math.inf  # of the last state
 
     def listen(self, links: Collection[Link], driven: int, seconds: float) -> None:
@@ -72,13 +66,6 @@ class Probe(Node):
 
         self.spin(min(self.timeout, _NAMING), until=named)
 
-    def neighbours(self) -> set[str]:
-        """The nodes in this namespace."""
-        here = self.get_namespace()
-        return {
-            name for name, namespace in self.get_node_names_and_namespaces() if namespace == here
-        }
-
     def parameter(self, node: str, name: str) -> Any:
         """None if it has none. One at a time, since one unknown name empties the whole answer."""
         request = GetParameters.Request(names=[name])
@@ -95,23 +82,6 @@ class Probe(Node):
         topic = next(found, "robot_description")
         self.create_subscription(String, topic, lambda urdf: heard.append(urdf), _DESCRIPTION_QOS)
         return heard[0].data if self.spin(self.timeout, until=lambda: heard) else ""
-
-    def call(self, kind: Any, service: str, request: Any) -> Any:
-        """The answer, or None if none comes."""
-        if service not in self._asked:
-            self._asked[service] = self.create_client(kind, service)
-        client = self._asked[service]
-        if not self.spin(self.timeout, until=client.service_is_ready):
-            return None
-        future = client.call_async(request)
-        return future.result() if self.spin(self.timeout, until=future.done) else None
-
-    def spin(self, seconds: float, until: Callable[[], object] = lambda: False) -> bool:
-        end = time.monotonic() + seconds
-        while not until() and (left := end - time.monotonic()) > 0:
-            self._spinner.spin_once(min(left, 0.05))  # so that Ctrl-C is seen soon
-            self._interrupt()
-        return bool(until())
 
     def _counter(self, topic: str) -> Callable[[object], None]:
         return lambda _: self.counts.update([topic])

@@ -10,19 +10,44 @@ from pathlib import Path
 import yaml
 
 from mosaic_mr_ros.safety.supervisor import Supervisor
-from mosaic_mr_ros.signals.limits import Limits
 
 _BATCH = 20  # rows: one write a second at 20 Hz, which is all that a crash loses
 
 
-def _columns(limits: Limits) -> list[str]:
+def tick_columns(supervisor: Supervisor) -> list[str]:
+    limits = supervisor.settings
+
     def each(signal: str, names: Iterable[str]) -> list[str]:
         return [f"{name}.{signal}" if limits.joints else signal for name in names]
 
     columns = ["time", *each("position" if limits.joints else "angle", limits.chain)]
     columns += each("velocity", limits.chain)
     columns += each("commanded_torque", limits.driven) + each("applied_torque", limits.driven)
-    return [*columns, *each("effort", limits.chain), "partner_torque", "reward", "trip"]
+    columns += [*each("effort", limits.chain), "partner_torque", "reward", "trip"]
+    banks = supervisor.agent.responsibilities._asdict()
+    return columns + [f"{bank}_{i}" for bank, shares in banks.items() for i in range(len(shares))]
+
+
+def tick_row(supervisor: Supervisor) -> list[object]:
+    """The last tick, under `tick_columns`; empty before the first state."""
+    sample, partner = supervisor.inputs.tracker.latest, supervisor.inputs.partner
+    if sample is None:
+        return []
+    row: list[object] = [sample.time, *sample.positions, *sample.velocities]
+    row += [*supervisor.torques, *supervisor.applied]
+    row += [None if math.isnan(joint.effort) else joint.effort for joint in sample.joints]
+    row += [partner.value if partner.heard else None, supervisor.reward, supervisor.cause]
+    for shares in supervisor.agent.responsibilities:
+        row += shares.round(4).tolist()
+    return row
+
+
+def stamped_tick(supervisor: Supervisor) -> dict[str, object]:
+    """The same by column, with the state's stamp and the mode."""
+    if (sample := supervisor.inputs.tracker.latest) is None:
+        return {}
+    tick = {"stamp_ns": sample.joints[0].stamp, "mode": supervisor.mode.name.lower()}
+    return tick | dict(zip(tick_columns(supervisor), tick_row(supervisor), strict=True))
 
 
 class TickLog:
@@ -36,23 +61,13 @@ class TickLog:
         self._path = folder / f"{datetime.now():%Y%m%d-%H%M%S-%f}.csv"
         settings = yaml.safe_dump(supervisor.settings.model_dump(mode="json"), sort_keys=False)
         self._path.with_suffix(".yaml").write_text(settings, encoding="utf-8")
-        banks = supervisor.agent.responsibilities._asdict()
-        modules = [f"{bank}_{i}" for bank, shares in banks.items() for i in range(len(shares))]
-        self._rows: list[list[object]] = [[*_columns(supervisor.settings), *modules]]
+        self._rows: list[list[object]] = [[*tick_columns(supervisor)]]
         self._worker = ThreadPoolExecutor(max_workers=1)
 
     def add(self) -> None:
         supervisor = self._supervisor
-        sample, partner = supervisor.inputs.tracker.latest, supervisor.inputs.partner
-        if sample is None:
-            return
-        row: list[object] = [sample.time, *sample.positions, *sample.velocities]
-        row += [*supervisor.torques, *supervisor.applied]
-        row += [None if math.isnan(joint.effort) else joint.effort for joint in sample.joints]
-        row += [partner.value if partner.heard else None, supervisor.reward, supervisor.cause]
-        for shares in supervisor.agent.responsibilities:
-            row += shares.round(4).tolist()
-        self._rows.append(row)
+        if row := tick_row(supervisor):
+            self._rows.append(row)
         if len(self._rows) >= _BATCH or not supervisor.commanding:
             self._flush()
 

@@ -22,6 +22,7 @@ from mosaic_mr_ros.signals.publishers import PublisherWatch
 from mosaic_mr_ros.signals.timeline import HeldSignal
 
 DEPTH = 10  # of a queue with no need of its own: ROS's default
+TICKS_DEPTH = 500  # 10 s at 50 Hz, so that a reader that is held up loses none
 # Best effort connects to any publisher. The depth keeps other joints from crowding ours out.
 SENSOR_QOS = QoSProfile(depth=DEPTH, reliability=ReliabilityPolicy.BEST_EFFORT)
 # Only the newest torque matters.
