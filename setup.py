@@ -39,7 +39,7 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.12",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={f"{NAME}.graph": ["fastdds.xml"]},
+    package_data={f"{NAME}.graph": ["fastdds.xml"], f"{NAME}.experiments": ["examples/*.yaml"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", glob("*.xml")),

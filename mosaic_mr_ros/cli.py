@@ -16,7 +16,8 @@ COMMANDS = {
     "inspect": ("studies.inspection", "show what a checkpoint has learnt"),
     "check": ("nodes.check", "check a rig's signals before the first run"),
     "fit": ("apps.fit", "fit forward modules to CSV files or ROS bags"),
-    "study": ("studies.command", "run an experiment and write its report"),
+    "experiment": ("experiments.command", "run a protocol offline, in simulation or on a rig"),
+    "study": ("studies.command", "run one of the built-in studies and write its report"),
     "bench": ("studies.bench.command", "measure speed beside other controllers"),
     "plan": ("apps.plan", "check the parameters of a launch; the launch files run this"),
 }

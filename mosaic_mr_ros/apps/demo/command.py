@@ -22,11 +22,11 @@ from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.core.extras import require
 from mosaic_mr_ros.graph.claim import TAKEN, claim_simulator
 from mosaic_mr_ros.graph.discovery import keep_discovery_local
+from mosaic_mr_ros.graph.lifetime import noted_signals
 from mosaic_mr_ros.graph.names import CONTROLLER, GUARD, SIM_NAMESPACE, TASK
 from mosaic_mr_ros.monitor.connection import Connection
 from mosaic_mr_ros.monitor.display import require_display
 from mosaic_mr_ros.monitor.history import LONGEST_SPAN, History
-from mosaic_mr_ros.nodes.support.runner import noted_signals
 
 _POLL = 0.02  # s, several times a frame, so that the short queues lose little
 _FRAME = 1 / 15  # s, about the rate at which the controller ticks

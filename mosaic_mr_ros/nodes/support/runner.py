@@ -7,7 +7,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,7 @@ from rclpy.timer import Timer
 
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.graph.discovery import use_dds_profile
-from mosaic_mr_ros.graph.lifetime import STOP_SIGNALS
+from mosaic_mr_ros.graph.lifetime import STOP_SIGNALS, noted_signals
 
 _LONGEST_TEARDOWN = 10.0  # s, far beyond a healthy one: only a deadlock takes so long
 _LONGEST_WAIT = 0.1  # s between looks at the signals, so that Ctrl-C acts at once
@@ -79,17 +79,6 @@ async def finished(node: Node, future: Future[Any]) -> None:
     done: Any = rclpy.Future(executor=node.executor)
     future.add_done_callback(lambda _: done.set_result(None))
     await done
-
-
-@contextmanager
-def noted_signals() -> Iterator[list[int]]:
-    """Yields a list that grows by each stop signal, which does nothing else."""
-    signals: list[int] = []
-    with ExitStack() as cleanup:
-        for number in STOP_SIGNALS:
-            former = signal.signal(number, lambda number, _: signals.append(number))
-            cleanup.callback(signal.signal, number, former)
-        yield signals
 
 
 @contextmanager
