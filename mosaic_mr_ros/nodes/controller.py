@@ -110,7 +110,7 @@ class Controller(LifecycleNode):
         self._keep_alive = keep_alive.KeepAlive()
         self.create_subscription(Empty, KEEP_ALIVE, lambda _: self._keep_alive.hear(), 1)
         steady_timer(self, keep_alive.BEAT, self._check_keep_alive)
-        Zeroing(self, lambda: self._settings, self._measure_zeros)
+        Zeroing(self, self._measure_zeros)
         # Services that wait for another thread, while everything else goes on.
         group = ReentrantCallbackGroup()
         self.create_service(Trigger, "~/save", self._save, callback_group=group)

@@ -22,6 +22,5 @@ class TaskSettings(Objective, JointSettings):
 
 
 def task_schema(values: Mapping[str, Any]) -> type[TaskSettings] | type[ChainTaskSettings]:
-    """`goal` is one rod's angle from upright, even if that rod is part of a mechanism."""
-    several = (values.get("model") or "goals" in values) and "goal" not in values
+    several = any(values.get(key) for key in ("model", "goals", "joints", "urdf"))
     return ChainTaskSettings if several else TaskSettings
