@@ -126,8 +126,8 @@ class Goals:
         self._target = np.zeros(3)
         if self._kind == "pose":
             return
-        self._tip_at = usual.plant.tip_at if usual else _tip_by_urdf(settings)
-        self._start = self._tip_at(
+        self.tip_at = usual.plant.tip_at if usual else _tip_by_urdf(settings)
+        self._start = self.tip_at(
             usual.plant.start if usual else [*settings.resting_pose.values()]
         )
         if self._kind == "height":
@@ -148,7 +148,7 @@ class Goals:
         """The state's part of the reward."""
         settings = self._settings
         if self._kind == "reach":
-            return chain_task.reach_reward(self._tip_at(positions), self._tip_goal(time))
+            return chain_task.reach_reward(self.tip_at(positions), self._tip_goal(time))
         terms = [
             (position - goal, not settings.mechanism[name].travel, settings.weights[name])
             for name, position, goal in zip(
@@ -157,7 +157,7 @@ class Goals:
             if name in settings.goals
         ]
         if self._kind == "height":
-            tip, target = self._tip_at(positions), self._tip_goal(time)
+            tip, target = self.tip_at(positions), self._tip_goal(time)
             centring = chain_task.joint_reward(term for term in terms if not term[1])
             return chain_task.height_reward(tip, self._start, target) + centring
         return chain_task.joint_reward(terms)
@@ -171,7 +171,7 @@ class Goals:
         if places := self._settings.tip_goal:
             return np.array([scheduled(places[i::3], self._settings.every, time) for i in range(3)])
         if (pose := self._pose_at(time)) != self._pose:
-            self._pose, self._target = pose, self._tip_at(pose)
+            self._pose, self._target = pose, self.tip_at(pose)
         return self._target
 
 
