@@ -101,8 +101,10 @@ class _Run:
         claim_simulator(SIM_NAMESPACE).close()
         if not (record := self._open(cleanup, plan, simulation=_digest(nodes))):
             return
-        if not record.done:
+        if not record.done and plan.controller.checkpoint:
             agent.save(record.folder / AGENT)
+        elif not record.done:
+            (record.folder / AGENT).unlink(missing_ok=True)
         elif not (record.folder / AGENT).is_file():
             raise InputError(f"cannot resume: {record.folder / AGENT} is missing")
         if record.done < len(plan.steps):

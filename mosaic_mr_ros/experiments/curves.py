@@ -30,11 +30,12 @@ class Curves:
     """
 
     def __init__(self, rows: Iterable[Row]) -> None:
-        self.trials, self.unit = [], ""
+        self.trials, units = [], set()
         for row in rows:
-            self.unit = row["error_unit"]
-            error = row["error"] if self.unit else -_number(row["reward"])
+            units.add(row["error_unit"])
+            error = row["error"] if row["error_unit"] else -_number(row["reward"])
             self.trials.append(Trial._make([*(row[key] for key in Trial._fields[:-1]), error]))
+        self.unit = " or ".join(sorted(units))
         ordinary = [trial for trial in self.trials if not trial.catch] or self.trials
         self.varied = "partner" if len({trial.load for trial in ordinary}) == 1 else "load"
         runs = [(k, list(run)) for k, run in groupby(ordinary, lambda t: getattr(t, self.varied))]

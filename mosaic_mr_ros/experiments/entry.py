@@ -40,7 +40,8 @@ class Entry:
             items = [cls._of(item, file, item.start_mark.line + 1) for item in node.value]
             return cls(items, file, line)
         if isinstance(node, yaml.MappingNode):
-            members, shared = {}, {}
+            members: dict[str, Entry] = {}
+            shared: dict[str, Entry] = {}
             for key, value in node.value:
                 entry = cls._of(value, file, key.start_mark.line + 1)
                 if not isinstance(key, yaml.ScalarNode):

@@ -14,7 +14,7 @@ from matplotlib.ticker import MaxNLocator
 from mosaic_mr_ros.experiments.curves import Curves
 from mosaic_mr_ros.experiments.tables import Row
 
-_WIDTH = 150  # characters of blocks' names across the figure
+_WIDTH = 130  # characters of blocks' names across the figure
 _SHORTEST_NAME = 5  # characters, under which a block is too narrow to be named
 _LONGEST_LABEL = 30  # characters in a legend
 _MOST_CURVES = 5  # in one panel
@@ -42,15 +42,14 @@ def _overview(axes: Axes, curves: Curves) -> None:
     if caught := [(i, trial.error) for i, trial in enumerate(trials, 1) if trial.catch]:
         axes.plot(*zip(*caught, strict=True), **_CATCH, markersize=9)
         axes.legend(loc="upper right")
-    shaded = []
+    shaded, across = [], axes.get_xaxis_transform()
     for (block, name), members in groupby(trials, lambda trial: trial[:2]):
         size = len(list(members))
         shaded += [] if block % 2 else [(start, size)]
         if (room := _WIDTH * size // len(trials)) >= _SHORTEST_NAME:
-            place = {"transform": axes.get_xaxis_transform(), "ha": "center", "fontsize": 9}
-            axes.text(start + size / 2, 1.02, _short(name, room), **place)
+            axes.text(start + size / 2, 1.02, _short(name, room), transform=across, ha="center")
         start += size
-    axes.broken_barh(shaded, (0, 1), transform=axes.get_xaxis_transform(), color="0.92")
+    axes.broken_barh(shaded, (0, 1), transform=across, color="0.92")
     errors = [trial.error for trial in trials]
     if curves.unit and 0 < _WIDE_RANGE * min(errors) < max(errors):
         axes.set_yscale("log")

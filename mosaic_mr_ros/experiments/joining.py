@@ -9,7 +9,7 @@ from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.experiments.node import PATIENCE, ExperimentNode
 from mosaic_mr_ros.experiments.session import say
 from mosaic_mr_ros.graph.claim import TAKEN
-from mosaic_mr_ros.graph.names import CONTROLLER, GUARD, SIMULATOR, TASK
+from mosaic_mr_ros.graph.names import CONTROLLER, GUARD, OBSERVER, SIMULATOR, TASK
 
 _COMPILING = 900.0  # s: a first start, on a slow and busy computer
 _DISCOVERY = 1.0  # s in which the other nodes are usually found
@@ -22,6 +22,9 @@ def start(node: ExperimentNode, processes: Processes, nodes: Stack, agent: Path)
         raise InputError(TAKEN)
     say("Starting the nodes. The first run compiles, for up to a minute.")
     kept = {"checkpoint": str(agent.absolute())}
+    if "joints" in nodes[GUARD]:
+        shared = {key: nodes[GUARD][key] for key in ("joints", "mechanism", "use_sim_time")}
+        nodes = {**nodes, OBSERVER: nodes.get(OBSERVER, shared | kept)}
     nodes = {k: v | kept if k == CONTROLLER or "checkpoint" in v else v for k, v in nodes.items()}
     namespace, first = node.get_namespace().lstrip("/"), (GUARD, CONTROLLER)
     processes.start_nodes({name: nodes[name] for name in first}, namespace)

@@ -34,6 +34,8 @@ class Live:
 
     def trials(self, done: int) -> Trials:
         node, steps = self._node, self._plan.steps[done:]
+        if self._plan.controller.joints:
+            node.follow_observer(self._plan.controller.chain)
         node.take_charge()
         try:
             if node.state() == "active":

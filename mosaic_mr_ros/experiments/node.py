@@ -21,7 +21,7 @@ from std_srvs.srv import Trigger
 
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.experiments.session import Stopped
-from mosaic_mr_ros.experiments.tables import Row
+from mosaic_mr_ros.experiments.tables import Row, with_partner
 from mosaic_mr_ros.graph import names
 from mosaic_mr_ros.graph.discovery import use_dds_profile
 from mosaic_mr_ros.graph.parameter_files import OWNED_BY_ROS, assign
@@ -31,6 +31,7 @@ from mosaic_mr_ros.nodes.support.overrides import value_of
 from mosaic_mr_ros.nodes.support.runner import steady_timer
 from mosaic_mr_ros.safety.interlock import GuardState
 from mosaic_mr_ros.safety.keep_alive import BEAT
+from mosaic_mr_ros.signals.limits import JointLimits
 
 PATIENCE = 15.0  # s for an answer: several rounds of discovery, on a busy computer
 _FRESH = 500_000_000  # ns between a tick's state and the newest estimate, if the observer runs
@@ -61,16 +62,22 @@ class ExperimentNode(Caller):
         self.values: dict[str, str] = {}
         self.reporting: set[str] = set()  # the nodes that have sent diagnostics
         self._prefix = f"{self.get_namespace().rstrip('/')}/"
-        self._estimate: JointState | None = None
-        self._setters = {
+        self._estimate = JointState()
+        self._joints: Mapping[str, JointLimits] = {}
+        self._setters: dict[str, Any] = {
             node: self.create_client(SetParametersAtomically, f"{node}/set_parameters_atomically")
             for node in (names.TASK, names.CONTROLLER, names.SIMULATOR)
         }
-        self._saver = self.create_client(Trigger, f"{names.CONTROLLER}/save")
+        self._saver: Any = self.create_client(Trigger, f"{names.CONTROLLER}/save")
         self._saving: Any = None
         self.create_subscription(String, names.TICKS, self._hear_tick, topics.TICKS_DEPTH)
         self.create_subscription(String, names.GUARD_STATE, self._hear_guard, 1)
         self.create_subscription(DiagnosticArray, "/diagnostics", self._hear_status, topics.DEPTH)
+
+    def follow_observer(self, joints: Mapping[str, JointLimits]) -> None:
+        """Add the newest estimate of a partner's torque on these joints to each tick."""
+        self._joints, qos = joints, topics.SENSOR_QOS
+        self.create_subscription(JointState, names.PARTNER_TORQUE, self._hear_estimate, qos)
 
     def take_charge(self) -> None:
         """From now on, the controller deactivates itself if this node stops spinning."""
@@ -144,7 +151,8 @@ class ExperimentNode(Caller):
     @contextmanager
     def uninterrupted(self, timeout: float) -> Iterator[None]:
         """For the calls on the way out, which the cause of leaving must not cut short."""
-        usual, (self._interrupt, self.timeout) = (self._interrupt, self.timeout), (bool, timeout)
+        usual = self._interrupt, self.timeout
+        self._interrupt, self.timeout = lambda: None, timeout
         try:
             yield
         finally:
@@ -156,8 +164,18 @@ class ExperimentNode(Caller):
         return "".join(bytes(end.endpoint_gid).hex() for end in ends)
 
     def _hear_tick(self, message: String) -> None:
-        self.ticks.append(tick := json.loads(message.data))
+        tick = json.loads(message.data)
+        if self._joints:
+            estimate, torques = self._estimate, {}
+            if abs(topics.nanoseconds(estimate.header.stamp) - tick["stamp_ns"]) < _FRESH:
+                pairs = zip(estimate.name, estimate.effort, strict=False)
+                torques = {n: self._joints[n].direction * u for n, u in pairs if n in self._joints}
+            tick = with_partner(tick, list(self._joints), torques)
+        self.ticks.append(tick)
         self.mode = tick["mode"]
+
+    def _hear_estimate(self, message: JointState) -> None:
+        self._estimate = message
 
     def _hear_guard(self, message: String) -> None:
         self.guard = GuardState.model_validate_json(message.data)

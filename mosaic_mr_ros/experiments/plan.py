@@ -6,11 +6,11 @@ from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple
 
-from mosaic_mr_ros.apps.configuration import schema_of
+from mosaic_mr_ros.apps.configuration import settings_of
 from mosaic_mr_ros.apps.stack import Stack
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.experiments.entry import Entry
-from mosaic_mr_ros.experiments.goals import Goal, goal_reader
+from mosaic_mr_ros.experiments.goals import ChainGoals, Goal, RodGoals
 from mosaic_mr_ros.experiments.protocol import Protocol, Trial
 from mosaic_mr_ros.graph.names import CONTROLLER, SIMULATOR, TASK
 from mosaic_mr_ros.world.imposed import Imposed
@@ -38,13 +38,13 @@ class Plan:
 
     def __init__(self, protocol: Protocol, nodes: Stack) -> None:
         self.protocol = protocol
-        self.settings: dict[str, Any] = {}
-        for node, parameters in nodes.items():
-            values = {key: value for key, value in parameters.items() if key != "use_sim_time"}
-            self.settings[node] = schema_of(node, values).parse(values, node)
+        self.settings = {node: settings_of(node, values) for node, values in nodes.items()}
         self.controller, self.simulated = self.settings[CONTROLLER], SIMULATOR in nodes
         self._world = self.settings[SIMULATOR].driver().world if self.simulated else None
-        self._goals = goal_reader(self.settings[TASK], self.controller) if TASK in nodes else None
+        self._goals: ChainGoals | RodGoals | None = None
+        if task := self.settings.get(TASK):
+            several = self.controller.joints
+            self._goals = ChainGoals(task) if several else RodGoals(task, self.controller.travel)
         self._installed = installed_plugins()
         self._read: dict[str, Goal] = {}
         goal, load, partner = cache(self._goal), cache(self._load), cache(self._partner)

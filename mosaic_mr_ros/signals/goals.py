@@ -127,9 +127,7 @@ class Goals:
         if self._kind == "pose":
             return
         self.tip_at = usual.plant.tip_at if usual else _tip_by_urdf(settings)
-        self._start = self.tip_at(
-            usual.plant.start if usual else [*settings.resting_pose.values()]
-        )
+        self._start = self.tip_at(usual.plant.start if usual else [*settings.resting_pose.values()])
         if self._kind == "height":
             turns = max(map(len, settings.goals.values()))
             tips = (self._tip_goal(turn * settings.every) for turn in range(turns))
