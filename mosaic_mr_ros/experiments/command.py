@@ -10,7 +10,6 @@ import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
-from typing import Any
 
 from mosaic_mr_ros.apps.processes import Processes
 from mosaic_mr_ros.apps.stack import Stack
@@ -28,7 +27,7 @@ from mosaic_mr_ros.experiments.session import (
     record_trials,
     say,
 )
-from mosaic_mr_ros.experiments.simulation import simulated_nodes
+from mosaic_mr_ros.experiments.simulation import simulated_plan
 from mosaic_mr_ros.graph.claim import claim_simulator
 from mosaic_mr_ros.graph.discovery import keep_discovery_local
 from mosaic_mr_ros.graph.lifetime import noted_signals
@@ -86,9 +85,9 @@ class _Run:
         self._failure: Callable[[], str] = str
 
     def offline(self, cleanup: ExitStack) -> None:
-        nodes, _ = self._simulated(cleanup)
-        offline = Offline(plan := Plan(self._protocol, nodes), self._interrupt)
-        if record := self._open(cleanup, plan, simulation=_digest(nodes)):
+        plan, _ = self._simulated(cleanup)
+        offline = Offline(plan, self._interrupt)
+        if record := self._open(cleanup, plan, simulation=_digest(plan.nodes)):
             offline.warm_up()  # which Ctrl-C must be able to end
             self.signals = cleanup.enter_context(noted_signals())
             self._follow(offline.trials(record.folder, record.done), record)
@@ -96,10 +95,10 @@ class _Run:
     def sim(self, cleanup: ExitStack) -> None:
         from mosaic_mr_ros.experiments import joining, live, node  # these need ROS
 
-        nodes, scratch = self._simulated(cleanup)
-        agent = first_agent(plan := Plan(self._protocol, nodes))
+        plan, scratch = self._simulated(cleanup)
+        agent = first_agent(plan)
         claim_simulator(SIM_NAMESPACE).close()
-        if not (record := self._open(cleanup, plan, simulation=_digest(nodes))):
+        if not (record := self._open(cleanup, plan, simulation=_digest(plan.nodes))):
             return
         if not record.done and plan.controller.checkpoint:
             agent.save(record.folder / AGENT)
@@ -113,7 +112,7 @@ class _Run:
             ours = cleanup.enter_context(node.experiment_node(SIM_NAMESPACE, self._interrupt))
             processes = cleanup.enter_context(closing(Processes(scratch)))
             self._failure = processes.failure
-            joining.start(ours, processes, nodes, record.folder / AGENT)
+            joining.start(ours, processes, plan.nodes, record.folder / AGENT)
             self._follow(live.Live(ours, plan).trials(record.done), record)
 
     def join(self, cleanup: ExitStack) -> None:
@@ -131,8 +130,8 @@ class _Run:
         total, arguments = len(self._protocol.trials), self._arguments
         if record.done:
             draw(record.rows(), self._protocol.name, record.folder / "curves.png")
-            say(f"{record.done} of {total} trials are in {record.folder}: see trials.csv, "
-                "ticks.csv and curves.png.")  # fmt: skip
+            files = "trials.csv, ticks.csv and curves.png"
+            say(f"Trials finished: {record.done} of {total}. See {files} in {record.folder}")
         if record.done < total:
             words = [arguments.protocol, f"--{arguments.place}"][: 1 + (arguments.place in _PLACES)]
             words += [f"--namespace={arguments.namespace}"] if arguments.namespace else []
@@ -151,18 +150,16 @@ class _Run:
         if record and record.done < len(plan.steps):
             self._follow(live.Live(ours, plan).trials(record.done), record)
 
-    def _simulated(self, cleanup: ExitStack) -> tuple[Stack, Path]:
+    def _simulated(self, cleanup: ExitStack) -> tuple[Plan, Path]:
         scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="mosaic-mr-")))
-        return simulated_nodes(self._protocol, scratch), scratch
+        return simulated_plan(self._protocol, scratch), scratch
 
     def _open(self, cleanup: ExitStack, plan: Plan, **identity: str) -> Record | None:
         """None if the protocol was only to be checked."""
         arguments, trials = self._arguments, self._protocol.trials
         seconds = sum(trial.duration + trial.rest for trial in trials)
-        say(
-            f"{self._protocol.name}: {len(trials)} trials in {trials[-1].block} blocks, which "
-            f"with their rests take {seconds:.0f} s."
-        )
+        plural = "s" * (len(trials) > 1)
+        say(f"{self._protocol.name}: {len(trials)} trial{plural}, {seconds:.0f} s with the rests.")
         if arguments.check:
             return None
         resumed, wanted = (path and path.expanduser() for path in (arguments.resume, arguments.out))
@@ -181,5 +178,5 @@ class _Run:
             raise Stopped(f"by {signal.Signals(self.signals[0]).name}" if self.signals else failure)
 
 
-def _digest(nodes: dict[str, Any]) -> str:
+def _digest(nodes: Stack) -> str:
     return hashlib.sha256(json.dumps(nodes, sort_keys=True).encode()).hexdigest()

@@ -11,11 +11,14 @@ from mosaic_mr_ros.experiments.tables import Row
 
 _BASELINE_SHARE = 3  # the last third of a goal's baseline trials, when the agent has learnt it
 
+_ANY_GOAL = object()  # stands in for a goal that the baseline never had
+
 
 class Trial(NamedTuple):
     block: int
     block_name: str
     catch: bool
+    from_rest: bool
     goal: Any
     load: str
     partner: str
@@ -27,6 +30,7 @@ class Curves:
 
     Where the load never changes, the partner takes its place. Catch trials interrupt no run.
     Each curve is the error beyond the baseline's for the same goal, since some goals are harder.
+    It is NaN for a trial that starts from a rest where the baseline's do not, or the reverse.
     """
 
     def __init__(self, rows: Iterable[Row]) -> None:
@@ -42,11 +46,13 @@ class Curves:
         (usual, baseline), *later = runs
         by_goal = defaultdict(list)
         for trial in baseline:
-            by_goal[trial.goal].append(trial.error)
-        self._usual = {
-            goal: fmean(each[-len(each) // _BASELINE_SHARE :]) for goal, each in by_goal.items()
-        }
-        self._typical = fmean(self._usual.values())
+            by_goal[trial.goal].append(trial)
+        errors = defaultdict(list)
+        for each in by_goal.values():
+            for trial in each[-len(each) // _BASELINE_SHARE :]:
+                errors[trial.from_rest, trial.goal].append(trial.error)
+                errors[trial.from_rest, _ANY_GOAL].append(trial.error)
+        self._usual = {key: fmean(each) for key, each in errors.items()}
         exposures = defaultdict(list)
         for condition, run in later:
             exposures[condition].append(self._excess(run))
@@ -56,7 +62,12 @@ class Curves:
         self.catches = self._excess([trial for trial in self.trials if trial.catch])
 
     def _excess(self, trials: Sequence[Trial]) -> list[float]:
-        return [trial.error - self._usual.get(trial.goal, self._typical) for trial in trials]
+        usual = self._usual
+        return [
+            t.error
+            - usual.get((t.from_rest, t.goal), usual.get((t.from_rest, _ANY_GOAL), math.nan))
+            for t in trials
+        ]
 
 
 def _number(value: float | None) -> float:
@@ -64,4 +75,5 @@ def _number(value: float | None) -> float:
 
 
 def _mean_curve(curves: Sequence[Sequence[float]]) -> list[float]:
-    return [fmean(v for v in values if v is not None) for values in zip_longest(*curves)]
+    columns = zip_longest(*curves, fillvalue=math.nan)
+    return [fmean([v for v in values if not math.isnan(v)] or [math.nan]) for values in columns]

@@ -11,7 +11,7 @@ from mosaic_mr_ros.experiments.node import PATIENCE, ExperimentNode
 from mosaic_mr_ros.experiments.plan import Plan, Step
 from mosaic_mr_ros.experiments.session import Stopped, Trials, say, tick_count
 from mosaic_mr_ros.experiments.tables import Row
-from mosaic_mr_ros.graph.names import CONTROLLER, GUARD, SIMULATOR, TASK
+from mosaic_mr_ros.graph.names import CONTROLLER, GUARD, KEEP_ALIVE, SIMULATOR, TASK
 from mosaic_mr_ros.safety.interlock import describe_limits
 
 _UNARMED = ("lowering", "idle", "tripped")
@@ -36,10 +36,8 @@ class Live:
         node, steps = self._node, self._plan.steps[done:]
         if self._plan.controller.joints:
             node.follow_observer(self._plan.controller.chain)
-        node.take_charge()
+        self._take_over()
         try:
-            if node.state() == "active":
-                self._take_over()
             self._found = {
                 name: node.read_values(name, list(values))
                 for name, values in self._parameters(steps[0]).items()
@@ -47,6 +45,7 @@ class Live:
             }
             self._written = dict(self._found)
             for before, step, after in zip([None, *steps], steps, [*steps[1:], None], strict=False):
+                step = step._replace(from_rest=not self._driving)
                 self._begin(step, before)
                 # The motor is off whenever the experimenter has to come near.
                 stops = not after or bool(step.trial.rest) or self._asks(after, step)
@@ -59,9 +58,17 @@ class Live:
             self._leave()
 
     def _take_over(self) -> None:
-        if self._experimenter:
+        """A launched simulation drives already. A rig that does is left as it is."""
+        node, active = self._node, self._node.state() == "active"
+        if node.count_publishers(node.resolve_topic_name(KEEP_ALIVE)) and node.is_kept_alive():
+            raise Stopped("another experiment is running on these nodes")
+        if active and self._experimenter:
             raise Stopped("the controller is active: deactivate it first")
-        self._node.transition("deactivate")
+        node.take_charge()
+        if active:
+            node.transition("deactivate")
+        elif node.values.get("mode") != "lowering":
+            node.mode = "idle"  # a trip from before this run is the guard's to report
         self._await_lowering()
 
     def _asks(self, step: Step, before: Step | None) -> bool:
@@ -95,6 +102,8 @@ class Live:
             self._driving = True  # it may be, even if no answer comes
             if node.transition("activate"):
                 break
+            if node.state() == "active":
+                raise Stopped("the controller was activated from elsewhere")
             self._driving = False
             node.spin(_RETRY)
             if time.monotonic() > deadline or not self._experimenter:
@@ -122,7 +131,8 @@ class Live:
         if self._experimenter and not driven:
             raise Stopped(f"the agent never drove: {tick['trip']}")
         if stops:
-            self._driving = not node.transition("deactivate")
+            node.transition("deactivate")
+            self._driving = False
 
     def _check_ticks(self, *ticks: Row) -> None:
         for tick in ticks:
@@ -157,8 +167,11 @@ class Live:
 
     def _parameters(self, step: Step, resting: bool = False) -> Stack:
         parameters = {TASK: step.goal.parameters, CONTROLLER: {"learning": step.trial.learning}}
-        if (imposed := self._plan.imposed(step, resting)).plugins and self._plan.simulated:
-            parameters[SIMULATOR] = {"imposed": imposed.model_dump_json()}
+        if self._plan.simulated:
+            imposed = self._plan.imposed(step, resting)
+            parameters[SIMULATOR] = {
+                "imposed": imposed.model_dump_json() if imposed.plugins else ""
+            }
         return parameters
 
     def _write(self, parameters: Stack) -> None:

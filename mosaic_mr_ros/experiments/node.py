@@ -84,9 +84,10 @@ class ExperimentNode(Caller):
         alive = self.create_publisher(Empty, names.KEEP_ALIVE, 1)
         steady_timer(self, BEAT, lambda: alive.publish(Empty()))
         self.values = {}
-        self.expect(lambda: self.values.get("keep_alive") == "True", "the controller to hear it")
-        if self.count_publishers(alive.topic_name) > 1:
-            raise Stopped("another experiment is running on these nodes")
+        self.expect(self.is_kept_alive, "the controller to hear it")
+
+    def is_kept_alive(self) -> bool:
+        return self.values.get("keep_alive") == "True"
 
     def expect(self, condition: Callable[[], object], what: str, seconds: float = PATIENCE) -> None:
         if not self.spin(seconds, condition):

@@ -8,7 +8,7 @@ from pathlib import Path
 from mosaic_mr_ros.core.agent import Agent
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.experiments.plan import Plan, Step
-from mosaic_mr_ros.experiments.session import AGENT, Stopped, Trials, first_agent, tick_count
+from mosaic_mr_ros.experiments.session import AGENT, Stopped, Trials, first_agent, say, tick_count
 from mosaic_mr_ros.experiments.tables import Row, with_partner
 from mosaic_mr_ros.graph.names import GUARD, SIMULATOR, TASK
 from mosaic_mr_ros.nodes.support.tick_log import stamped_tick
@@ -17,7 +17,7 @@ from mosaic_mr_ros.safety.modes import Mode
 from mosaic_mr_ros.safety.supervisor import Inputs, Supervisor
 from mosaic_mr_ros.signals.mechanism import MechanismSample
 
-SAVE_PERIOD = 5.0  # s of real time: a save takes as long as many short trials
+SAVE_PERIOD = 10.0  # s of real time: a save takes as long as many short trials
 _SAVED = "agent-after-trial-{}.npz"
 
 
@@ -40,15 +40,20 @@ class Offline:
     def trials(self, folder: Path, done: int) -> Trials:
         """The trials after `done`. Those since the last save are simulated again, unseen."""
         plan, saved_at = self._plan, time.monotonic()
+        if done == len(plan.steps) and (folder / AGENT).exists():
+            return
         saved = {
             int(path.stem.rpartition("-")[2]): path for path in folder.glob(_SAVED.format("*"))
         }
         start = max((number for number in saved if number <= done), default=0)
         agent = Agent.load(saved[start]) if start else self._agent
+        if start < done:
+            say(f"Simulating trials {start + 1} to {done} again, to go on exactly from there.")
         bench, stamp = None, 0
         for step in plan.steps:
             trial = step.trial
             if trial.number > start:
+                step = step._replace(from_rest=bench is None)
                 bench = bench or _Bench(plan, agent, trial.number, stamp, self._interrupt)
                 ticks = bench.run(step)
                 if trial.number > done:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from mosaic_mr_ros.apps.configuration import settings_of
 from mosaic_mr_ros.apps.stack import Stack
 from mosaic_mr_ros.core.errors import InputError
+from mosaic_mr_ros.core.schema import Schema
 from mosaic_mr_ros.experiments.entry import Entry
 from mosaic_mr_ros.experiments.goals import ChainGoals, Goal, RodGoals
 from mosaic_mr_ros.experiments.protocol import Protocol, Trial
@@ -31,13 +32,14 @@ class Step(NamedTuple):
     goal: Goal
     load: Condition
     partner: Condition
+    from_rest: bool = False  # whoever runs it knows: a resume or an experimenter adds a rest
 
 
 class Plan:
     """`nodes` has each node's parameters. Without a simulator among them, they are a rig's."""
 
     def __init__(self, protocol: Protocol, nodes: Stack) -> None:
-        self.protocol = protocol
+        self.protocol, self.nodes = protocol, nodes
         self.settings = {node: settings_of(node, values) for node, values in nodes.items()}
         self.controller, self.simulated = self.settings[CONTROLLER], SIMULATOR in nodes
         self._world = self.settings[SIMULATOR].driver().world if self.simulated else None
@@ -71,7 +73,7 @@ class Plan:
     def digest(self) -> str:
         """Of all that decides what is run and written. A comment or a line's end is not of it."""
         digest = hashlib.sha256(str(self.protocol.seed).encode())
-        for trial, goal, load, partner in self.steps:
+        for trial, goal, load, partner, _ in self.steps:
             plain = [value for value in trial if not isinstance(value, Entry | None)]
             digest.update(json.dumps([plain, goal.parameters, load, partner]).encode())
         return digest.hexdigest()
@@ -141,6 +143,11 @@ class Plan:
     def _plugin(self, name: str, entry: Entry, defaults: Any = None) -> dict[str, Any]:
         values = entry.parse(find_plugin(name).Settings, defaults)
         plain = values.model_dump(mode="json", exclude_unset=True)
+        if _cycles(values) and "every" not in plain:
+            raise entry.error(
+                f"a list changes {name} within a trial, and needs `every`. For another value in "
+                "each trial, list the trials"
+            )
         if self._world:
             with entry.blamed():
                 self._world.impose(Imposed(plugins={name: plain}), 0)
@@ -150,14 +157,16 @@ class Plan:
         """The tables would not show a load that the simulator changes by its own clock."""
         simulator = self.settings.get(SIMULATOR)
         for name in simulator.plugins if simulator else ():
-            values = dict(getattr(simulator, name))
-            lists = (value for value in values.values() if isinstance(value, tuple))
-            cycles = "every" in values and any(len(set(each)) > 1 for each in lists)
-            if cycles and name not in self._named:
+            if _cycles(getattr(simulator, name)) and name not in self._named:
                 raise InputError(
                     f"the simulator's own {name} changes by the clock, beside the protocol's "
                     "loads: give it one value"
                 )
+
+
+def _cycles(settings: Schema) -> bool:
+    lists = (value for _, value in settings if isinstance(value, tuple))
+    return hasattr(settings, "every") and any(len(set(each)) > 1 for each in lists)
 
 
 def _label(value: Any) -> str:

@@ -102,11 +102,15 @@ class Protocol:
         if len(self.trials) + count > MAX_TRIALS:
             raise entry.error(f"the limit is {MAX_TRIALS} trials, and this block passes it")
         round_ = [kind for kind in kinds for _ in range(kind[1].repeat)]
-        random, first = self._random(written), len(self.trials)
+        random, first, outer = self._random(written), len(self.trials), self.keys | entry.members()
         for _ in range(block.repeat):
-            for i in random.permutation(len(round_)) if block.shuffle else range(len(round_)):
+            order = random.permutation(len(round_)) if block.shuffle else range(len(round_))
+            goals = [self._next_goal((outer | round_[i][2]).get("goal")) for i in order]
+            if block.shuffle and len(kinds) == 1:  # then the goals are all that can differ
+                goals = [goals[i] for i in order]
+            for i, goal in zip(order, goals, strict=True):
                 source, settings, own = round_[i]
-                keys = self.keys | entry.members() | own
+                keys = outer | own
                 place = len(self.trials) - first + 1
                 paused = place == count and block.pause is not None
                 self.trials.append(
@@ -117,7 +121,7 @@ class Protocol:
                         block_name=block.name or f"block {written}",
                         name=settings.name,
                         catch=settings.catch,
-                        goal=self._next_goal(keys.get("goal")),
+                        goal=goal,
                         load=(own if settings.catch else keys).get("load"),
                         partner=keys.get("partner"),
                         learning=settings.learning,

@@ -1,4 +1,4 @@
-"""The parameters of the nodes that simulate a protocol, offline or over ROS."""
+"""The plan of a protocol that brings its own simulation, offline or over ROS."""
 
 from pathlib import Path
 from typing import Any
@@ -8,6 +8,7 @@ from mosaic_mr_ros.apps.configuration import Configuration
 from mosaic_mr_ros.apps.overrides import Overrides
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.experiments.entry import Entry
+from mosaic_mr_ros.experiments.plan import Plan
 from mosaic_mr_ros.experiments.protocol import Protocol
 from mosaic_mr_ros.graph.names import CONTROLLER, GUARD, SIMULATOR
 from mosaic_mr_ros.world.presets import PRESETS
@@ -15,11 +16,12 @@ from mosaic_mr_ros.world.presets import PRESETS
 _FILES = ("model", "urdf", "checkpoint")
 
 
-def simulated_nodes(protocol: Protocol, scratch: Path) -> stack.Stack:
+def simulated_plan(protocol: Protocol, scratch: Path) -> Plan:
     """`simulation` is a parameter file, or the keys that one would have under `/**`."""
     given = protocol.keys.get("simulation")
     mechanism = protocol.keys.get("mechanism")
     model = _beside(protocol, mechanism.text()) if mechanism else ""
+    model = "" if model == "pendulum" else model
     if given and isinstance(given.value, str) and not given.says_no:
         file = Path(_beside(protocol, given.value))
     else:
@@ -41,9 +43,9 @@ def simulated_nodes(protocol: Protocol, scratch: Path) -> stack.Stack:
         checkpoint = nodes[CONTROLLER].get("checkpoint")
         if checkpoint and not Path(checkpoint).expanduser().is_file():
             raise InputError(f"the checkpoint to start from, {checkpoint}, does not exist")
-    for node in (SIMULATOR, CONTROLLER):
-        nodes[node].setdefault("seed", protocol.seed)
-    return nodes
+        for node in (SIMULATOR, CONTROLLER):
+            nodes[node].setdefault("seed", protocol.seed)
+        return Plan(protocol, nodes)
 
 
 def _beside(protocol: Protocol, name: Any) -> str:

@@ -39,7 +39,7 @@ def tick_rows(step: Step, ticks: Sequence[Row], plan: Plan) -> list[Row]:
 
 def trial_row(step: Step, ticks: Sequence[Row], plan: Plan) -> Row:
     """`ticks` are from `tick_rows`."""
-    trial, goal, load, partner = step
+    trial, goal, load, partner, from_rest = step
     row = {
         "trial": trial.number,
         "block": trial.block,
@@ -54,6 +54,7 @@ def trial_row(step: Step, ticks: Sequence[Row], plan: Plan) -> Row:
         "learning": trial.learning,
         "duration": trial.duration,
         "rest": trial.rest,
+        "from_rest": from_rest,
         "start_ns": ticks[0]["stamp_ns"],
         "end_ns": ticks[-1]["stamp_ns"],
         "ticks": len(ticks),

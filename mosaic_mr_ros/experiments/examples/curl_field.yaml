@@ -2,7 +2,7 @@
 # off without warning. docs/experiments.md lists every key.
 name: Reaching in a curl field
 mechanism: arm
-seed: 1
+seed: 2
 
 goal:  # the tip's, in m, in turn
   - tip: [0.10, 0.45, 0]
