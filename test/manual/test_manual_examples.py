@@ -16,6 +16,7 @@ from mosaic_mr_ros.world.world import World
 
 QUICK = ("train", "inspect", "fit")  # commands of mosaic-mr that take seconds, and no ROS
 DRAWINGS = ("", "mermaid")
+FILE_NAME = re.compile(r"# (\w+\.yaml)\n")
 
 
 def record(path, world, heading, row, seed):
@@ -38,7 +39,7 @@ def brought(tmp_path_factory):
         chain, heading = ChainWorld("cart_pole", rate=100), "cart.position,pole.position"
         record(folder / name, chain, heading, lambda r: r.positions, seed)
     for _, text in (block for page in PAGES for block in blocks(page)):
-        if named := re.match(r"# (\w+\.yaml)\n", text):
+        if named := FILE_NAME.match(text):
             (folder / named[1]).write_text(text, encoding="utf-8")
     return folder
 
@@ -48,6 +49,17 @@ def folder(brought, tmp_path, monkeypatch):
     for file in brought.iterdir():
         (tmp_path / file.name).symlink_to(file)
     monkeypatch.chdir(tmp_path)
+
+
+def check_yaml(text, page):
+    """A parameter file, a file that one of the page's commands takes, or else a protocol."""
+    Path("block.yaml").write_text(text, encoding="utf-8")
+    if "ros__parameters" in text:
+        check_parameter_file("block.yaml")
+    elif named := FILE_NAME.match(text):
+        assert any(named[1] in line for language, line in blocks(page) if language == "sh")
+    else:
+        assert main(["experiment", "block.yaml", "--check"]) == 0
 
 
 def follow(page):
@@ -63,13 +75,10 @@ def follow(page):
                 check(words)
                 if words[0] == "mosaic-mr" and words[1] in QUICK:
                     assert main(words[1:]) == 0
-        elif language == "yaml" and "ros__parameters" in text:
-            Path("block.yaml").write_text(text, encoding="utf-8")
-            check_parameter_file("block.yaml")
+                elif words[:2] == ["mosaic-mr", "experiment"] and "--rig" not in words:
+                    assert main(["experiment", words[2], "--check"]) == 0
         elif language == "yaml":
-            named = re.match(r"# (\w+\.yaml)\n", text)
-            used = [text for language, text in blocks(page) if language == "sh"]
-            assert named and named[1] in "".join(used), "name the file, and give it to a command"
+            check_yaml(text, page)
         else:
             assert language in DRAWINGS
     return after
