@@ -22,7 +22,6 @@ from mosaic_mr_ros.experiments.record import Record, new_folder
 from mosaic_mr_ros.experiments.session import (
     AGENT,
     Stopped,
-    Trials,
     first_agent,
     record_trials,
     say,
@@ -90,7 +89,7 @@ class _Run:
         if record := self._open(cleanup, plan, simulation=_digest(plan.nodes)):
             offline.warm_up()  # which Ctrl-C must be able to end
             self.signals = cleanup.enter_context(noted_signals())
-            self._follow(offline.trials(record.folder, record.done), record)
+            record_trials(offline.trials(record.folder, record.done), record, plan)
 
     def sim(self, cleanup: ExitStack) -> None:
         from mosaic_mr_ros.experiments import joining, live, node  # these need ROS
@@ -113,7 +112,7 @@ class _Run:
             processes = cleanup.enter_context(closing(Processes(scratch)))
             self._failure = processes.failure
             joining.start(ours, processes, plan.nodes, record.folder / AGENT)
-            self._follow(live.Live(ours, plan).trials(record.done), record)
+            record_trials(live.Live(ours, plan).trials(record.done), record, plan)
 
     def join(self, cleanup: ExitStack) -> None:
         keep_discovery_local()
@@ -148,7 +147,7 @@ class _Run:
             say("The launched nodes keep their settings: `simulation` and `mechanism` are unused.")
         record = self._open(cleanup, plan, agent=joining.agent_of(ours, plan.controller))
         if record and record.done < len(plan.steps):
-            self._follow(live.Live(ours, plan).trials(record.done), record)
+            record_trials(live.Live(ours, plan).trials(record.done), record, plan)
 
     def _simulated(self, cleanup: ExitStack) -> tuple[Plan, Path]:
         scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="mosaic-mr-")))
@@ -167,9 +166,6 @@ class _Run:
         record = Record(folder, plan, {"place": arguments.place, **identity}, bool(resumed))
         self._record = cleanup.enter_context(closing(record))
         return record
-
-    def _follow(self, trials: Trials, record: Record) -> None:
-        record_trials(trials, record, len(self._protocol.trials))
 
     def _interrupt(self) -> None:
         # Ctrl-C reaches the nodes too, so look at them first and at our own signal afterwards.

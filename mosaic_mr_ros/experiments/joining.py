@@ -12,6 +12,7 @@ from mosaic_mr_ros.graph.claim import TAKEN
 from mosaic_mr_ros.graph.names import CONTROLLER, GUARD, OBSERVER, SIMULATOR, TASK
 
 _COMPILING = 900.0  # s: a first start, on a slow and busy computer
+_OBSERVED_SAVES = 10.0  # s between saves, from which the observer takes the models
 _DISCOVERY = 1.0  # s in which the other nodes are usually found
 _LATE_DISCOVERY = 4.0  # s: a new node can take 3 s to find a running one
 
@@ -24,7 +25,8 @@ def start(node: ExperimentNode, processes: Processes, nodes: Stack, agent: Path)
     kept = {"checkpoint": str(agent.absolute())}
     if "joints" in nodes[GUARD]:
         shared = {key: nodes[GUARD][key] for key in ("joints", "mechanism", "use_sim_time")}
-        nodes = {**nodes, OBSERVER: nodes.get(OBSERVER, shared | kept)}
+        controller = {"save_period": _OBSERVED_SAVES} | nodes[CONTROLLER]
+        nodes = {**nodes, CONTROLLER: controller, OBSERVER: nodes.get(OBSERVER, shared | kept)}
     nodes = {k: v | kept if k == CONTROLLER or "checkpoint" in v else v for k, v in nodes.items()}
     namespace, first = node.get_namespace().lstrip("/"), (GUARD, CONTROLLER)
     processes.start_nodes({name: nodes[name] for name in first}, namespace)

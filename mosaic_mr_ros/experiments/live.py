@@ -52,8 +52,6 @@ class Live:
                 yield step, self._ticks(step, stops)
                 if stops:
                     self._rest(step, step.trial.rest if after else 0.0)
-                elif self._plan.controller.checkpoint:
-                    node.start_saving()
         finally:
             self._leave()
 

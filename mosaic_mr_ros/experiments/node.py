@@ -68,8 +68,6 @@ class ExperimentNode(Caller):
             node: self.create_client(SetParametersAtomically, f"{node}/set_parameters_atomically")
             for node in (names.TASK, names.CONTROLLER, names.SIMULATOR)
         }
-        self._saver: Any = self.create_client(Trigger, f"{names.CONTROLLER}/save")
-        self._saving: Any = None
         self.create_subscription(String, names.TICKS, self._hear_tick, topics.TICKS_DEPTH)
         self.create_subscription(String, names.GUARD_STATE, self._hear_guard, 1)
         self.create_subscription(DiagnosticArray, "/diagnostics", self._hear_status, topics.DEPTH)
@@ -138,11 +136,6 @@ class ExperimentNode(Caller):
             self.expect(answer.done, f"an answer from {node}", self.timeout)
             if not (result := answer.result().result).successful:
                 raise Stopped(f"{node} refused a parameter: {result.reason}")
-
-    def start_saving(self) -> None:
-        """Without waiting for the disk. The controller's diagnostics report a failure."""
-        if self._saver.service_is_ready() and (self._saving is None or self._saving.done()):
-            self._saving = self._saver.call_async(Trigger.Request())
 
     def drain(self) -> None:
         """Take the messages that have arrived."""

@@ -64,9 +64,8 @@ class Record:
     def close(self) -> None:
         self._journal.close()
 
-    def add(self, step: Step, ticks: Sequence[Row]) -> Row:
-        """Write a finished trial to the disk, and return its row."""
-        rows = tables.tick_rows(step, ticks, self._plan)
+    def add(self, step: Step, rows: Sequence[Row]) -> Row:
+        """Write a finished trial to the disk, from its ticks' rows, and return its own."""
         if self.done and list(rows[0]) != self._columns:
             raise InputError(f"the columns differ from those in {self.folder}: start a new run")
         self._columns = list(rows[0])
@@ -84,11 +83,11 @@ class Record:
         self.done += 1
         return row
 
-    def set_aside(self, step: Step, ticks: Sequence[Row]) -> None:
+    def set_aside(self, step: Step, rows: Sequence[Row]) -> None:
         """Keep the ticks of a trial that did not finish, which may show why."""
-        if ticks:
+        if rows:
             path = self.folder / f"unfinished-trial-{step.trial.number}-session-{self._session}.csv"
-            path.write_bytes(_csv(tables.tick_rows(step, ticks, self._plan), headed=True))
+            path.write_bytes(_csv(rows, headed=True))
 
     def rows(self) -> Iterator[Row]:
         """What the figure needs of each finished trial, with its text as it was typed."""

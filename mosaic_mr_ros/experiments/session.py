@@ -1,14 +1,14 @@
 """What offline and live runs have in common."""
 
 from collections.abc import Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from pathlib import Path
 
 from mosaic_mr_ros.core.agent import Agent
-from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.experiments.plan import Plan, Step
 from mosaic_mr_ros.experiments.record import Record
-from mosaic_mr_ros.experiments.tables import Row
+from mosaic_mr_ros.experiments.tables import Row, tick_rows
 
 AGENT = "agent.npz"  # in a simulated run's folder
 
@@ -33,20 +33,31 @@ def first_agent(plan: Plan) -> Agent:
     return agent
 
 
-def record_trials(trials: Trials, record: Record, total: int) -> None:
-    with closing(trials):
+def record_trials(trials: Trials, record: Record, plan: Plan) -> None:
+    """A thread writes each trial, so that a slow disk does not hold the next one up."""
+
+    def write(step: Step, rows: list[Row]) -> None:
+        say(_progress(record.add(step, rows), len(plan.steps)))
+
+    with ThreadPoolExecutor(max_workers=1) as worker, closing(trials):
+        writing = worker.submit(bool)
         for step, coming in trials:
-            ticks: list[Row] = []
+            rows: list[Row] = []
             try:
-                ticks.extend(coming)
-                if not ticks:
-                    raise InputError(f"trial {step.trial.number} had no joint state")
+                for row in tick_rows(step, coming, plan):
+                    rows.append(row)
+                    if writing.done():
+                        writing.result()  # raises what it raised
+                writing.result()
+                if not rows:
+                    raise Stopped(f"trial {step.trial.number} had no joint state")
             except BaseException:
                 trials.close()  # which ends the torque, before anything is written
                 with suppress(OSError):
-                    record.set_aside(step, ticks)
+                    record.set_aside(step, rows)
                 raise
-            say(_progress(record.add(step, ticks), total))
+            writing = worker.submit(write, step, rows)
+    writing.result()
 
 
 def say(text: str) -> None:

@@ -3,7 +3,7 @@
 import csv
 import io
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
@@ -26,15 +26,15 @@ def with_partner(tick: Row, joints: Sequence[str], torques: Mapping[str, float])
     return dict(columns)
 
 
-def tick_rows(step: Step, ticks: Sequence[Row], plan: Plan) -> list[Row]:
+def tick_rows(step: Step, ticks: Iterable[Row], plan: Plan) -> Iterator[Row]:
     """`ticks` are as the controller publishes them."""
-    limits, start, rows = plan.controller, ticks[0]["time"], []
-    positions = [f"{name}.position" for name in limits.joints] or ["angle"]
+    positions = [f"{name}.position" for name in plan.controller.joints] or ["angle"]
+    head = {"trial": step.trial.number, "block": step.trial.block, "stamp_ns": 0, "time": 0}
+    start = None
     for tick in ticks:
+        start = tick["time"] if start is None else start
         error = step.goal.error([tick[name] for name in positions]) if step.goal.error else None
-        head = {"trial": step.trial.number, "block": step.trial.block, "stamp_ns": 0, "time": 0}
-        rows.append({**head, "error": error, **tick, "time": round(tick["time"] - start, 9)})
-    return rows
+        yield {**head, "error": error, **tick, "time": round(tick["time"] - start, 9)}
 
 
 def trial_row(step: Step, ticks: Sequence[Row], plan: Plan) -> Row:

@@ -53,7 +53,7 @@ def run(protocol, folder, resume=False, ticks=math.inf):
     plan = simulated_plan(Protocol(protocol), folder.parent)
     folder.mkdir(exist_ok=True)
     with closing(Record(folder, plan, {"place": "offline"}, resume)) as record:
-        record_trials(offline.Offline(plan, interrupt).trials(folder, record.done), record, 0)
+        record_trials(offline.Offline(plan, interrupt).trials(folder, record.done), record, plan)
 
 
 @pytest.fixture(scope="module")
@@ -117,8 +117,8 @@ def test_no_run_overwrites_another(unbroken, tmp_path, monkeypatch):
 
 def test_an_arm_feels_a_push_when_its_trial_says(tmp_path):
     (tmp_path / "arm.yaml").write_text(
-        "mechanism: arm\ngoal: {tip: [0, 0.45, 0]}\nrest: 0\nblocks:\n"
-        "  - {trials: 1, duration: 1.2}\n"
+        "mechanism: arm\ngoal: [{elbow: 1.5}, {tip: [0, 0.45, 0]}]\nrest: 0\nblocks:\n"
+        "  - {trials: 2, duration: 1.2}\n"
         "  - trials: 1\n    duration: 0.5\n    learning: false\n"
         "    partner: {push: {joint: elbow, torque: 1, at: 0.3}}\n"
     )
