@@ -84,9 +84,9 @@ class _Run:
         self._failure: Callable[[], str] = str
 
     def offline(self, cleanup: ExitStack) -> None:
-        plan, _ = self._simulated(cleanup)
+        plan, scratch = self._simulated(cleanup)
         offline = Offline(plan, self._interrupt)
-        if record := self._open(cleanup, plan, simulation=_digest(plan.nodes)):
+        if record := self._open(cleanup, plan, simulation=_digest(plan.nodes, scratch)):
             offline.warm_up()  # which Ctrl-C must be able to end
             self.signals = cleanup.enter_context(noted_signals())
             record_trials(offline.trials(record.folder, record.done), record, plan)
@@ -97,7 +97,7 @@ class _Run:
         plan, scratch = self._simulated(cleanup)
         agent = first_agent(plan)
         claim_simulator(SIM_NAMESPACE).close()
-        if not (record := self._open(cleanup, plan, simulation=_digest(plan.nodes))):
+        if not (record := self._open(cleanup, plan, simulation=_digest(plan.nodes, scratch))):
             return
         if not record.done and plan.controller.checkpoint:
             agent.save(record.folder / AGENT)
@@ -174,5 +174,7 @@ class _Run:
             raise Stopped(f"by {signal.Signals(self.signals[0]).name}" if self.signals else failure)
 
 
-def _digest(nodes: Stack) -> str:
-    return hashlib.sha256(json.dumps(nodes, sort_keys=True).encode()).hexdigest()
+def _digest(nodes: Stack, scratch: Path) -> str:
+    """Without the name of the temporary folder, which may hold a checkpoint."""
+    text = json.dumps(nodes, sort_keys=True).replace(scratch.name, "")
+    return hashlib.sha256(text.encode()).hexdigest()

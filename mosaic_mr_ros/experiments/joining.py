@@ -6,13 +6,14 @@ from typing import Any
 from mosaic_mr_ros.apps.processes import Processes
 from mosaic_mr_ros.apps.stack import Stack
 from mosaic_mr_ros.core.errors import InputError
-from mosaic_mr_ros.experiments.node import PATIENCE, ExperimentNode
+from mosaic_mr_ros.experiments.node import ExperimentNode
 from mosaic_mr_ros.experiments.session import say
 from mosaic_mr_ros.graph.claim import TAKEN
 from mosaic_mr_ros.graph.names import CONTROLLER, GUARD, OBSERVER, SIMULATOR, TASK
 
 _COMPILING = 900.0  # s: a first start, on a slow and busy computer
 _OBSERVED_SAVES = 10.0  # s between saves, from which the observer takes the models
+_LAUNCHING = 45.0  # s that a launch may take to start its nodes
 _DISCOVERY = 1.0  # s in which the other nodes are usually found
 _LATE_DISCOVERY = 4.0  # s: a new node can take 3 s to find a running one
 
@@ -39,7 +40,9 @@ def start(node: ExperimentNode, processes: Processes, nodes: Stack, agent: Path)
 def join(node: ExperimentNode, simulated: bool) -> Stack:
     """The running nodes' parameters. This changes nothing on them."""
     launch = "sim.launch.py" if simulated else "rig.launch.py"
-    if not node.spin(PATIENCE, lambda: node.guard and node.message):
+    if not node.spin(_LATE_DISCOVERY, lambda: node.guard and node.message):
+        say(f"Waiting for the nodes of {launch}.")
+    if not node.spin(_LAUNCHING, lambda: node.guard and node.message):
         raise InputError(
             f"no guard and controller answer in the namespace {node.get_namespace()}: start "
             f"{launch} first, and check --namespace and ROS_DOMAIN_ID"

@@ -27,8 +27,8 @@ def first_agent(plan: Plan) -> Agent:
     """A simulation starts from its `checkpoint`, if it has one, and never writes to that."""
     settings = plan.controller
     values = settings.for_agent()
-    agent = Agent.load(Path(settings.checkpoint), **values) if settings.checkpoint else None
-    agent = agent or Agent(**values)
+    saved = Path(settings.checkpoint).expanduser()
+    agent = Agent.load(saved, **values) if saved.is_file() else Agent(**values)
     agent.origin, agent.joint = "simulation", None if settings.joints else settings.joint
     return agent
 

@@ -34,13 +34,14 @@ def simulated_plan(protocol: Protocol, scratch: Path) -> Plan:
     culprit = Entry(keys, protocol.path, (given or mechanism or protocol.root).line)
     with culprit.blamed():
         try:
-            nodes = stack.simulation(Configuration(file, Overrides({"mechanism": model})), scratch)
+            configuration = Configuration(file, Overrides({"mechanism": model}))
+            nodes = stack.simulation(configuration, scratch)
         except InputError as error:
             cause = str(error).replace(f"{scratch / 'simulation.yaml'}: ", "")
             raise InputError(cause.replace(" under /**", "")) from None
         if not (nodes[CONTROLLER]["autostart"] and nodes[GUARD]["autostart"]):
             raise InputError("a simulated experiment needs autostart, as it has nobody to arm it")
-        checkpoint = nodes[CONTROLLER].get("checkpoint")
+        checkpoint = configuration.given(CONTROLLER).get("checkpoint")
         if checkpoint and not Path(checkpoint).expanduser().is_file():
             raise InputError(f"the checkpoint to start from, {checkpoint}, does not exist")
         for node in (SIMULATOR, CONTROLLER):
