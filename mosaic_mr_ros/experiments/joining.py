@@ -10,8 +10,10 @@ from mosaic_mr_ros.experiments.node import ExperimentNode
 from mosaic_mr_ros.experiments.session import say
 from mosaic_mr_ros.graph.claim import TAKEN
 from mosaic_mr_ros.graph.names import CONTROLLER, GUARD, OBSERVER, SIMULATOR, TASK
+from mosaic_mr_ros.nodes.support.settings import ObserverSettings
 
 _COMPILING = 900.0  # s: a first start, on a slow and busy computer
+_OBSERVERS_KEYS = (*ObserverSettings.model_fields, "use_sim_time")
 _OBSERVED_SAVES = 10.0  # s between saves, from which the observer takes the models
 _LAUNCHING = 45.0  # s that a launch may take to start its nodes
 _DISCOVERY = 1.0  # s in which the other nodes are usually found
@@ -24,11 +26,11 @@ def start(node: ExperimentNode, processes: Processes, nodes: Stack, agent: Path)
         raise InputError(TAKEN)
     say("Starting the nodes. The first run compiles, for up to a minute.")
     kept = {"checkpoint": str(agent.absolute())}
-    if "joints" in nodes[GUARD]:
-        shared = {key: nodes[GUARD][key] for key in ("joints", "mechanism", "use_sim_time")}
-        controller = {"save_period": _OBSERVED_SAVES} | nodes[CONTROLLER]
-        nodes = {**nodes, CONTROLLER: controller, OBSERVER: nodes.get(OBSERVER, shared | kept)}
-    nodes = {k: v | kept if k == CONTROLLER or "checkpoint" in v else v for k, v in nodes.items()}
+    frame = {key: value for key, value in nodes[GUARD].items() if key in _OBSERVERS_KEYS}
+    nodes = nodes | {
+        CONTROLLER: {"save_period": _OBSERVED_SAVES} | nodes[CONTROLLER] | kept,
+        OBSERVER: nodes.get(OBSERVER, frame) | kept,
+    }
     namespace, first = node.get_namespace().lstrip("/"), (GUARD, CONTROLLER)
     processes.start_nodes({name: nodes[name] for name in first}, namespace)
     node.expect(lambda: node.values.get("mode") == "waiting", "the controller", _COMPILING)

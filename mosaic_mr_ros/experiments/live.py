@@ -34,8 +34,7 @@ class Live:
 
     def trials(self, done: int) -> Trials:
         node, steps = self._node, self._plan.steps[done:]
-        if self._plan.controller.joints:
-            node.follow_observer(self._plan.controller.chain)
+        node.follow_observer(self._plan.controller)
         self._take_over()
         try:
             self._found = {

@@ -20,8 +20,9 @@ from std_msgs.msg import Empty, String
 from std_srvs.srv import Trigger
 
 from mosaic_mr_ros.core.errors import InputError
+from mosaic_mr_ros.experiments.observing import with_partner
 from mosaic_mr_ros.experiments.session import Stopped
-from mosaic_mr_ros.experiments.tables import Row, with_partner
+from mosaic_mr_ros.experiments.tables import Row
 from mosaic_mr_ros.graph import names
 from mosaic_mr_ros.graph.discovery import use_dds_profile
 from mosaic_mr_ros.graph.parameter_files import OWNED_BY_ROS, assign
@@ -31,7 +32,7 @@ from mosaic_mr_ros.nodes.support.overrides import value_of
 from mosaic_mr_ros.nodes.support.runner import steady_timer
 from mosaic_mr_ros.safety.interlock import GuardState
 from mosaic_mr_ros.safety.keep_alive import BEAT
-from mosaic_mr_ros.signals.limits import JointLimits
+from mosaic_mr_ros.signals.limits import Limits
 
 PATIENCE = 15.0  # s for an answer: several rounds of discovery, on a busy computer
 _FRESH = 500_000_000  # ns between a tick's state and the newest estimate, if the observer runs
@@ -63,7 +64,7 @@ class ExperimentNode(Caller):
         self.reporting: set[str] = set()  # the nodes that have sent diagnostics
         self._prefix = f"{self.get_namespace().rstrip('/')}/"
         self._estimate = JointState()
-        self._joints: Mapping[str, JointLimits] = {}
+        self._limits: Limits | None = None
         self._setters: dict[str, Any] = {
             node: self.create_client(SetParametersAtomically, f"{node}/set_parameters_atomically")
             for node in (names.TASK, names.CONTROLLER, names.SIMULATOR)
@@ -72,9 +73,9 @@ class ExperimentNode(Caller):
         self.create_subscription(String, names.GUARD_STATE, self._hear_guard, 1)
         self.create_subscription(DiagnosticArray, "/diagnostics", self._hear_status, topics.DEPTH)
 
-    def follow_observer(self, joints: Mapping[str, JointLimits]) -> None:
+    def follow_observer(self, limits: Limits) -> None:
         """Add the newest estimate of a partner's torque on these joints to each tick."""
-        self._joints, qos = joints, topics.SENSOR_QOS
+        self._limits, qos = limits, topics.SENSOR_QOS
         self.create_subscription(JointState, names.PARTNER_TORQUE, self._hear_estimate, qos)
 
     def take_charge(self) -> None:
@@ -159,12 +160,12 @@ class ExperimentNode(Caller):
 
     def _hear_tick(self, message: String) -> None:
         tick = json.loads(message.data)
-        if self._joints:
-            estimate, torques = self._estimate, {}
+        if self._limits:
+            estimate, chain, torques = self._estimate, self._limits.chain, {}
             if abs(topics.nanoseconds(estimate.header.stamp) - tick["stamp_ns"]) < _FRESH:
                 pairs = zip(estimate.name, estimate.effort, strict=False)
-                torques = {n: self._joints[n].direction * u for n, u in pairs if n in self._joints}
-            tick = with_partner(tick, list(self._joints), torques)
+                torques = {n: chain[n].direction * u for n, u in pairs if n in chain}
+            tick = with_partner(tick, self._limits, torques)
         self.ticks.append(tick)
         self.mode = tick["mode"]
 

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from mosaic_mr_ros.core.agent import Agent
 from mosaic_mr_ros.core.errors import InputError
+from mosaic_mr_ros.experiments.observing import OfflineObserver, with_partner
 from mosaic_mr_ros.experiments.plan import Plan, Step
 from mosaic_mr_ros.experiments.session import AGENT, Stopped, Trials, first_agent, say, tick_count
-from mosaic_mr_ros.experiments.tables import Row, with_partner
+from mosaic_mr_ros.experiments.tables import Row
 from mosaic_mr_ros.graph.names import GUARD, SIMULATOR, TASK
 from mosaic_mr_ros.nodes.support.tick_log import stamped_tick
 from mosaic_mr_ros.safety.gate import Gate
@@ -92,7 +93,6 @@ class _Bench:
         self._gate, self._inputs = Gate(plan.settings[GUARD]), Inputs(plan.controller)
         self._directions = [joint.direction for joint in plan.controller.driven.values()]
         self._inputs.tracker = self._gate.tracker  # both would hear the same states
-        self._observer: _Observer | None = None
         self._held: tuple[float, ...] = ()
         self.supervisor = Supervisor(plan.controller, agent, self._inputs)
         self.supervisor.arm()
@@ -108,13 +108,13 @@ class _Bench:
         supervisor.settings = plan.controller.model_copy(update={"learning": step.trial.learning})
         self._driver.world.impose(plan.imposed(step), self._seed)
         period = round(plan.controller.period * 1e9)
-        if plan.controller.joints:
-            self._observer = _Observer(supervisor.agent, plan)
+        observer = OfflineObserver(supervisor.agent, plan.controller)
         for _ in range(tick_count(step, plan.controller.period)):
             self._interrupt()
             start = self._stamp
             for i in range(1, self._steps + 1):
-                self._advance(start + period * i // self._steps)
+                if sample := self._advance(start + period * i // self._steps):
+                    observer.update(sample)
             now = self._stamp * 1e-9
             if sample := self._inputs.tracker.latest:
                 reward = step.goal.reward(sample.positions, sample.velocities, now)
@@ -124,18 +124,17 @@ class _Bench:
             self._pass_torques(now)
             supervisor.learn()
             if tick := stamped_tick(supervisor):
-                yield self._observer.added_to(tick) if self._observer else tick
+                yield with_partner(tick, plan.controller, observer.torques)
             if supervisor.mode is Mode.TRIPPED:
                 raise Stopped(supervisor.cause)
 
-    def _advance(self, stamp: int) -> None:
+    def _advance(self, stamp: int) -> MechanismSample | None:
         self._driver.advance((stamp - self._stamp) * 1e-9)
         self._stamp, now = stamp, stamp * 1e-9
-        if columns := self._driver.read():
-            sample = self._inputs.tracker.update(self._driver.names, columns, stamp, now)
-            if sample and self._observer:
-                self._observer.update(sample)
+        columns, tracker = self._driver.read(), self._inputs.tracker
+        sample = tracker.update(self._driver.names, columns, stamp, now) if columns else None
         self._pass_torques(now)
+        return sample
 
     def _pass_torques(self, now: float) -> None:
         self._gate.command(list(map(mul, self._directions, self.supervisor.torques)), now)
@@ -144,26 +143,3 @@ class _Bench:
             self._held, passed = torques, map(mul, self._directions, torques)
             for signal, torque in zip(self._inputs.applied, passed, strict=True):
                 signal.set(torque, now)
-
-
-class _Observer:
-    """A partner's torque on several joints, by the models that the agent has as a trial begins."""
-
-    def __init__(self, agent: Agent, plan: Plan) -> None:
-        from mosaic_mr_ros.signals.chain_partner import ChainPartnerEstimator  # slow for a rod
-
-        self._estimator, self._limits = ChainPartnerEstimator(agent), plan.controller
-        self._driven = [self._limits.joints.index(name) for name in self._limits.driven]
-        self._torques: dict[str, float] = {}
-        self._time: float | None = None
-
-    def update(self, sample: MechanismSample) -> None:
-        if self._estimator.ready and self._time is not None:
-            efforts = [sample.joints[i].effort for i in self._driven]
-            state, dt = (sample.positions, sample.velocities), sample.time - self._time
-            torques = self._estimator.update(*state, efforts, dt).tolist()
-            self._torques = dict(zip(self._limits.joints, torques, strict=True))
-        self._time = sample.time
-
-    def added_to(self, tick: Row) -> Row:
-        return with_partner(tick, self._limits.joints, self._torques)

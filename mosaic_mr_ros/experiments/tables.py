@@ -3,7 +3,7 @@
 import csv
 import io
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean
 from typing import Any
 
@@ -16,14 +16,6 @@ type Row = dict[str, Any]
 
 _FINAL_SHARE = 4  # the last quarter of a trial shows where it ended
 _FORMULA = ("=", "+", "-", "@", "\t", "\r", "\n")
-
-
-def with_partner(tick: Row, joints: Sequence[str], torques: Mapping[str, float]) -> Row:
-    """With the observer's estimate for each of several joints, where the tick has one column."""
-    columns = list(tick.items())
-    at = list(tick).index("partner_torque")
-    columns[at : at + 1] = [(f"{name}.partner_torque", torques.get(name)) for name in joints]
-    return dict(columns)
 
 
 def tick_rows(step: Step, ticks: Iterable[Row], plan: Plan) -> Iterator[Row]:

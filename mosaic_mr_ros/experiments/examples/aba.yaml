@@ -10,13 +10,16 @@ rest: 0            # within a block, each trial goes on from the last
 partner: true      # who pulls the rod towards the trial's goal
 
 blocks:
+  - name: alone
+    trials: 8
+    partner: none
   - name: baseline
-    trials: 8
+    trials: 4
   - name: wind
-    trials: 8
+    trials: 6
     load: {wind: 5}  # N
   - name: washout
-    trials: 8
+    trials: 6
   - name: wind again
-    trials: 8
+    trials: 6
     load: {wind: 5}
