@@ -2,7 +2,7 @@
 
 import difflib
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self, TypeVar
 
@@ -62,7 +62,14 @@ class Schema(BaseModel):
         try:
             return cls.model_validate(values)
         except ValidationError as error:
-            causes = "; ".join(cls._explain(problem) for problem in error.errors()[:_MAX_CAUSES])
+            problems = error.errors()[:_MAX_CAUSES]
+            # A list whose only item is wrong is reported as too short as well.
+            lists = {problem["loc"][:-1] for problem in problems}
+            causes = "; ".join(
+                cls._explain(problem)
+                for problem in problems
+                if problem["type"] != "too_short" or problem["loc"] not in lists
+            )
             raise InputError(f"{source}: {causes}" if source else causes) from None
 
     @classmethod
@@ -133,16 +140,25 @@ class _Loader(yaml.SafeLoader):
 
 def read_yaml(path: str | Path) -> dict[str, Any]:
     """The mapping in a YAML file; an empty file is an empty mapping."""
+    values = _read(path, yaml.load)
+    if not isinstance(values, dict | None):
+        raise InputError(f"{path}: expected `key: value` lines, found {values!r:.60}")
+    return values or {}
+
+
+def compose_yaml(path: str | Path) -> yaml.Node | None:
+    """The same file as nodes, whose values are still text and know their lines."""
+    return _read(path, yaml.compose)
+
+
+def _read(path: str | Path, parse: Callable[[bytes, Any], Any]) -> Any:
     try:
         with Path(path).expanduser().open("rb") as file:
             content = file.read(MAX_YAML_BYTES + 1)
         if len(content) > MAX_YAML_BYTES:
             raise yaml.YAMLError(f"larger than the limit of {MAX_YAML_BYTES} bytes")
         # Text pasted from a web page has no-break spaces, which look like any other.
-        values = yaml.load(content.replace("\u00a0".encode(), b" "), _Loader)
+        return parse(content.replace("\u00a0".encode(), b" "), _Loader)
     # The last two come from an escape that is no character, such as "\UFFFFFFFF".
     except (OSError, yaml.YAMLError, ValueError, OverflowError) as error:
         raise InputError(f"{path}: {error}") from None
-    if not isinstance(values, dict | None):
-        raise InputError(f"{path}: expected `key: value` lines, found {values!r:.60}")
-    return values or {}
