@@ -11,7 +11,7 @@ from typing import Any
 import yaml
 
 from mosaic_mr_ros.core.errors import InputError
-from mosaic_mr_ros.core.schema import Schema, _Loader
+from mosaic_mr_ros.core.schema import Schema, compose_yaml
 
 _NO = ("", "~", "null", "none", "no", "false", "off")
 _YES = ("yes", "true", "on")
@@ -118,10 +118,3 @@ def _typed(text: str) -> object:
         with suppress(ValueError):
             return number(text)
     return {"true": True, "false": False, "": None}.get(text.lower(), text)
-
-
-def compose_yaml(path: Path) -> Any:  # INTERIM
-    try:
-        return yaml.compose(path.read_bytes(), _Loader)
-    except (OSError, yaml.YAMLError) as error:
-        raise InputError(f"{path}: {error}") from None
