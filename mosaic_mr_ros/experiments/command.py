@@ -19,13 +19,7 @@ from mosaic_mr_ros.experiments.offline import Offline
 from mosaic_mr_ros.experiments.plan import Plan
 from mosaic_mr_ros.experiments.protocol import Protocol
 from mosaic_mr_ros.experiments.record import Record, new_folder
-from mosaic_mr_ros.experiments.session import (
-    AGENT,
-    Stopped,
-    first_agent,
-    record_trials,
-    say,
-)
+from mosaic_mr_ros.experiments.session import AGENT, Stopped, first_agent, record_trials, say
 from mosaic_mr_ros.experiments.simulation import simulated_plan
 from mosaic_mr_ros.graph.claim import claim_simulator
 from mosaic_mr_ros.graph.discovery import keep_discovery_local
@@ -132,7 +126,8 @@ class _Run:
             files = "trials.csv, ticks.csv and curves.png"
             say(f"Trials finished: {record.done} of {total}. See {files} in {record.folder}")
         if record.done < total:
-            words = [arguments.protocol, f"--{arguments.place}"][: 1 + (arguments.place in _PLACES)]
+            words = [arguments.protocol]
+            words += [f"--{arguments.place}"] if arguments.place in _PLACES else []
             words += [f"--namespace={arguments.namespace}"] if arguments.namespace else []
             words.append(f"--resume={record.folder}")
             say(f"To go on, run: mosaic-mr experiment {shlex.join(words)}")

@@ -125,7 +125,7 @@ class Live:
             driven |= not tick["trip"]
             if tick["time"] - start > step.trial.duration - 1.5 * period:
                 break
-        if self._experimenter and not driven:
+        if not driven:
             raise Stopped(f"the agent never drove: {tick['trip']}")
         if stops:
             node.transition("deactivate")

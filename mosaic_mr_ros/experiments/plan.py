@@ -62,6 +62,12 @@ class Plan:
                 raise step.trial.source.error(f"{both.pop()} is both the load and the partner")
             self._named.update(step.load.plugins, step.partner.plugins)
         self._refuse_changing_loads()
+        stated = "learning" in protocol.keys or not all(each.learning for each in protocol.trials)
+        if not (self.controller.learning or stated):
+            raise protocol.root.error(
+                "the controller is frozen, but trials learn by default: say `learning: true` or "
+                "`learning: false` at the top"
+            )
 
     def imposed(self, step: Step, resting: bool = False) -> Imposed:
         """What the protocol names anywhere acts only where it says. A partner lets go in a rest."""

@@ -85,6 +85,7 @@ def test_how_a_file_is_saved_changes_nothing(plan):
         (BLOCK + "    load:\n      wind:\n        every: 1\n        swing: -1", 6, "swing"),
         ("simulation:\n  noise: 0\n  inertia: -1\n" + BLOCK, 3, "inertia"),
         ("simulation: {travel: [-0.5, 4.5]}\ngoal: -1\n" + BLOCK, 2, "outside the travel"),
+        ("simulation: {learning: false}\n" + BLOCK, 1, "controller is frozen"),
         (BLOCK + "simulation: sim.yaml", 3, "wind changes by the clock"),
         ("mechanism: arm\n" + BLOCK + "    goal: {tip: [10, 45, 0]}", 4, "cannot get there"),
         ("mechanism: arm\n" + BLOCK + "    goal: {wrist: 1}", 4, "valid: shoulder, elbow, tip"),
@@ -127,7 +128,7 @@ def test_a_seed_shuffles_each_round(tmp_path_factory, seed, usual):
 
 def test_the_examples_pass_their_check(plan, tmp_path):
     aba, curl = (simulated_plan(Protocol(name), tmp_path) for name in ("aba.yaml", "curl_field"))
-    assert all(step.partner.plugins for step in aba.steps)
+    assert all(step.partner.plugins for step in aba.steps if step.trial.block_name != "alone")
     assert sum(step.trial.catch and not step.load.plugins for step in curl.steps) == 3
     page = (Path(__file__).parents[2] / "docs" / "experiments.md").read_text()
     assert len(plan(re.search("```yaml\n(.*?)```", page, re.S)[1]).steps) == 28
