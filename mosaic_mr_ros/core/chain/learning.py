@@ -9,6 +9,7 @@ from mosaic_mr_ros.core.banks.bank import MOST_WAITING
 from mosaic_mr_ros.core.banks.responsibility import most_responsible
 from mosaic_mr_ros.core.chain.bank import (
     DRAFT,
+    PROBATION,
     RECENT,
     Bank,
     is_forward,
@@ -96,10 +97,12 @@ def _offer(bank: Bank) -> None:
     if leader != learner.leader:
         _hand_over(bank, leader)
     clear, module, least = life.rank(bank, leader)[1], modules[leader], math.inf
-    for each in modules:
+    for slot, each in enumerate(modules):
         if each.active:
             least = min(least, each.surprise)
             each.matched = max(each.matched + (1 if each.surprise < USUAL / 2 else -1), 0)
+            if each.matched == MOST_WAITING + 1 and slot != leader and not module.on_trial:
+                learner.next_pooling = learner.clock  # a likely twin has just shown itself
     change = min((least - USUAL) / 2, life.MOST_PER_EXAMPLE)
     age = learner.clock - module.born
     newborn = module.on_trial and age <= _NEWBORN * (1 + learner.initial)
@@ -138,7 +141,7 @@ def _hand_over(bank: Bank, leader: int) -> None:
     # What waited may be of either context.
     move(bank, RECENT, learner.waiting - 1, RECENT, 0)
     learner.leader, learner.tenure, learner.twin = leader, 0, -1
-    learner.since, learner.next_pooling = learner.clock, learner.clock + _TRIAL
+    learner.since, learner.next_pooling = learner.clock, learner.clock + PROBATION
     learner.waiting, learner.calm, learner.novelty = 1, 0, 0.0
     for module in bank.modules:
         module.matched = 0
@@ -182,6 +185,7 @@ def _give_birth(bank: Bank, parent: int, first: int) -> None:
     keep(bank, slot, first)
     _hand_over(bank, slot)
     life.install(bank, slot)
+    learner.next_pooling = learner.clock + _TRIAL
     learner.leader, learner.initial, bank.modules[slot].born = slot, parent < 0, learner.clock
 
 
