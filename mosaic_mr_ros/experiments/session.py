@@ -1,7 +1,7 @@
 """What offline and live runs have in common."""
 
 from collections.abc import Generator, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -40,7 +40,7 @@ def record_trials(trials: Trials, record: Record, plan: Plan) -> None:
         say(_progress(record.add(step, rows), len(plan.steps)))
 
     with ThreadPoolExecutor(max_workers=1) as worker, closing(trials):
-        writing = worker.submit(bool)
+        writing: Future[None] = worker.submit(lambda: None)
         for step, coming in trials:
             rows: list[Row] = []
             try:
