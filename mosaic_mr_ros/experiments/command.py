@@ -19,14 +19,7 @@ from mosaic_mr_ros.experiments.offline import Offline
 from mosaic_mr_ros.experiments.plan import Plan
 from mosaic_mr_ros.experiments.protocol import Protocol
 from mosaic_mr_ros.experiments.record import Record, new_folder
-from mosaic_mr_ros.experiments.session import (
-    AGENT,
-    Stopped,
-    Trials,
-    first_agent,
-    record_trials,
-    say,
-)
+from mosaic_mr_ros.experiments.session import AGENT, Stopped, first_agent, record_trials, say
 from mosaic_mr_ros.experiments.simulation import simulated_plan
 from mosaic_mr_ros.graph.claim import claim_simulator
 from mosaic_mr_ros.graph.discovery import keep_discovery_local
@@ -85,12 +78,12 @@ class _Run:
         self._failure: Callable[[], str] = str
 
     def offline(self, cleanup: ExitStack) -> None:
-        plan, _ = self._simulated(cleanup)
+        plan, scratch = self._simulated(cleanup)
         offline = Offline(plan, self._interrupt)
-        if record := self._open(cleanup, plan, simulation=_digest(plan.nodes)):
+        if record := self._open(cleanup, plan, simulation=_digest(plan.nodes, scratch)):
             offline.warm_up()  # which Ctrl-C must be able to end
             self.signals = cleanup.enter_context(noted_signals())
-            self._follow(offline.trials(record.folder, record.done), record)
+            record_trials(offline.trials(record.folder, record.done), record, plan)
 
     def sim(self, cleanup: ExitStack) -> None:
         from mosaic_mr_ros.experiments import joining, live, node  # these need ROS
@@ -98,7 +91,7 @@ class _Run:
         plan, scratch = self._simulated(cleanup)
         agent = first_agent(plan)
         claim_simulator(SIM_NAMESPACE).close()
-        if not (record := self._open(cleanup, plan, simulation=_digest(plan.nodes))):
+        if not (record := self._open(cleanup, plan, simulation=_digest(plan.nodes, scratch))):
             return
         if not record.done and plan.controller.checkpoint:
             agent.save(record.folder / AGENT)
@@ -113,7 +106,7 @@ class _Run:
             processes = cleanup.enter_context(closing(Processes(scratch)))
             self._failure = processes.failure
             joining.start(ours, processes, plan.nodes, record.folder / AGENT)
-            self._follow(live.Live(ours, plan).trials(record.done), record)
+            record_trials(live.Live(ours, plan).trials(record.done), record, plan)
 
     def join(self, cleanup: ExitStack) -> None:
         keep_discovery_local()
@@ -133,7 +126,8 @@ class _Run:
             files = "trials.csv, ticks.csv and curves.png"
             say(f"Trials finished: {record.done} of {total}. See {files} in {record.folder}")
         if record.done < total:
-            words = [arguments.protocol, f"--{arguments.place}"][: 1 + (arguments.place in _PLACES)]
+            words = [arguments.protocol]
+            words += [f"--{arguments.place}"] if arguments.place in _PLACES else []
             words += [f"--namespace={arguments.namespace}"] if arguments.namespace else []
             words.append(f"--resume={record.folder}")
             say(f"To go on, run: mosaic-mr experiment {shlex.join(words)}")
@@ -148,7 +142,7 @@ class _Run:
             say("The launched nodes keep their settings: `simulation` and `mechanism` are unused.")
         record = self._open(cleanup, plan, agent=joining.agent_of(ours, plan.controller))
         if record and record.done < len(plan.steps):
-            self._follow(live.Live(ours, plan).trials(record.done), record)
+            record_trials(live.Live(ours, plan).trials(record.done), record, plan)
 
     def _simulated(self, cleanup: ExitStack) -> tuple[Plan, Path]:
         scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="mosaic-mr-")))
@@ -168,9 +162,6 @@ class _Run:
         self._record = cleanup.enter_context(closing(record))
         return record
 
-    def _follow(self, trials: Trials, record: Record) -> None:
-        record_trials(trials, record, len(self._protocol.trials))
-
     def _interrupt(self) -> None:
         # Ctrl-C reaches the nodes too, so look at them first and at our own signal afterwards.
         failure = self._failure()
@@ -178,5 +169,7 @@ class _Run:
             raise Stopped(f"by {signal.Signals(self.signals[0]).name}" if self.signals else failure)
 
 
-def _digest(nodes: Stack) -> str:
-    return hashlib.sha256(json.dumps(nodes, sort_keys=True).encode()).hexdigest()
+def _digest(nodes: Stack, scratch: Path) -> str:
+    """Without the name of the temporary folder, which may hold a checkpoint."""
+    text = json.dumps(nodes, sort_keys=True).replace(scratch.name, "")
+    return hashlib.sha256(text.encode()).hexdigest()

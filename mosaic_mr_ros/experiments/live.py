@@ -34,8 +34,7 @@ class Live:
 
     def trials(self, done: int) -> Trials:
         node, steps = self._node, self._plan.steps[done:]
-        if self._plan.controller.joints:
-            node.follow_observer(self._plan.controller.chain)
+        node.follow_observer(self._plan.controller)
         self._take_over()
         try:
             self._found = {
@@ -52,8 +51,6 @@ class Live:
                 yield step, self._ticks(step, stops)
                 if stops:
                     self._rest(step, step.trial.rest if after else 0.0)
-                elif self._plan.controller.checkpoint:
-                    node.start_saving()
         finally:
             self._leave()
 
@@ -128,7 +125,7 @@ class Live:
             driven |= not tick["trip"]
             if tick["time"] - start > step.trial.duration - 1.5 * period:
                 break
-        if self._experimenter and not driven:
+        if not driven:
             raise Stopped(f"the agent never drove: {tick['trip']}")
         if stops:
             node.transition("deactivate")

@@ -3,7 +3,7 @@
 import csv
 import io
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean
 from typing import Any
 
@@ -18,23 +18,15 @@ _FINAL_SHARE = 4  # the last quarter of a trial shows where it ended
 _FORMULA = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
-def with_partner(tick: Row, joints: Sequence[str], torques: Mapping[str, float]) -> Row:
-    """With the observer's estimate for each of several joints, where the tick has one column."""
-    columns = list(tick.items())
-    at = list(tick).index("partner_torque")
-    columns[at : at + 1] = [(f"{name}.partner_torque", torques.get(name)) for name in joints]
-    return dict(columns)
-
-
-def tick_rows(step: Step, ticks: Sequence[Row], plan: Plan) -> list[Row]:
+def tick_rows(step: Step, ticks: Iterable[Row], plan: Plan) -> Iterator[Row]:
     """`ticks` are as the controller publishes them."""
-    limits, start, rows = plan.controller, ticks[0]["time"], []
-    positions = [f"{name}.position" for name in limits.joints] or ["angle"]
+    positions = [f"{name}.position" for name in plan.controller.joints] or ["angle"]
+    head = {"trial": step.trial.number, "block": step.trial.block, "stamp_ns": 0, "time": 0}
+    start = None
     for tick in ticks:
+        start = tick["time"] if start is None else start
         error = step.goal.error([tick[name] for name in positions]) if step.goal.error else None
-        head = {"trial": step.trial.number, "block": step.trial.block, "stamp_ns": 0, "time": 0}
-        rows.append({**head, "error": error, **tick, "time": round(tick["time"] - start, 9)})
-    return rows
+        yield {**head, "error": error, **tick, "time": round(tick["time"] - start, 9)}
 
 
 def trial_row(step: Step, ticks: Sequence[Row], plan: Plan) -> Row:
