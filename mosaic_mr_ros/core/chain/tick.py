@@ -74,7 +74,7 @@ def perceive(handle: Handle, paid: float, dt: float, differenced: bool) -> bool:
         status.ticks, status.has_goal = 0, True
     review(chain, forward, state.reflex, status)
     status.sound = observe(chain, forward.model, reading, dt, status.sound, state.observer)
-    return not status.learning and status.sound
+    return status.sound and not (status.learning and reading.continues)
 
 
 @inner
@@ -144,6 +144,8 @@ def command(handle: Handle) -> None:
             )
         brake(chain, state.forward.model, status, state.reflex, state.observer, shares)
         restrain(chain, state.observer.alarm * status.sound, state.reflex, shares)
+        if state.observer.alarm and status.sound:  # the limits have the last word
+            brake(chain, state.forward.model, status, state.reflex, state.observer, shares)
     policy.ready = False
     if status.blind > _PATIENCE:
         status.blind, status.pause = 0.0, _PAUSE
