@@ -40,7 +40,9 @@ class Overrides:
     ) -> None:
         self.arguments: Values = {}
         for key, text in arguments.items():
-            if text and (key in (*LIMITS, "checkpoint") or key.startswith(OF_A_JOINT)):
+            if text and (
+                key in (*LIMITS, "checkpoint", "goal_source") or key.startswith(OF_A_JOINT)
+            ):
                 pair = key.endswith("travel") and "," in text
                 assign(self.arguments, key, text.strip("[] ").split(",") if pair else text)
         if arguments.get("mechanism"):  # as a parameter, that name is the group of the joints'

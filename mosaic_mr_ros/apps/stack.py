@@ -141,7 +141,7 @@ _Dumper.add_representer(str, _Dumper.represent_text)
 
 
 def _rewarded(controller: Values) -> bool:
-    return controller.get("goal_source", "reward") == "reward"
+    return controller.get("goal_source", "reward") in ("reward", "cooperation")
 
 
 def _simulated_limits(configuration: Configuration) -> Values:

@@ -14,13 +14,14 @@ from mosaic_mr_ros.core.agent import Agent
 from mosaic_mr_ros.core.angles import wrap
 from mosaic_mr_ros.core.partner import PartnerEstimator
 from mosaic_mr_ros.core.state import Array
-from mosaic_mr_ros.social.hierarchy import UpperLevel, situation
+from mosaic_mr_ros.social.cooperation import Cooperation
+from mosaic_mr_ros.social.hierarchy import UpperLevel
 from mosaic_mr_ros.social.imitation import Imitator
 from mosaic_mr_ros.social.repertoire import known_goals, prior_for
-from mosaic_mr_ros.social.steering import Steering
+from mosaic_mr_ros.social.settings import TRIAL_TIME
 from mosaic_mr_ros.studies.command import MAX_SEEDS
 from mosaic_mr_ros.studies.train import trained
-from mosaic_mr_ros.world.laws import GOAL, WIND
+from mosaic_mr_ros.world.laws import GOAL, WIND, state_reward
 from mosaic_mr_ros.world.pendulum import Pendulum, in_wind
 from mosaic_mr_ros.world.rollout import (
     Context,
@@ -127,7 +128,7 @@ def cooperation(counter: bool, trials: int, seed: int) -> dict[str, Any]:
     """One unbroken run with the paper's partner; wind and its goal are drawn anew each trial.
 
     The team is paid for the partner's goal, or with `counter` for the opposite side in wind. The
-    upper level gets that return after the trial. `mimic` takes the partner's goal as its own.
+    upper level is the controller node's. `mimic` takes the partner's goal as its own.
     """
     solo = trained(seed)
     random = np.random.default_rng(seed)
@@ -141,13 +142,8 @@ def _cooperate(
     method: str, solo: Agent, schedule: list[tuple[float, float, float]], seed: int
 ) -> list[float]:
     agent = solo.with_settings(partnered=True)
-    observer, steering, told = (
-        PartnerEstimator(solo),
-        Steering(agent, _PUSH, refine=True),
-        _told(agent),
-    )
-    sizes = len(agent.modules.forward) ** 2 * len(agent.modules.reward)
-    upper, unknown = UpperLevel(agent, sizes, seed), steering.goal
+    observer, team = PartnerEstimator(solo), Cooperation(agent, _PUSH, TRIAL_TIME)
+    steering, unknown, told = team.steering, team.steering.goal, _told(agent)
     world = World(plugins=["wind", "partner"], rate=40, seed=seed)
     period, torque, returns = agent.settings.period, 0.0, []
 
@@ -158,8 +154,8 @@ def _cooperate(
         if method in ("told", "mimic"):
             prior = told[paying] if method == "told" else steering.goal
         else:
-            goal = unknown if method == "blind" else steering.goal
-            prior = upper.choose(situation(agent.responsibilities.forward, steering.context, goal))
+            prior = team.choose(unknown if method == "blind" else steering.goal, period)
+            team.earn(state_reward(angle, paying))
         torque = agent.act(angle, velocity, external_torque=push, reward_prior=prior)
         return torque
 
@@ -167,7 +163,6 @@ def _cooperate(
         world.set("wind", force=wind)
         world.set("partner", goal=wanted)
         returns.append(roll_out_in(world, policy, agent.mechanism, paying, None).earned)
-        upper.pay(returns[-1])
     return returns
 
 

@@ -2,6 +2,7 @@
 
 import math
 
+from geometry_msgs.msg import Vector3Stamped
 from rclpy.node import Node
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
@@ -9,14 +10,15 @@ from std_msgs.msg import Float64MultiArray
 from mosaic_mr_ros.core.agent import Agent
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.core.state import Array, Banks
-from mosaic_mr_ros.graph.names import JOINT_STATES
+from mosaic_mr_ros.graph.names import JOINT_STATES, REWARD
 from mosaic_mr_ros.nodes.support import topics
 from mosaic_mr_ros.signals.joint import JointSample
+from mosaic_mr_ros.social.cooperation import Cooperation
 from mosaic_mr_ros.social.imitation import Imitator
 from mosaic_mr_ros.social.settings import Demonstrator, GoalSettings
 from mosaic_mr_ros.social.steering import Steering
 
-_SILENCE = 1.0  # s after which a demonstrator counts as gone, as a missing reward does
+_SILENCE = 1.0  # s after which a demonstrator or a reward counts as gone
 
 
 class Pushed:
@@ -30,12 +32,42 @@ class Pushed:
             raise InputError("goal_source partner needs partnered: true, and the observer")
         self._steering = Steering(agent, self._threshold)
 
-    def prior(self, sample: JointSample, push: float, dt: float) -> Array | None:
-        self._steering.feel(sample.angle, sample.velocity, push, dt)
-        return self._steering.goal
+    def prior(self, sample: JointSample, push: float, dt: float) -> tuple[Array, float]:
+        push = self._steering.feel(sample.angle, sample.velocity, push, dt)
+        return self._steering.goal, push
 
     def problem(self) -> str:
         return ""
+
+
+class Cooperating:
+    """The goal that has earned most beside the partner's, by the reward topic."""
+
+    def __init__(self, node: Node, settings: GoalSettings) -> None:
+        self._settings, self._now = settings, topics.ros_seconds(node)
+        self._team: Cooperation | None = None
+        self._reward, self._arrival = math.nan, -math.inf
+        node.create_subscription(Vector3Stamped, REWARD, self._hear, topics.SENSOR_QOS)
+
+    def attach(self, agent: Agent) -> None:
+        if not agent.settings.partnered:
+            raise InputError("goal_source cooperation needs partnered: true, and the observer")
+        self._team = Cooperation(agent, self._settings.push_threshold, self._settings.trial_time)
+
+    def prior(self, sample: JointSample, push: float, dt: float) -> tuple[Array, float]:
+        assert self._team
+        push = self._team.steering.feel(sample.angle, sample.velocity, push, dt)
+        prior = self._team.choose(self._team.steering.goal, dt)
+        if not self.problem():
+            self._team.earn(self._reward)
+        return prior, push
+
+    def problem(self) -> str:
+        silent = self._now() - self._arrival > _SILENCE
+        return "the reward is missing: cooperation learns nothing" if silent else ""
+
+    def _hear(self, message: Vector3Stamped) -> None:
+        self._reward, self._arrival = message.vector.x, self._now()
 
 
 class Demonstrated:
@@ -58,8 +90,8 @@ class Demonstrated:
     def attach(self, agent: Agent) -> None:
         self._imitator = Imitator(agent)
 
-    def prior(self, sample: JointSample, push: float, dt: float) -> Array | None:
-        return self._imitator.goal if self._imitator else None
+    def prior(self, sample: JointSample, push: float, dt: float) -> tuple[Array | None, float]:
+        return self._imitator.goal if self._imitator else None, push
 
     def problem(self) -> str:
         if self._now() - self._arrival > _SILENCE:
@@ -83,10 +115,12 @@ class Demonstrated:
             topics.publish_arrays(self._shares, self._imitator.responsibilities)
 
 
-def goal_source(node: Node, settings: GoalSettings) -> Pushed | Demonstrated | None:
+def goal_source(node: Node, settings: GoalSettings) -> Pushed | Cooperating | Demonstrated | None:
     """None when the reward topic sets the goal."""
     if settings.goal_source == "partner":
         return Pushed(settings.push_threshold)
+    if settings.goal_source == "cooperation":
+        return Cooperating(node, settings)
     if settings.goal_source == "demonstrator":
         return Demonstrated(node, settings.demonstrator)
     return None
