@@ -59,7 +59,7 @@ class ChainAgent(Agent):
         """The command of each driven joint; zeros for a state that cannot be true.
 
         The keywords are as for one joint, with an array for each number that is a joint's own.
-        If `learn` has not followed the last call, this one plans, and takes as long as that would.
+        After a reset or a gap, or if `learn` has not followed the last call, this one plans too.
         """
         _put(self._positions, positions, "positions", "joint")
         _put(
@@ -85,6 +85,10 @@ class ChainAgent(Agent):
 
     def learn(self) -> None:
         full = self.state.policy["full"]
+        if self.state.status["misled"]:
+            self.state.status["misled"] = False
+            for bank in self._banks:
+                learning.undo(bank, min(_UNDONE, float(self.state.status["unbroken"])))
         filled = [learning.learn(bank) for bank in self._banks]
         if tick.prepare(self.handle):
             planner.plan(self.handle, True)
@@ -95,8 +99,7 @@ class ChainAgent(Agent):
         tick.reset(self.handle)
 
     def undo(self) -> None:
-        for bank in self._banks:
-            learning.undo(bank, min(_UNDONE, float(self.state.status["unbroken"])))
+        self.state.status["misled"] = True
         self.learn()
 
     def warm_up(self) -> None:
