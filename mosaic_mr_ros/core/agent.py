@@ -210,6 +210,11 @@ class Agent:
         return bool(self.state.stall["verdict"] != stall.ANSWERS)
 
     @property
+    def held(self) -> bool:
+        """It has stalled because somebody holds the rod, and goes on when they let go."""
+        return bool(self.state.stall["verdict"] == stall.HELD)
+
+    @property
     def torque_reversed(self) -> bool:
         """It has stalled because the torque moves the rod the opposite way."""
         return bool(self.state.stall["verdict"] == stall.REVERSED)

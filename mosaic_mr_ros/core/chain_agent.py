@@ -130,6 +130,10 @@ class ChainAgent(Agent):
         return bool(self.state.status["pause"])
 
     @property
+    def held(self) -> bool:
+        return False
+
+    @property
     def torque_reversed(self) -> bool:
         """A positive command moves some joint the negative way. The agent allows for that."""
         return bool(self.state.status["trusted"] and self.state.reflex["reversed"].any())

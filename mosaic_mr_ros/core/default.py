@@ -63,9 +63,10 @@ def tick(handle: Handle, fields: tuple[float, ...]) -> float:
     limits, reward, forward, motion = state.limits, state.reward, state.forward, state.intake
     learning, motion.learning = motion.learning, False
     reward.learner.pending = forward.learner.pending = False
-    if not state_is_credible(limits, sample.angle, sample.velocity) or stall.watch(state, sample):
+    credible = state_is_credible(limits, sample.angle, sample.velocity)
+    if not credible or stall.watch(state, sample):
         window.forget(motion)
-        return 0.0
+        return stall.fading_torque(limits, state.stall) if credible else 0.0
 
     reward.learner.elapsed += sample.dt if learning and is_a_step(limits, sample.dt) else 0.0
     if reward_is_credible(limits, sample):

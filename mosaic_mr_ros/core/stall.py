@@ -13,7 +13,7 @@ from mosaic_mr_ros.core.models.motor import LAGS, ROWS
 from mosaic_mr_ros.core.sample import Sample, acceleration_scale, resumes
 from mosaic_mr_ros.core.state import Record, State, layout
 
-ANSWERS, STALLED, REVERSED = range(3)
+ANSWERS, STALLED, REVERSED, HELD = range(4)
 
 # An encoder's step, rad: until one is seen, the least that counts, and that of 256 counts.
 _USUAL_COUNT, _FINEST, _COARSEST = 0.004, 0.002, 0.025
@@ -51,11 +51,16 @@ _FALL, _HANGING = 1.0, 0.15  # rad: farther than a hand gives, and near enough t
 _STIRRING = 0.29  # s in which a free rod moves by a count or two, after the longest delay
 _FALLING = 1.2  # s in which it moves by more than a tremor
 _PAUSE, _LONGEST_PAUSE = 1.0, 10.0  # s without torque before a free rod, and any rod, is retried
+_EASING = 0.25  # s in which the torque falls to zero, within `_STIRRING`
+_DROP = 8  # rows in which a rod that is let go shows it
+_SLOWEST_FALL, _FASTEST_FALL = 0.5, 2.0  # shares of the reference's, whatever the load
 
 STALL = layout(
     motor.ROW_BUFFER,
-    verdict=int,  # with STALLED or REVERSED, the agent gives no torque
-    easing=bool,  # no torque either, to see whether the rod falls
+    verdict=int,  # with any but ANSWERS, the agent gives no torque
+    easing=bool,  # the torque fades, to see whether the rod falls
+    fading=float,  # what is left of it, and by how much that falls in a second
+    fade=float,
     misled=bool,  # what was lately learnt is still to be undone
     angle=float,  # unwrapped
     step=float,  # of the angle in the last tick
@@ -82,13 +87,16 @@ STALL = layout(
 
 @inner
 def watch(state: State, sample: Sample) -> bool:
-    """Take a credible sample, before the intake does. True if the rod must get no torque."""
+    """Take a credible sample, before the intake does. True if the agent must not drive."""
     limits, stall = state.limits, state.stall
     step = wrap(sample.angle - stall.angle)
     if stall.rows and _ROUNDING < abs(step - stall.step) < (stall.count or _COARSEST):
         stall.count = abs(step - stall.step)
     stall.angle, stall.step = stall.angle + step, step
     if stall.verdict or stall.easing:
+        motor.gather(
+            stall, stall.angle, min(sample.dt, _LONGEST_ROW) if sample.dt > 0 else 0.0, 0.0
+        )
         _await_fall(stall, limits.period)
         state.explorer.amplitude = state.explorer.blind = 0.0
     elif sample.dt > _LONGEST_ROW or not resumes(limits, state.intake, sample):
@@ -100,6 +108,15 @@ def watch(state: State, sample: Sample) -> bool:
         if stall.rows >= ROWS and (stall.doubt or (stall.rows - ROWS) % _STRIDE == 0):
             _judge_motion(stall, min(_USUAL_GAIN, acceleration_scale(limits) / 2))
     return stall.verdict != ANSWERS or stall.easing
+
+
+@inner
+def fading_torque(limits: Record, stall: Record) -> float:
+    """For an agent that must not drive. A hand would be jolted by a torque that ended at once."""
+    stall.fading = math.copysign(
+        max(abs(stall.fading) - stall.fade * limits.period, 0.0), stall.fading
+    )
+    return limits.torque_limit * stall.fading if stall.easing else 0.0
 
 
 @inner
@@ -169,7 +186,29 @@ def _judge_motion(stall: Record, usual_gain: float) -> None:
             stall.gain += _REFINING * (fit.gain - stall.gain)
     stall.doubt = max(stall.doubt + evidence, 0.0)
     if stall.doubt >= _WINDOWS:
-        _let_go(stall, verdict)
+        # Without a motor a rod would fall. One that does not may be in somebody's hand.
+        _let_go(stall, ANSWERS if verdict == STALLED and _is_borne(stall) else verdict)
+
+
+@inner
+def _fall(stall: Record) -> float:
+    """The acceleration over the last rows, as a share of what gravity alone would give."""
+    middle, time = LAGS + ROWS - 1 - _DROP // 2, 0.0
+    for row in range(LAGS + ROWS - _DROP, LAGS + ROWS):
+        time += stall.durations[row]
+    bend = stall.angles[-1] - 2 * stall.angles[middle] + stall.angles[-1 - _DROP]
+    return 4 * bend / time**2 / (stall.gain * stall.weight * stall.sines[middle])
+
+
+@inner
+def _is_pulled(stall: Record) -> bool:
+    """Whether its weight is known to move the rod from where it is, whatever its friction."""
+    return stall.gain > 0 and stall.weight > _STEADY and abs(math.sin(stall.angle)) > _LEVER
+
+
+@inner
+def _is_borne(stall: Record) -> bool:
+    return _is_pulled(stall) and _extent(stall, _DROP)[0] < _GIVE and _fall(stall) < _SLOWEST_FALL
 
 
 @inner
@@ -251,11 +290,13 @@ def _count(stall: Record) -> float:
 
 @inner
 def _let_go(stall: Record, verdict: int) -> None:
+    stall.fading = min(max(stall.shares[-1], -1.0), 1.0)
+    stall.fade = abs(stall.fading) / _EASING
     restart(stall)
     stall.verdict, stall.easing, stall.misled = verdict, verdict == ANSWERS, verdict != ANSWERS
     stall.start = stall.mark = stall.angle
     stall.waited, stall.stirred, stall.free = 0.0, False, False
-    if verdict:  # a reference that was wrong must not cause a second one
+    if verdict in (STALLED, REVERSED):  # a reference that was wrong must not cause a second one
         stall.gain = stall.weight = stall.free_share = stall.free_sine = 0.0
 
 
@@ -264,7 +305,9 @@ def _await_fall(stall: Record, dt: float) -> None:
     stall.waited += dt
     stall.free |= has_fallen(stall.start, stall.angle)
     stall.stirred |= abs(stall.angle - stall.start) > 1.5 * _count(stall)
-    if stall.verdict:
+    if stall.verdict == HELD:
+        _await_release(stall)
+    elif stall.verdict:
         if may_retry(stall.free, stall.waited):
             restart(stall)
     elif stall.free and stall.stirred:
@@ -272,5 +315,23 @@ def _await_fall(stall: Record, dt: float) -> None:
         stall.gain = 0.0  # it is another load
     elif abs(stall.angle - stall.mark) > _TREMOR:
         stall.mark, stall.waited = stall.angle, 0.0
-    elif stall.waited > (_FALLING if stall.stirred else _STIRRING):
-        _let_go(stall, STALLED)
+    elif stall.waited > (_FALLING if stall.stirred else _STIRRING + _EASING * _quivers(stall)):
+        _let_go(stall, HELD if stall.stirred or _is_pulled(stall) else STALLED)
+
+
+@inner
+def _quivers(stall: Record) -> bool:
+    """Whether it has moved by a count while the torque faded, which delays a free rod's fall."""
+    return _extent(stall, max(min(stall.rows, ROWS), 1))[0] > _count(stall) / 2
+
+
+@inner
+def _await_release(stall: Record) -> None:
+    """Only the angles end a hold, and never time alone, since the sensor may have frozen."""
+    if math.cos(stall.angle) > -math.cos(_HANGING):
+        stall.waited = 0.0
+    dropped = stall.rows > _DROP and _extent(stall, _DROP + 1)[0] > 2 * _TREMOR
+    if dropped and stall.gain:
+        dropped = _SLOWEST_FALL < _fall(stall) < _FASTEST_FALL
+    if (dropped and (stall.gain or stall.free)) or stall.waited > _PAUSE:
+        restart(stall)

@@ -23,6 +23,7 @@ if TYPE_CHECKING:  # one joint starts without it
 
 STALLED = "stalled: the joint does not answer torque; it is held, or the motor is off"
 REVERSED = "wrong sign: the torque moves the joint the opposite way. Mend the wiring or the driver"
+HELD = "stalled by a hand: giving way until the rod is let go"
 _NO_REWARD = "no reward yet, so no goal: commanding zero"
 
 _OVERDUE = 1.0  # s after which a reward or a partner estimate counts as missing
@@ -200,12 +201,24 @@ class Supervisor:
             for watch, state in zip(self._watches.values(), sample.joints, strict=True):
                 watch.since = state.time
         torques = self._act(sample, dt, judged, prior)
+        if self._gives_way(sample):
+            return
         if self._ramp < settings.ramp_time:
             torques = self._clamped(torques, self._ramp / settings.ramp_time)
             self._ramp += settings.period
         # An agent with `joints` could drive a reversed motor, but damping and the brake cannot.
         verdict = REVERSED if self.agent.torque_reversed else STALLED if self.agent.stalled else ""
         self._command(torques, sample, verdict)
+
+    def _gives_way(self, sample: MechanismSample) -> bool:
+        """Wait for a hand to let go, with no test torque. A silent sensor is no proof of a hand."""
+        [watch, *_] = self._watches.values()
+        if not self.agent.held or (self.cause != HELD and watch.silent):
+            self.cause = ""
+            return False
+        self.cause, self.torques, self._ramp = HELD, self._zero, 0.0
+        self._last, self._may_learn, watch.since = sample, True, sample.time
+        return True
 
     def _act(
         self, sample: MechanismSample, dt: float, judged: MechanismSample, prior: Array | None

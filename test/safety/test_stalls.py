@@ -1,4 +1,4 @@
-"""A held rod and a dead motor trip; a heavy load does not; and nothing wrong stays learnt."""
+"""A hold gets no fight and a dead motor trips; a heavy load does not; nothing wrong is learnt."""
 
 import copy
 import functools
@@ -9,7 +9,7 @@ import pytest
 from closed_loop import STEP, Loop, counting
 
 from mosaic_mr_ros import Agent
-from mosaic_mr_ros.safety.supervisor import STALLED
+from mosaic_mr_ros.safety.supervisor import HELD, STALLED
 from mosaic_mr_ros.studies.optimum import optimal_returns
 from mosaic_mr_ros.studies.stalls import healthy_run
 from mosaic_mr_ros.world.rollout import run_trial
@@ -59,13 +59,13 @@ def test_a_soft_trembling_hand_is_not_fought_or_learnt(trained, rig, stiffness, 
     loop.hand = soft_hand(loop.world, stiffness, distance)
     loop.run(0.7 + 2)
     assert loop.run_until(lambda: abs(loop.torque) > 0.3 * 15, 4) == math.inf
-    assert loop.supervisor.cause == STALLED
+    assert loop.supervisor.cause == HELD
 
 
 @every_rig
 @pytest.mark.parametrize("after", [0, 0.5, 4])
 @pytest.mark.parametrize("fault", ["dead", "clamped"])
-def test_a_dead_motor_or_a_clamped_rod_trips_within_two_seconds(trained, rig, after, fault):
+def test_a_dead_motor_or_a_clamped_rod_is_stopped_within_two_seconds(trained, rig, after, fault):
     loop = holding(trained, rig, after)
     counts = loop.supervisor.agent.module_counts
     if fault == "dead":
@@ -73,8 +73,9 @@ def test_a_dead_motor_or_a_clamped_rod_trips_within_two_seconds(trained, rig, af
     else:
         loop.world.set("grab", hold=True)
     assert loop.time_to_stop() <= 2
-    assert "held, or the motor is off" in loop.supervisor.cause
-    assert loop.supervisor.trips == 1
+    gives_way = fault == "clamped" and loop.supervisor.cause == HELD  # see test_giving_way.py
+    assert gives_way or "held, or the motor is off" in loop.supervisor.cause
+    assert loop.supervisor.trips == (0 if gives_way else 1)
     assert loop.supervisor.agent.module_counts == counts
 
 

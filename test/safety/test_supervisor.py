@@ -7,7 +7,7 @@ from closed_loop import PAPER, SMALL, Loop
 
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.safety import arming
-from mosaic_mr_ros.safety.supervisor import STALLED
+from mosaic_mr_ros.safety.supervisor import HELD, STALLED
 from mosaic_mr_ros.signals.joint import JointSample
 from mosaic_mr_ros.signals.limits import Limits
 from mosaic_mr_ros.signals.mechanism import MechanismSample
@@ -45,18 +45,15 @@ def test_lowering_is_gentle_and_ends_hanging(limits, world):
 
 
 @pytest.mark.parametrize("after", [1.0, 10.2])
-def test_a_five_second_grab_trips_within_a_second_and_teaches_nothing(after):
+def test_a_five_second_grab_gets_no_torque_within_a_second_and_teaches_nothing(after):
     loop = Loop().run(min(after, 10))
     loop.goal = -GOAL if after > 10 else GOAL
     loop.run(after % 1)
     loop.world.set("grab", hold=True)
     loop.run(1)
-    assert (loop.supervisor.cause, loop.torque) == (STALLED, 0)
-    loop.run(4)
+    assert (loop.supervisor.cause, loop.torque) == (HELD, 0)
+    assert loop.run_until(lambda: loop.torque, 4) == math.inf
     loop.world.set("grab", hold=False)
-    assert loop.run(1).torque == 0
-    loop.world.reset()
-    loop.arm()
     assert loop.run(8).error < 0.4
     (model,) = loop.supervisor.agent.forward_models
     assert model[:2] == pytest.approx((1, 9.81), rel=0.05)

@@ -7,9 +7,10 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
 from mosaic_mr_ros.apps.configuration import Configuration
-from mosaic_mr_ros.apps.stack import imitation
+from mosaic_mr_ros.apps.overrides import Overrides
+from mosaic_mr_ros.apps.stack import imitation, simulation
 from mosaic_mr_ros.core.errors import InputError
-from mosaic_mr_ros.graph.names import CONTROLLER, GUARD, SIMULATOR, TASK
+from mosaic_mr_ros.graph.names import CONTROLLER, GUARD, OBSERVER, SIMULATOR, TASK
 
 PATIENT = {"autostart": True, "state_timeout": 0.5}
 
@@ -84,3 +85,20 @@ def test_the_launch_has_a_second_pendulum_unless_a_topic_is_named(tmp_path):
         imitation(shipped, "two words", tmp_path)
     with pytest.raises(InputError, match="goal_source: demonstrator"):
         imitation(Configuration("sim.yaml"), "", tmp_path)
+
+
+def test_cooperation_is_a_launch_argument_and_keeps_the_task(tmp_path, checkpoint):
+    arguments = Overrides({"goal_source": "cooperation", "checkpoint": checkpoint})
+    nodes = simulation(Configuration("collaborate.yaml", arguments), tmp_path)
+    assert nodes.keys() == {SIMULATOR, TASK, GUARD, CONTROLLER, OBSERVER}
+    assert nodes[CONTROLLER]["goal_source"] == "cooperation"
+
+
+def test_cooperation_is_paid_by_the_reward_topic(graph, checkpoint, rests_at):
+    graph.start("mosaic_observer", checkpoint=checkpoint)
+    source = {"goal_source": "cooperation", "partnered": True, "trial_time": 1.5}
+    graph.start("mosaic_controller", checkpoint=checkpoint, **source, **PATIENT)
+    graph.status("mosaic_controller", "cooperation learns nothing")
+    rests_at(-46)
+    graph.start("mosaic_task")
+    rests_at(0)  # only a payoff makes it try the next goal
