@@ -11,13 +11,11 @@ from typed_commands import check, check_parameter_file, parser_of, split
 
 from mosaic_mr_ros import Agent
 from mosaic_mr_ros.cli import main
-from mosaic_mr_ros.studies.train import TrainSettings, train
 from mosaic_mr_ros.world.chain_world import ChainWorld
 from mosaic_mr_ros.world.world import World
 
 QUICK = ("train", "inspect", "fit")  # commands of mosaic-mr that take seconds, and no ROS
 DRAWINGS = ("", "mermaid")
-OWN_TEST = ("python.md", "social.md")
 FILE_NAME = re.compile(r"# (\w+\.yaml)\n")
 
 
@@ -64,9 +62,9 @@ def check_yaml(text, page):
         assert main(["experiment", "block.yaml", "--check"]) == 0
 
 
-def follow(page, **names):
+def follow(page):
     """Do as the page says, from the top. Returns Python's names after each of its blocks."""
-    after = []
+    names, after = {}, []
     for language, text in blocks(page):
         if language == "python":
             exec(compile(text, str(page), "exec"), names)
@@ -87,17 +85,10 @@ def follow(page, **names):
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if page.name not in OWN_TEST], ids=lambda page: page.name
+    "page", [page for page in PAGES if page.name != "python.md"], ids=lambda page: page.name
 )
 def test_a_page_can_be_followed(page, folder):
     assert len(follow(page)) == sum(language == "python" for language, _ in blocks(page))
-
-
-def test_the_social_page_can_be_followed_with_the_readers_own_agent(folder):
-    agent = train(TrainSettings(winds=[0.0], rounds=1))
-    signals = {"angle": 1.0, "their_angle": 1.0, "velocity": 0.0, "dt": 0.05, "payoff": 1.0}
-    for names in follow("docs/social.md", agent=agent, **signals):
-        assert abs(names.get("torque", 0.0)) <= names["agent"].settings.torque_limit
 
 
 def test_the_python_page_does_what_it_says(folder):
