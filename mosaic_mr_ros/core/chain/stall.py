@@ -1,8 +1,8 @@
-"""Whether each drive of a chain still moves its joint as it did.
+"""Whether each drive of a chain still moves its joint.
 
-A new load's module would explain a dead motor away, so the judge is the last module that was
-trusted. It still explains every joint if the dead motor is left out, which no new load allows.
-A steady load can cancel a command, so for that only changes between examples count.
+A new load's module would explain a dead motor away in part, so the judge is the last module that
+was trusted. A motor is dead if the judge explains every joint without it, and better than any
+working one does. A steady load can cancel a command, so only changes between examples count.
 """
 
 from mosaic_mr_ros.core.banks.responsibility import most_responsible
@@ -10,25 +10,25 @@ from mosaic_mr_ros.core.chain.bank import Bank, allowance
 from mosaic_mr_ros.core.chain.dynamics import DRIVE, dry_term
 from mosaic_mr_ros.core.chain.joints import EACH_JOINT
 from mosaic_mr_ros.core.chain.momentum import stride
-from mosaic_mr_ros.core.chain.terms import MAX_OUTPUTS, WEIGHTS
+from mosaic_mr_ros.core.chain.terms import MAX_OUTPUTS, MAX_TERMS, WEIGHTS
 from mosaic_mr_ros.core.jit import inner
 from mosaic_mr_ros.core.lanes import vector
 from mosaic_mr_ros.core.mechanism import MAX_JOINTS
-from mosaic_mr_ros.core.state import Record, layout
+from mosaic_mr_ros.core.state import Array, Record, layout
 
-_DEAD = 0.1  # share of a change of command that is answered: half that of five times the inertia
-_MISFIT, _DECISIVE = 6.0, 12.0  # variances: that a change may be missed by, and that count in full
-_BACKWARDS = 2.0  # times as roughly and as soon is a reversed motor believed: no load is like it
-_VERDICT = 0.3  # s of such examples: those that straddle a change of load can show anything
+_SLACK = 0.1  # share of a command by which the judge may miss
+_MISFIT, _DECISIVE = 6.0, 12.0  # variances: that it may miss by, and that count in full
+_HANDICAP = 4.0  # on the square of its error: a heavy payload's module is rough at first
+_BACKWARDS = 2.0  # times as roughly and as soon is a reversed motor believed, since it runs away
+_VERDICT = 0.5  # s of decisive examples, in which a new load's module would have become good
 _FADING = 0.1  # of an example, by which doubt fades without evidence
 
 STALL = layout(
     known=bool,  # there is a judge
     weights=WEIGHTS,
     noise=EACH_JOINT,
-    follows=bool,  # these two are of the example before
-    drive=EACH_JOINT,
-    answer=EACH_JOINT,  # the forces that the motion shows
+    follows=bool,  # `features` are those of the example before
+    features=(float, (MAX_JOINTS, MAX_TERMS)),
     doubt=EACH_JOINT,  # s
 )
 
@@ -39,21 +39,22 @@ def watch(chain: Record, forward: Bank, mature: bool, stall: Record) -> bool:
     basis, leader, worst = forward.model, most_responsible(forward.modules), 0.0
     fit, explained, evidence = forward.fits[leader, 0], stall.follows, vector(MAX_JOINTS)
     for joint in range(chain.joints if stall.known else 0):
-        features, drive, answer, size = forward.learner.latest[joint], 0.0, 0.0, 0.0
-        for which in range(MAX_OUTPUTS):
-            part = 0.0
-            for term in range(basis.first[which], basis.first[which + 1]):
-                part += stall.weights[term] * features[term]
-            drive, answer = (drive - part, answer) if which >= DRIVE else (drive, answer + part)
-            size += part * part * (which < DRIVE)
-        asked, given = drive - stall.drive[joint], answer - stall.answer[joint]
+        now, before = forward.learner.latest[joint], stall.features[joint]
+        drive, answer, size = _forces(basis, stall.weights, now)
+        last_drive, last_answer, _ = _forces(basis, stall.weights, before)
         noise = stall.noise[joint]
-        noise += allowance(forward, fit, joint, size, features[dry_term(basis, joint)])
-        dead = _weigh(given, asked, 0.0, noise)
-        backwards = _weigh(answer / _BACKWARDS, drive / _BACKWARDS, -1.0, noise)
+        noise += allowance(forward, fit, joint, size, now[dry_term(basis, joint)])
+        error = last_error = 0.0  # of the leader
+        for term in range(basis.first[MAX_OUTPUTS]):
+            error += fit.weights[term] * now[term]
+            last_error += fit.weights[term] * before[term]
+            before[term] = now[term]
+        asked, given = drive - last_drive, answer - last_answer
+        dead = _weigh(asked, min(abs(given - asked), abs(error - last_error)), given, noise)
+        working = min(abs(answer - drive), abs(error))
+        backwards = _weigh(drive, working, answer + drive, _BACKWARDS**2 * noise)
         explained &= dead[0] or backwards[0]
         evidence[joint] = _BACKWARDS * backwards[1] if backwards[1] > 0 else dead[1]
-        stall.drive[joint], stall.answer[joint] = drive, answer
     for joint in range(chain.joints if stall.known else 0):
         weight = evidence[joint][0] - _FADING if explained else -1.0
         stall.doubt[joint] = max(stall.doubt[joint] + stride(chain) * chain.period * weight, 0.0)
@@ -69,11 +70,26 @@ def watch(chain: Record, forward: Bank, mature: bool, stall: Record) -> bool:
 
 
 @inner
-def _weigh(given: float, asked: float, share: float, noise: float) -> tuple[bool, float]:
-    """Whether a motor that gives all or else `share` explains a force, and from −1 to 1, which."""
-    working, faulty = (given - asked) ** 2, (given - share * asked) ** 2
-    allowed = _MISFIT * noise + (_DEAD * asked) ** 2
-    evidence = min(max((working - faulty) / (_DECISIVE * noise), -1.0), 1.0)
+def _forces(basis: Record, weights: Array, features: Array) -> tuple[float, float, float]:
+    """On one joint: the drive's, that which the motion shows, and the squares of its parts."""
+    drive = answer = size = 0.0
+    for which in range(MAX_OUTPUTS):
+        part = 0.0
+        for term in range(basis.first[which], basis.first[which + 1]):
+            part += weights[term] * features[term]
+        if which >= DRIVE:
+            drive -= part
+        else:
+            answer, size = answer + part, size + part * part
+    return drive, answer, size
+
+
+@inner
+def _weigh(asked: float, working: float, faulty: float, noise: float) -> tuple[bool, float]:
+    """Whether either of two errors is small, and from −1 to 1, whether the fault's is smaller."""
+    working, faulty = working**2, faulty**2
+    allowed = _MISFIT * noise + (_SLACK * asked) ** 2
+    evidence = min(max((working - _HANDICAP * faulty) / (_DECISIVE * noise), -1.0), 1.0)
     return min(working, faulty) < allowed, evidence if faulty < allowed else min(evidence, 0.0)
 
 
