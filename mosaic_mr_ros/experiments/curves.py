@@ -41,7 +41,8 @@ class Curves:
             self.trials.append(Trial._make([*(row[key] for key in Trial._fields[:-1]), error]))
         self.unit = " or ".join(sorted(units))
         ordinary = [trial for trial in self.trials if not trial.catch] or self.trials
-        self.varied = "partner" if len({trial.load for trial in ordinary}) == 1 else "load"
+        loads, partners = ({getattr(t, key) for t in ordinary} for key in ("load", "partner"))
+        self.varied = "partner" if len(loads) == 1 < len(partners) else "load"
         runs = [(k, list(run)) for k, run in groupby(ordinary, lambda t: getattr(t, self.varied))]
         (usual, baseline), *later = runs
         by_goal = defaultdict(list)

@@ -56,7 +56,7 @@ def _overview(axes: Axes, curves: Curves) -> None:
         for set_formatter in (axes.yaxis.set_major_formatter, axes.yaxis.set_minor_formatter):
             set_formatter(lambda value, _: f"{value:g}" if f"{value:e}"[0] in "125" else "")
     axes.set(xlabel="trial", ylabel=_measure(curves), xlim=(0.5, start))
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
 
 
 def _panels(panels: dict[str, Axes], curves: Curves) -> None:

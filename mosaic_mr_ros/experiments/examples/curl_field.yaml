@@ -12,8 +12,11 @@ duration: 1.2  # s
 rest: 0        # each reach starts where the last one ended
 
 blocks:
+  - name: practice
+    trials: 3
+    rest: 0.5  # which puts the arm back, wherever a new agent has flung it
   - name: baseline
-    trials: 15
+    trials: 12
   - name: field
     trials: 9
     load: &field {curl_field: 13}  # N s/m
