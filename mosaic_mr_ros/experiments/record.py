@@ -6,6 +6,7 @@ import os
 import platform
 import zlib
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import datetime
 from importlib.metadata import version
 from itertools import count
@@ -52,6 +53,9 @@ class Record:
         self.done = 0  # trials
         self._marks = [[0, 0] for _ in _TABLES]  # size and checksum
         self._columns: list[str] = []
+        # A trial outlives this process once it is written. A busy disk can take seconds more.
+        self._syncer = ThreadPoolExecutor(max_workers=1)
+        self._syncing: Future[None] | None = None
         if resume and not (folder / _JOURNAL).is_file():
             raise InputError(f"{folder} holds no run to resume")
         self._journal = (folder / _JOURNAL).open("r+b" if resume else "xb")
@@ -62,7 +66,10 @@ class Record:
             raise
 
     def close(self) -> None:
-        self._journal.close()
+        with self._journal:
+            self._syncer.shutdown()
+            if self._syncing:
+                self._sync()
 
     def add(self, step: Step, rows: Sequence[Row]) -> Row:
         """Write a finished trial to the disk, from its ticks' rows, and return its own."""
@@ -75,12 +82,14 @@ class Record:
             with (self.folder / name).open("ab") as file:
                 if file.tell() != mark[0]:
                     raise InputError(f"another program has changed {file.name}")
-                _commit(file, data)
+                file.write(data)
             mark[:] = mark[0] + len(data), zlib.crc32(data, mark[1])
         figured = {key: row[key] for key in _FIGURED}
         first = {} if self.done else {"columns": self._columns}
         self._note({"marks": self._marks, "row": figured, **first})
         self.done += 1
+        if self._syncing is None or self._syncing.done():
+            self._syncing = self._syncer.submit(self._sync)
         return row
 
     def set_aside(self, step: Step, rows: Sequence[Row]) -> None:
@@ -156,17 +165,17 @@ class Record:
                     raise InputError(f"{file.name}, line {number}, is damaged") from None
 
     def _note(self, line: Row) -> None:
-        _commit(self._journal, json.dumps(line).encode() + b"\n")
+        self._journal.write(json.dumps(line).encode() + b"\n")
+        self._journal.flush()
+
+    def _sync(self) -> None:
+        for name in (*_TABLES, _JOURNAL):
+            with (self.folder / name).open("rb") as file:
+                os.fsync(file.fileno())
 
 
 def _csv(rows: Sequence[Row], headed: bool) -> bytes:
     return tables.as_csv([*([rows[0]] if headed else ()), *(row.values() for row in rows)])
-
-
-def _commit(file: Any, data: bytes) -> None:
-    file.write(data)
-    file.flush()
-    os.fsync(file.fileno())
 
 
 def _checksum(path: Path, size: int) -> int:

@@ -36,7 +36,8 @@ def first_agent(plan: Plan) -> Agent:
 def record_trials(trials: Trials, record: Record, plan: Plan) -> None:
     """A thread writes each trial, so that a slow disk does not hold the next one up."""
 
-    def write(step: Step, rows: list[Row]) -> None:
+    def write(earlier: Future[None], step: Step, rows: list[Row]) -> None:
+        earlier.result()  # no trial may follow a hole
         say(_progress(record.add(step, rows), len(plan.steps)))
 
     with ThreadPoolExecutor(max_workers=1) as worker, closing(trials):
@@ -48,7 +49,6 @@ def record_trials(trials: Trials, record: Record, plan: Plan) -> None:
                     rows.append(row)
                     if writing.done():
                         writing.result()  # raises what it raised
-                writing.result()
                 if not rows:
                     raise Stopped(f"trial {step.trial.number} had no joint state")
             except BaseException:
@@ -56,7 +56,7 @@ def record_trials(trials: Trials, record: Record, plan: Plan) -> None:
                 with suppress(OSError):
                     record.set_aside(step, rows)
                 raise
-            writing = worker.submit(write, step, rows)
+            writing = worker.submit(write, writing, step, rows)
     writing.result()
 
 

@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import shutil
+import threading
 from contextlib import closing
 
 import pytest
@@ -106,6 +107,24 @@ def test_a_resumed_run_equals_an_unbroken_one(unbroken, tmp_path, monkeypatch):
     run(protocol, out, resume=True)
     assert (out / "ticks.csv").read_bytes() == (unbroken / "ticks.csv").read_bytes()
     assert without_session(out / "trials.csv") == without_session(unbroken / "trials.csv")
+
+
+def test_a_slow_disk_holds_no_trial_up_and_a_full_one_leaves_no_hole(unbroken, tmp_path):
+    plan = simulated_plan(Protocol(unbroken / "protocol.yaml"), tmp_path)
+    all_run, tried = threading.Event(), []
+
+    class FullDisk:
+        def add(self, step, rows):
+            tried.append((step.trial.number, all_run.wait(10)))
+            raise OSError("full")
+
+    def trials():
+        yield from ((step, [{"time": 0.0, "angle": 0.0}]) for step in plan.steps)
+        all_run.set()
+
+    with pytest.raises(OSError, match="full"):
+        record_trials(trials(), FullDisk(), plan)
+    assert tried == [(1, True)]
 
 
 def test_no_run_overwrites_another(unbroken, tmp_path, monkeypatch):
