@@ -22,7 +22,7 @@ _COST_AT_UNIT_LIMIT = 0.005 * 15.0**2
 _CHAIN_COST_AT_UNIT_LIMIT = 0.002
 
 
-def _ordered(travel: tuple[float, float] | None) -> tuple[float, float] | None:
+def ordered(travel: tuple[float, float] | None) -> tuple[float, float] | None:
     if travel is not None and travel[0] >= travel[1]:
         raise ValueError("must be [lower, upper] with lower < upper")
     return travel
@@ -57,7 +57,7 @@ class AgentSettings(Schema):
     @field_validator("travel")
     @classmethod
     def _spans_few_turns(cls, travel: tuple[float, float] | None) -> tuple[float, float] | None:
-        travel = _ordered(travel)
+        travel = ordered(travel)
         if travel is not None and travel[1] - travel[0] > MAX_TURNS * math.tau:
             raise ValueError(f"may span {MAX_TURNS} turns at most: give a shorter range")
         return travel
@@ -101,7 +101,7 @@ class JointSettings(Schema):
         None, description="Positions that it stays between, rad or m. Unset: no ends."
     )
 
-    _travel = field_validator("travel")(_ordered)
+    _travel = field_validator("travel")(ordered)
 
     def joint(self, name: str) -> Joint:
         limit, cost = self.torque_limit or 0.0, self.torque_cost or 0.0

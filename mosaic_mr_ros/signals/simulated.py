@@ -11,7 +11,7 @@ from pydantic import Field, model_validator
 from mosaic_mr_ros.core.schema import Schema
 from mosaic_mr_ros.signals.joint import Columns, JointSettings
 from mosaic_mr_ros.signals.model import ModelSettings
-from mosaic_mr_ros.world.chain_world import ChainSettings, ChainWorld
+from mosaic_mr_ros.world.chain_world import ChainWorld, ChainWorldSettings
 from mosaic_mr_ros.world.host import Host
 from mosaic_mr_ros.world.world import World, WorldSettings
 
@@ -38,7 +38,7 @@ class RodSettings(ClockSettings, JointSettings, WorldSettings):
         return _Rod(World(self), [self], [0])
 
 
-class ModelledSettings(ClockSettings, ChainSettings, ModelSettings):
+class ModelledSettings(ClockSettings, ChainWorldSettings, ModelSettings):
     """The plugins' settings can be set while it runs."""
 
     def driver(self) -> "SimulatedDriver":

@@ -14,7 +14,7 @@ from mosaic_mr_ros.core.schema import Schema
 from mosaic_mr_ros.core.state import Array
 from mosaic_mr_ros.world.chain_rollout import excursions
 from mosaic_mr_ros.world.chain_task import Task, preset_task
-from mosaic_mr_ros.world.chain_world import ChainSettings, ChainWorld
+from mosaic_mr_ros.world.chain_world import ChainWorld, ChainWorldSettings
 from mosaic_mr_ros.world.plugin import ChainReading
 from mosaic_mr_ros.world.presets import PRESETS
 
@@ -23,7 +23,7 @@ HEALTHY_REWARD = 2.0
 _START_SPREAD = 0.01  # m or rad: a mechanism that has nearly come to rest
 
 
-class EnvironmentSettings(ChainSettings):
+class EnvironmentSettings(ChainWorldSettings):
     duration: float = Field(10.0, ge=0.2, le=1e6, description="Length of a trial, s.")
 
 

@@ -15,25 +15,25 @@ from mosaic_mr_ros.world.plugin import ChainReading, ChainScene, Plugin
 from mosaic_mr_ros.world.presets import preset
 
 
-class ChainSettings(HostSettings):
+class ChainWorldSettings(HostSettings):
     start_spread: float = Field(
         0.0, ge=0, le=np.pi, description="Half-width of a uniform spread of each joint's start."
     )
     positions_only: bool = Field(False, description="The sensors give no velocities.")
 
 
-class ChainWorld(Host[ChainSettings, ArrayLike, ChainReading]):
+class ChainWorld(Host[ChainWorldSettings, ArrayLike, ChainReading]):
     """`ChainWorld("cart_pole", plugins=["payload"]).step([2.0], 0.05)` gives the next reading.
 
     Unless `rate` is given, the plugins act once in each of the plant's periods.
     """
 
     def __init__(
-        self, plant: Plant | str, settings: ChainSettings | None = None, /, **values: Any
+        self, plant: Plant | str, settings: ChainWorldSettings | None = None, /, **values: Any
     ) -> None:
         self.plant = plant = plant if isinstance(plant, Plant) else preset(plant)
         values = {"rate": 1 / plant.period, "plugins": (), **values}
-        super().__init__(settings or ChainSettings.for_plugins(values).parse(values))
+        super().__init__(settings or ChainWorldSettings.for_plugins(values).parse(values))
         for name, plugin in self.plugins.items():
             self._admit(name, plugin)
         # From the commands of the driven joints to the torques of all.
@@ -50,7 +50,7 @@ class ChainWorld(Host[ChainSettings, ArrayLike, ChainReading]):
     def velocities(self) -> Array:
         return self._state[1]
 
-    def configure(self, settings: ChainSettings) -> None:
+    def configure(self, settings: ChainWorldSettings) -> None:
         chosen = {name: self._joints_of(name, getattr(settings, name)) for name in self.plugins}
         super().configure(settings)
         for name, plugin in self.plugins.items():

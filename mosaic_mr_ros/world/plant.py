@@ -11,6 +11,7 @@ from pydantic import Field, field_validator
 
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.core.schema import Schema
+from mosaic_mr_ros.core.settings import ordered
 from mosaic_mr_ros.core.state import Array
 from mosaic_mr_ros.world import chain
 from mosaic_mr_ros.world.pendulum import GRAVITY
@@ -60,12 +61,7 @@ class Link(Schema):
             raise ValueError("must be positive definite")
         return inertia
 
-    @field_validator("travel")
-    @classmethod
-    def _ordered(cls, travel: tuple[float, float] | None) -> tuple[float, float] | None:
-        if travel is not None and travel[0] >= travel[1]:
-            raise ValueError("must be [lower, upper] with lower < upper")
-        return travel
+    _travel = field_validator("travel")(ordered)
 
     def changed(self, **values: Any) -> "Link":
         return self.parse({**self.model_dump(), **values}, self.name)

@@ -1,6 +1,7 @@
 """A chain's checkpoint resumes exactly, and carries its models to other limits."""
 
 import pickle
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -27,8 +28,8 @@ def test_a_run_goes_on_exactly_from_the_middle_of_a_swing(cart_pole, tmp_path):
 
 
 @pytest.mark.parametrize("start", [(0, 0), (1.0, 2.0), (-1.2, -1.0)])
-def test_a_pinned_file_swings_up_frozen_from_any_start(cart_pole, start):
-    agent = Agent.load(Path(__file__).parent / "format-2-cart-pole.npz")
+def test_a_pinned_file_swings_up_frozen_from_any_start(cart_pole, start, tmp_path):
+    agent = Agent.load(shutil.copy(Path(__file__).parent / "format-2-cart-pole.npz", tmp_path))
     world, before = ChainWorld(cart_pole.plant), agent.snapshot()
     world.reset(start)
     agent.reset()
