@@ -210,6 +210,11 @@ class Agent:
         return bool(self.state.stall["verdict"] != stall.ANSWERS)
 
     @property
+    def easing(self) -> bool:
+        """One rod resists, so its torque fades to show whether it is held or only heavier."""
+        return bool(self.state.stall["easing"])
+
+    @property
     def held(self) -> bool:
         """It has stalled because somebody holds the rod, and goes on when they let go."""
         return bool(self.state.stall["verdict"] == stall.HELD)

@@ -40,7 +40,7 @@ def healthy_run(seed: int) -> dict[str, bool]:
         _, angle, velocity, _ = reading
         torque = agent.act(angle, velocity, math.cos(angle - goals[int(tick >= 100)]))
         agent.learn()
-        eased |= agent.state.stall["easing"]
+        eased |= agent.easing
         if agent.stalled:
             break
     return {"stalled": agent.stalled, "eased": eased}

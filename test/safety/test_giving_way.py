@@ -32,9 +32,10 @@ def test_the_torque_fades_and_the_task_resumes(trained, rig, hand):
     agent, torques = loop.supervisor.agent, []
     models = agent.forward_models
     take_hold(loop, hand)
-    while loop.supervisor.cause != HELD and len(torques) < 60:
+    while loop.supervisor.cause != HELD and len(torques) < 80:
         torques.append(loop.run(0.05).torque)
     assert loop.supervisor.cause == HELD
+    assert not any(torques[round(2.7 / 0.05) :])
     fading = [*np.trim_zeros(torques, "b")[-4:], 0.0]
     assert np.abs(np.diff(fading)).max() <= 0.21 * 15
     assert loop.run_until(lambda: loop.torque, 11) == math.inf  # longer than any timed retry
