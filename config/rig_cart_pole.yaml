@@ -1,4 +1,4 @@
-# A real cart-pole. Copy this file, fill it in, and follow docs/cart_pole.md:
+# A real cart-pole. Copy this file, fill it in, and follow docs/rig.md:
 #   ros2 launch mosaic_mr_ros rig.launch.py config:=my_rig.yaml
 /**:
   ros__parameters:
@@ -17,11 +17,13 @@
         zero_position: 0
         hanging_position: 0  # 3.14159 if position 0 is upright
 
-/**/mosaic_task:
-  ros__parameters:
-    goal: 0  # the pole's angle from upright
+# Unless you set goals, the pole is rewarded for standing, and the cart for staying in the middle.
+# /**/mosaic_task:
+#   ros__parameters:
+#     goals: {cart: 0.1, pole: 3.14159}  # positions
 
 /**/mosaic_controller:
   ros__parameters:
     period: 0.02  # s. A short pole falls too fast for the default of 0.05.
+    lowering_time: 30  # s. A light pole takes longer than the default of 10 to swing out.
     # checkpoint: ~/rig/learnt.npz  # unset: ~/.local/state/mosaic_mr_ros/cart-pole.npz

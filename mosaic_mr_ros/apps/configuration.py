@@ -18,7 +18,7 @@ SCHEMAS = {
     GUARD: "safety.settings:GuardSettings",
     CONTROLLER: "nodes.support.settings:ControllerSettings",
     OBSERVER: "nodes.support.settings:ObserverSettings",
-    TASK: "nodes.task:task_schema",
+    TASK: "signals.task:task_schema",
     SIMULATOR: "signals.simulated:simulator_schema",
     CAN_BRIDGE: "drives.settings:BridgeSettings",
 }
@@ -39,6 +39,12 @@ def schema_of(node: str, values: Mapping[str, Any] | None = None) -> type[Schema
     module, name = SCHEMAS[node].split(":")
     schema = getattr(import_module(f"mosaic_mr_ros.{module}"), name)
     return schema(values or {}) if node in (SIMULATOR, TASK) else schema
+
+
+def settings_of(node: str, parameters: Values) -> Any:
+    """What a node makes of the parameters that `Configuration.parameters` gave it."""
+    values = {key: value for key, value in parameters.items() if key != "use_sim_time"}
+    return schema_of(node, values).parse(values)
 
 
 class Configuration:
