@@ -53,28 +53,28 @@ def watched_td_error(state: State, i: int, k: int, before: Point, after: Point, 
 
 
 @kernel
-def _weigh(handle: Handle, pairs: Array, before: Point, after: Point, dt: float) -> None:
+def _weigh(handle: Handle, beliefs: Array, before: Point, after: Point, dt: float) -> None:
     """Bayes' rule over each (reward, forward) pair with the RL module that serves it."""
     state = handle.state
     for point in (before, after):
         if not state_is_credible(state.limits, point[0], point[1]):
             return
     purposeful = False
-    for index in range(len(pairs)):
+    for index in range(len(beliefs)):
         i, j = divmod(index, len(state.forward.modules))
-        pair, k = pairs[index], state.control.assigned[i, j]
-        pair.active = k >= 0
-        if pair.active:
+        belief, k = beliefs[index], state.control.assigned[i, j]
+        belief.active = k >= 0
+        if belief.active:
             # A stronger demonstrator does better than the values promise: only a shortfall counts.
             shortfall = min(watched_td_error(state, i, k, before, after, dt), 0.0)
             error = torque_error(state, i, j, before, after, dt)
-            pair.log_likelihood = dt * (
+            belief.log_likelihood = dt * (
                 _TD_RATE * heavy_tailed(shortfall, _TD_DEVIATION**2)
                 + _MOTION_RATE * heavy_tailed(error, _TORQUE_DEVIATION**2)
             )
             purposeful |= shortfall > -_AIMLESS
     if purposeful:
-        update_responsibilities(pairs, 1.0, _FLOOR)
+        update_responsibilities(beliefs, 1.0, _FLOOR)
 
 
 class Imitator:
@@ -88,10 +88,10 @@ class Imitator:
         self.goal: Array | None = None
         self._state, self._handle = agent.state, agent.handle
         self._centre = sum(agent.settings.travel or (0.0, 0.0)) / 2
-        self._pairs = np.zeros(agent.state.control.assigned.size, BELIEF)
+        self._beliefs = np.zeros(agent.state.control.assigned.size, BELIEF)
         self._angles: deque[tuple[float, float]] = deque(maxlen=4)  # (time, unwrapped angle)
         self._time = 0.0
-        _weigh(self._handle, self._pairs, (math.nan, 0.0), (0.0, 0.0), 1.0)  # compiles
+        _weigh(self._handle, self._beliefs, (math.nan, 0.0), (0.0, 0.0), 1.0)  # compiles
 
     def watch(self, angle: float, dt: float) -> bool:
         """Take the demonstrator's angle, `dt` after the last. True if it made a step to weigh."""
@@ -107,7 +107,7 @@ class Imitator:
         if len(seen) < 4:
             return False
         before, after = self._state_at(1), self._state_at(2)
-        _weigh(self._handle, self._pairs, before, after, seen[2][0] - seen[1][0])
+        _weigh(self._handle, self._beliefs, before, after, seen[2][0] - seen[1][0])
         shares = self._pairs.sum(axis=1)
         if shares.max() > _CLEAR:
             self.goal = shares
@@ -116,7 +116,7 @@ class Imitator:
     def reset(self) -> None:
         """A new demonstration: forget the trajectory, the evidence and the goal."""
         self._angles.clear()
-        self._pairs["evidence"] = self._pairs["responsibility"] = 0.0
+        self._beliefs["evidence"] = self._beliefs["responsibility"] = 0.0
         self.goal = None
 
     @property
@@ -129,7 +129,7 @@ class Imitator:
 
     @property
     def _pairs(self) -> Array:
-        return self._pairs["responsibility"].reshape(self._state.control.assigned.shape)
+        return self._beliefs["responsibility"].reshape(self._state.control.assigned.shape)
 
     def _state_at(self, index: int) -> Point:
         """One of the kept angles, with the slope of the parabola through it and its neighbours."""
