@@ -109,15 +109,11 @@ def _integrate(buffer: Record, paths: Array) -> None:
         paths[_START, row], paths[_ANGLE, row] = 1.0, turned
         paths[_SPEED, row] = paths[_SPEED, row - 1] + dt
         paths[_DAMPING, row] = paths[_DAMPING, row - 1] + dt * (turned + paths[_ANGLE, row - 1]) / 2
+        sine = (buffer.sines[at] + buffer.sines[at - 1]) / 2
         for term in range(_GRAVITY, _ANGLE):
-            if term == _GRAVITY:  # by Simpson's rule, since a late tick makes a long row
-                first, last = buffer.sines[at - 1], buffer.sines[at]
-                middle = math.sin((buffer.angles[at] + buffer.angles[at - 1]) / 2)
-            else:
-                first = middle = last = buffer.shares[at + _MOTOR - term]
-            speed = paths[term, ROWS] + dt * (first + 2 * middle) / 6
-            paths[term, row] = paths[term, row - 1] + dt * speed
-            paths[term, ROWS] += dt * (first + 4 * middle + last) / 6
+            change = dt * (sine if term == _GRAVITY else buffer.shares[at + _MOTOR - term])
+            paths[term, row] = paths[term, row - 1] + dt * (paths[term, ROWS] + change / 2)
+            paths[term, ROWS] += change
 
 
 @inner
