@@ -14,8 +14,8 @@ _BLIND_SPEED, _TOP_SPEED = 0.3, 0.9  # shares of `max_speed`: without a model, a
 _BLIND_APPROACH = 3.0  # per second: the speed allowed towards an end, over its distance
 _BRAKING = 0.5  # share of a drive that is counted on to stop its joint
 _RESPONSE, _RESPONSE_TICKS = 0.03, 1.5  # time in which an excess of speed is taken off: s, ticks
-# A joint may gain a fifth of the speed that it has left in a tick, so that it stays within its
-# limit even if it has just lost four fifths of its inertia.
+# An arm's joint may gain a fifth of the speed that it has left in a tick, so that it stays within
+# its limit even if it has just lost four fifths of its inertia.
 _CAUTIOUS_TICKS = 5.0
 # A command that is made for too much inertia overshoots, and each tick by more. At full alarm it
 # keeps a quarter of its departure from the recent mean: a plain lag would prolong a bad command.
@@ -108,8 +108,14 @@ def _allowed(
     stoppable = math.sqrt(2 * _BRAKING * power * max(distance, 0.0)) - carried
     approach = max(min(max(stoppable, 0.0), distance / (3 * time)), -LIVELY * fastest)
     left = _TOP_SPEED * fastest - speed
-    gaining = left / (time if left < 0 else max(_CAUTIOUS_TICKS * chain.period, time))
+    gaining = left / (time if left < 0 else max(_foresight(chain), time))
     return min((approach - speed) / time, gaining)
+
+
+@inner
+def _foresight(chain: Record) -> float:
+    """For speeds, s. An arm can always go slower, but a swing-up fails without its whip."""
+    return chain.period * (_CAUTIOUS_TICKS if chain.inputs == chain.joints else _RESPONSE_TICKS)
 
 
 @inner
@@ -130,7 +136,7 @@ def insist(chain: Record, reflex: Record, observer: Record, command: Array) -> N
     for index in range(chain.inputs):
         joint = chain.drives[index]
         speed, acceleration = observer.present[chain.joints + joint], observer.acceleration[joint]
-        ahead = speed + _CAUTIOUS_TICKS * chain.period * acceleration
+        ahead = speed + _foresight(chain) * acceleration
         back = -math.copysign(1.0, speed) * (1 - 2 * reflex.reversed[index])
         extra = max(back * reflex.insistence[index], 0.0)
         if speed * acceleration > 0 and abs(ahead) > chain.max_speed[joint]:

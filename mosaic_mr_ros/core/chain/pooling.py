@@ -11,20 +11,22 @@ from mosaic_mr_ros.core.chain.bank import (
     is_forward,
     sensor_noise,
 )
-from mosaic_mr_ros.core.chain.dynamics import dry_term
+from mosaic_mr_ros.core.chain.dynamics import DRIVE, dry_term
 from mosaic_mr_ros.core.chain.examples import (
     USUAL,
     best_fit,
     move,
 )
 from mosaic_mr_ros.core.chain.fitting import EXAMPLES, residuals
+from mosaic_mr_ros.core.chain.terms import MAX_OUTPUTS
 from mosaic_mr_ros.core.jit import inner
-from mosaic_mr_ros.core.state import Array
+from mosaic_mr_ros.core.state import Array, Record
 
 _POOLING = 8  # steps of fitting before a pooled fit is judged
 # Times either module's size that the pooled fit may have. Two goals that were seen in different
 # poses can always be fitted as one, but only by weights that nearly cancel.
 _CONTORTED = 4.0
+_SAME_GAIN = 0.2  # share by which a drive's gain may change, as a young fit's does
 _SAME = 1.5  # mean surprise under which one fit explains two modules' examples
 
 
@@ -59,6 +61,17 @@ def _elder(bank: Bank) -> int:
 
 
 @inner
+def _drives_differ(basis: Record, one: Record, other: Record) -> bool:
+    """Two loads can be fitted as one by shrinking a joint's whole row, with its drive."""
+    for which in range(DRIVE, MAX_OUTPUTS):
+        if basis.first[which] < basis.first[MAX_OUTPUTS]:
+            gain = other.weights[basis.first[which]]
+            if abs(one.weights[basis.first[which]] - gain) > _SAME_GAIN * abs(gain):
+                return True
+    return False
+
+
+@inner
 def judge_pool(bank: Bank, work: Array) -> None:
     """Merge the two if one fit explains the examples of each as well as their own noise allows."""
     learner = bank.learner
@@ -81,7 +94,8 @@ def judge_pool(bank: Bank, work: Array) -> None:
         worst = max(worst, surprise / (rows * store.count))
     pooled = bank.fits[DRAFT, best]
     contorted = pooled.scale[0] > _CONTORTED * max(one.scale[0], other.scale[0])
-    if worst > _SAME or contorted or not math.isfinite(pooled.evidence):
+    shrunk = _drives_differ(bank.model, pooled, bank.fits[_elder(bank), best])
+    if worst > _SAME or contorted or shrunk or not math.isfinite(pooled.evidence):
         pool_next(bank)
         return
     kept = _elder(bank)
