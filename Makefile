@@ -48,12 +48,13 @@ demo: .venv/ready-to-run
 	$(BIN)/mosaic-mr demo $(ARGS)
 
 # Compiling first keeps each worker, and each live node, from doing it again.
-test: .venv/ready-to-test
+test:
 	@$(MAKE) --no-print-directory --jobs 2 compile-chain compile-default lint compile-paper compile-cmrl
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 3 --dist loadfile \
 		--no-loadscope-reorder $(ARGS)
 
-compile-chain: .venv/ready-to-test
+# The longest begins while the rest is still being installed.
+compile-chain: .venv/ready-to-compile
 	$(BIN)/python -c 'from mosaic_mr_ros import Agent; Agent(joints={"a": {"torque_limit": 1}}).warm_up()'
 
 compile-%: .venv/ready-to-test
@@ -94,6 +95,10 @@ $(MARK):
 	$(INSTALL) ".[$(EXTRAS)]"
 	@touch $@
 
-.venv/ready-to-test: $(MARK) setup.py constraints.txt
+.venv/ready-to-compile: $(MARK) setup.py constraints.txt
+	$(INSTALL) . --no-compile
+	@touch $@
+
+.venv/ready-to-test: .venv/ready-to-compile
 	$(INSTALL) ".[$(EXTRAS),gym,test,lint]" --no-compile
 	@touch .venv/ready-to-run $@
