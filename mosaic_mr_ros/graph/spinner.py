@@ -18,15 +18,25 @@ _HOUSEKEEPING = 0.1  # s between the executor's rounds, when no request or answe
 _BACKLOG = 0.002  # s in the queue, which a message spends only behind a long callback
 
 
-def _catch_up(subscription: Any, arguments: int) -> None:
-    """Take one message, or a whole backlog: at one for each long tick, it would never end."""
-    for _ in range(subscription.qos_profile.depth or 1):
-        if not (taken := subscription.handle.take_message(subscription.msg_type, False)):
+def _deliver(ready: list[Any], arities: dict[Any, int]) -> None:
+    """A message of each ready subscription, or a whole backlog, in the order of their arrival.
+
+    At one message for each long tick, a backlog would never end. A topic at a time, states would
+    overtake the commands that caused them.
+    """
+    heads: dict[Any, Any] = {}
+    room = {subscription: subscription.qos_profile.depth or 1 for subscription in arities}
+    while True:
+        for each in ready:
+            wanted = room[each] and each not in heads
+            if wanted and (taken := each.handle.take_message(each.msg_type, False)):
+                heads[each], room[each] = taken, room[each] - 1
+        if not heads:
             return
-        behind = time_queued(taken[1]) > _BACKLOG
-        subscription.callback(*taken[:arguments])
-        if not behind:
-            return
+        oldest = min(heads, key=lambda each: heads[each][1]["received_timestamp"])
+        taken = heads.pop(oldest)
+        ready = list(arities) if time_queued(taken[1], math.inf) > _BACKLOG else []
+        oldest.callback(*taken[: arities[oldest]])
 
 
 class Spinner:
@@ -57,9 +67,7 @@ class Spinner:
                 timer.handle.call_timer()
                 timer.callback()
         ready = waiting.get_ready_entities("subscription")
-        for subscription, arguments in zip(subscriptions, self._arities, strict=True):
-            if subscription.handle.pointer in ready:
-                _catch_up(subscription, arguments)
+        _deliver([each for each in subscriptions if each.handle.pointer in ready], self._arities)
         asked = waiting.get_ready_entities("service") or waiting.get_ready_entities("client")
         if asked or time.monotonic() >= self._due:
             self._keep_house()
@@ -94,4 +102,6 @@ class Spinner:
             for entity in members
         ]
         # A second argument is the message's info.
-        self._arities = [len(inspect.signature(each.callback).parameters) for each in entities[0]]
+        self._arities = {
+            each: len(inspect.signature(each.callback).parameters) for each in entities[0]
+        }

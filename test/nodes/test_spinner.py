@@ -94,3 +94,16 @@ def test_a_backlog_is_taken_before_the_next_long_tick(node):
     node.create_timer(0.01, tick)
     spin_until(spinner, lambda: len(ticks) >= 20)
     assert max(ticks) <= 1
+
+
+def test_a_backlog_on_two_topics_keeps_its_order(node):
+    spinner, heard = Spinner(node), []
+    states, commands = (node.create_publisher(Float64, name, 50) for name in ("state", "command"))
+    for name in ("state", "command"):
+        node.create_subscription(Float64, name, lambda message: heard.append(message.data), 50)
+    spin_until(spinner, lambda: states.get_subscription_count() * commands.get_subscription_count())
+    for number in range(40):
+        (states if number % 10 else commands).publish(Float64(data=float(number)))
+    time.sleep(0.05)
+    spin_until(spinner, lambda: len(heard) == 40)
+    assert heard == list(range(40))
