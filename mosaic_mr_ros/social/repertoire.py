@@ -17,7 +17,8 @@ def known_goals(agent: Agent) -> dict[int, float]:
     if agent.settings.method != "default":
         raise InputError(f"reading intent needs method default, not {agent.settings.method}")
     limits, modules = agent.state.limits, agent.modules.reward
-    angles = np.linspace(*(agent.settings.travel or (-math.pi, math.pi)), _ANGLES)
+    lower, upper = agent.settings.travel or (-math.pi, math.pi)
+    angles = np.linspace(lower, upper, _ANGLES)
     peaks = {
         slot: float(angles[resting_rewards(limits, modules[slot].weights, angles).argmax()])
         for slot in np.flatnonzero(modules["active"]).tolist()
