@@ -1,39 +1,23 @@
-"""The agent as programs use it."""
+"""The agent as programs use it: all that holds for one pendulum and for a chain alike."""
 
 import logging
-import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from mosaic_mr_ros.core import default, stall
-from mosaic_mr_ros.core.banks.forward_learning import adopt
-from mosaic_mr_ros.core.banks.responsibility import free_slot, most_responsible
-from mosaic_mr_ros.core.checkpoint import fields
 from mosaic_mr_ros.core.checkpoint.archive import Checkpoint
-from mosaic_mr_ros.core.checkpoint.transfer import transfer
-from mosaic_mr_ros.core.control.regulator import best_rest
-from mosaic_mr_ros.core.encoder import ENCODER, difference
 from mosaic_mr_ros.core.errors import CheckpointError, InputError
-from mosaic_mr_ros.core.jit import hold, source_digest
 from mosaic_mr_ros.core.mechanism import Mechanism
-from mosaic_mr_ros.core.models import harmonic
 from mosaic_mr_ros.core.physical import Physical
-from mosaic_mr_ros.core.published import cmrl, paper
-from mosaic_mr_ros.core.sample import largest_reward
 from mosaic_mr_ros.core.schema import read_yaml
-from mosaic_mr_ros.core.settings import AgentSettings, parse_settings
-from mosaic_mr_ros.core.state import Array, Banks, named_arrays, record
+from mosaic_mr_ros.core.settings import parse_settings
+from mosaic_mr_ros.core.state import Array, Banks
 
 _log = logging.getLogger("mosaic_mr_ros")
 
-# Each has `allocate`, and the kernels `tick`, `learn` and `reset`.
-_FAMILIES = {"default": default, "paper": paper, "cmrl": cmrl}
-_RELEASE = source_digest(Path(__file__))  # a resume section is for the very code that wrote it
 _REFINEMENT = 0.05  # share of a model's weights: about what tells two contexts apart
-_CAPS = tuple(f"max_{bank}_modules" for bank in Banks._fields)
 
 
 def has_changed(modules: Array, now: Array, then: Array, was_active: Array) -> bool:
@@ -44,79 +28,44 @@ def has_changed(modules: Array, now: Array, then: Array, was_active: Array) -> b
 
 
 class Agent:
-    """MOSAIC-MR for one pendulum, whose angle 0 is upright. Takes the fields of `AgentSettings`.
+    """MOSAIC-MR. It is a `ChainAgent` if it is given `joints`, and a `PendulumAgent` otherwise.
 
-    With `joints` it takes those of `ChainSettings`, and is a `ChainAgent`.
+    Nothing here reads a part of the state that only one of the two has.
     """
 
+    settings: Any
+    state: Any
+    handle: Any
+    act: Callable[..., Any]  # of numbers for a pendulum, and of arrays for a chain
+
     def __new__(cls, **settings: Any) -> "Agent":
-        if cls is Agent and "joints" in settings:
-            from mosaic_mr_ros.core.chain_agent import ChainAgent  # one joint starts without it
+        # Each is imported on demand, so that it starts without the other's kernels.
+        if cls is not Agent:
+            return super().__new__(cls)
+        if "joints" in settings:
+            from mosaic_mr_ros.core.chain_agent import ChainAgent
 
             return super().__new__(ChainAgent)
-        return super().__new__(cls)
+        from mosaic_mr_ros.core.pendulum_agent import PendulumAgent
+
+        return super().__new__(PendulumAgent)
 
     def __init__(self, **settings: Any) -> None:
-        self.settings = AgentSettings.parse(settings)
         self.origin: str | None = None
         self.joint: str | None = None
-        self._family = _FAMILIES[self.settings.family]
-        self.state = self._family.allocate(self.settings)._replace(encoder=record(ENCODER))
-        self.handle = hold(self.state)
-        self._period = self.settings.period
-        self._torque = 0.0
         self._has_prior = False
 
     @classmethod
     def from_yaml(cls, path: str | Path) -> "Agent":
-        return cls(**parse_settings(read_yaml(path), path).model_dump())
+        return Agent(**parse_settings(read_yaml(path), path).model_dump())
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A handle cannot be copied or sent to a worker, but a snapshot can.
         return self._from_checkpoint, (self.snapshot(),)
 
-    def act(
-        self,
-        angle: float,
-        velocity: float | None,
-        reward: float | None = None,
-        *,
-        dt: float | None = None,
-        applied_torque: float | None = None,
-        external_torque: float | None = None,
-        reward_angle: float | None = None,
-        reward_prior: Sequence[float] | Array | None = None,
-    ) -> float:
-        """The torque for this tick, Nm; zero for a state that cannot be true.
-
-        `velocity` is None for a sensor that gives positions only; a first angle gets no torque.
-        `reward` is the state's part of the reward, judged at `reward_angle` if that is given.
-        `dt`, `applied_torque` and `external_torque` describe the time since the last call.
-        `reward_prior` weights the reward modules for a tick; with no reward, its peak is the goal.
-        """
-        if reward_prior is not None or self._has_prior:
-            self._set_reward_prior(reward_prior, alone=reward is None)
-        dt = self._period if dt is None else float(dt)
-        reward_angle = angle if reward_angle is None else reward_angle
-        if velocity is None:
-            angle, velocity = difference(self.state.limits, self.state.encoder, float(angle), dt)
-        # A `Sample` as a plain tuple, which crosses into a kernel much faster.
-        sample = (
-            float(angle),
-            float(velocity),
-            math.nan if reward is None else float(reward),
-            dt,
-            self._torque if applied_torque is None else float(applied_torque),
-            0.0 if external_torque is None else float(external_torque),
-            float(reward_angle),
-        )
-        self._torque = self._family.tick(self.handle, sample)
-        return self._torque
-
     def learn(self) -> None:
         """A bounded slice of learning, for after the torque is sent. Leave it out to freeze."""
-        if self._family.learn(self.handle):
-            self._warn_full()
+        raise NotImplementedError
 
     def _warn_full(self) -> None:
         _log.warning(
@@ -126,21 +75,15 @@ class Agent:
 
     def reset(self) -> None:
         """The trajectory broke: forget the last sample and the recent evidence."""
-        self._torque, self.state.encoder["known"] = 0.0, False
-        self._family.reset(self.handle)
+        raise NotImplementedError
+
+    def undo(self) -> None:
+        """Take back the last 2 s or so of the models' learning, as a stall does by itself."""
+        raise NotImplementedError
 
     def warm_up(self) -> None:
         """Compile or load every kernel now, and claim all memory, so that no tick has to."""
-        arrays = dict(named_arrays(self.state._replace(history=None)))
-        for array in (*arrays.values(), self.state.history.copies):
-            array[...] = array.copy()  # the system provides a page when it is first written
-        spare = Agent(**self.settings.model_dump())
-        spare.act(math.pi, None, 0.0)
-        spare.learn()
-        spare.reset()
-        if self._family is default:
-            reward, forward, _ = spare.modules
-            best_rest(spare.state.limits, reward[0].weights, forward[0].expected, 0.0)
+        raise NotImplementedError
 
     def _set_reward_prior(self, prior: Sequence[float] | Array | None, alone: bool) -> None:
         modules = self.state.reward.modules
@@ -183,10 +126,44 @@ class Agent:
     @property
     def full_banks(self) -> tuple[str, ...]:
         """The banks that have had to recycle a module."""
-        if self._family is not default:
-            return ()
-        parts = self.state.reward.learner, self.state.forward.learner, self.state.planner.progress
-        return tuple(bank for bank, part in zip(Banks._fields, parts, strict=True) if part.full)
+        raise NotImplementedError
+
+    @property
+    def stalled(self) -> bool:
+        """A joint does not answer torque as it should: the agent gives none, and learns nothing."""
+        raise NotImplementedError
+
+    @property
+    def torque_reversed(self) -> bool:
+        """Torque moves a joint the opposite way. A pendulum then stalls; a chain allows for it."""
+        raise NotImplementedError
+
+    @property
+    def largest_reward(self) -> float:
+        """A reward of this size or more is taken for a fault of the signal."""
+        raise NotImplementedError
+
+    @property
+    def delay(self) -> float:
+        """The loop's delay as learnt, s."""
+        raise NotImplementedError
+
+    @property
+    def resting_positions(self) -> Array | None:
+        """Where the leading models earn most at rest, in rad or m; None without them."""
+        return None if (angle := self.resting_angle) is None else np.array([angle])
+
+    # A chain does not give way, and has no model of one pendulum.
+
+    @property
+    def easing(self) -> bool:
+        """One rod resists, so its torque fades to show whether it is held or only heavier."""
+        return False
+
+    @property
+    def held(self) -> bool:
+        """It has stalled because somebody holds the rod, and goes on when they let go."""
+        return False
 
     @property
     def resting_angle(self) -> float | None:
@@ -194,52 +171,7 @@ class Agent:
 
         It is short of the goal when torque costs, or when the motor cannot hold the goal.
         """
-        if self._family is not default:
-            return None
-        reward, forward, _ = self.modules
-        i, j = most_responsible(reward), most_responsible(forward)
-        if i < 0 or j < 0 or forward[j].expected[harmonic.GAIN] <= 0:
-            return None
-        near = sum(self.settings.travel or (0.0, 0.0)) / 2
-        rest = best_rest(self.state.limits, reward[i].weights, forward[j].expected, near)
-        return rest.angle if math.isfinite(rest.worth) else None
-
-    @property
-    def stalled(self) -> bool:
-        """The rod does not answer torque as it should: the agent gives none, and learns nothing."""
-        return bool(self.state.stall["verdict"] != stall.ANSWERS)
-
-    @property
-    def easing(self) -> bool:
-        """One rod resists, so its torque fades to show whether it is held or only heavier."""
-        return bool(self.state.stall["easing"])
-
-    @property
-    def held(self) -> bool:
-        """It has stalled because somebody holds the rod, and goes on when they let go."""
-        return bool(self.state.stall["verdict"] == stall.HELD)
-
-    @property
-    def torque_reversed(self) -> bool:
-        """It has stalled because the torque moves the rod the opposite way."""
-        return bool(self.state.stall["verdict"] == stall.REVERSED)
-
-    def undo(self) -> None:
-        """Take back the last 2 s or so of the models' learning, as a stall does by itself."""
-        self.state.stall["misled"] = True
-        self.learn()
-
-    @property
-    def largest_reward(self) -> float:
-        """A reward of this size or more is taken for a fault of the signal."""
-        return float(largest_reward(self.state.limits))
-
-    @property
-    def delay(self) -> float:
-        """The loop's delay as learnt, s."""
-        if self._family is not default:
-            return 0.0
-        return float(harmonic.delay(self.state.limits, self.state.forward.learner.mixture))
+        return None
 
     @property
     def forward_models(self) -> list[Physical]:
@@ -252,43 +184,23 @@ class Agent:
         return self._physical(self.modules.forward["active"] & ~self.modules.forward["on_trial"])
 
     def _physical(self, chosen: Array) -> list[Physical]:
-        weights = self.modules.forward["expected"][chosen] if self._family is default else ()
-        return [harmonic.to_physical(self.state.limits, each) for each in weights]
+        return []
 
     def add_forward_model(self, model: Physical) -> None:
         """Start a forward module from a model known to about 5%, which it then refines."""
-        if self._family is not default:
-            raise InputError(
-                "only method default takes physical models: the others have local ones"
-            )
-        weights, bank = harmonic.from_physical(self.state.limits, model), self.state.forward
-        if (slot := free_slot(bank.modules)) < 0:
-            raise InputError(
-                f"the forward bank is full: max_forward_modules is {len(bank.modules)}"
-            )
-        adopt(bank, slot, weights)
-        self.state.planner.progress.idle = False
+        raise InputError("a physical model is that of one pendulum, and this agent has joints")
 
     def snapshot(self) -> Checkpoint:
         """A copy of all that a checkpoint holds, which another thread may write."""
-        arrays = fields.capture(self.state, self.settings.family, self._torque)
-        settings = self.settings.model_dump(mode="json")
-        return Checkpoint(settings, self.origin, self.joint, self._bases, _RELEASE, arrays)
+        raise NotImplementedError
 
     def has_learnt_since(self, earlier: Checkpoint) -> bool:
         """Whether a model that has passed its trial is new, gone, or more than refined."""
-        if self._family is not default:
-            return True  # their values never rest
-        for bank in ("reward", "forward"):
-            modules, then = getattr(self.modules, bank), earlier.arrays[f"{bank}.mean"]
-            now = modules["weights"][:, : then.shape[1]]
-            if has_changed(modules, now, then, earlier.arrays[f"{bank}.active"]):
-                return True
-        return False
+        raise NotImplementedError
 
     @property
     def _bases(self) -> dict[str, str]:
-        return {bank: basis.name for bank, basis in fields.bases_of(self.settings.family).items()}
+        raise NotImplementedError
 
     def save(self, path: str | Path) -> None:
         self.snapshot().write(path)
@@ -308,7 +220,7 @@ class Agent:
 
     @classmethod
     def _from_checkpoint(cls, checkpoint: Checkpoint) -> "Agent":
-        agent = cls(**checkpoint.settings)
+        agent = Agent(**checkpoint.settings)
         if checkpoint.bases != agent._bases:
             raise InputError(
                 f"its bases are {checkpoint.bases}, and this release has {agent._bases}"
@@ -317,41 +229,11 @@ class Agent:
         return agent
 
     def _restore(self, checkpoint: Checkpoint) -> None:
-        # A run from format 1 goes on exactly, unless its bases have been replaced.
-        migrated = checkpoint.release is None and self._family is not default
-        resume = migrated or checkpoint.release == _RELEASE
-        self._torque = fields.restore(self.state, self.settings.family, checkpoint.arrays, resume)
-        self.origin, self.joint, self._has_prior = checkpoint.origin, checkpoint.joint, True
-        if not resume:
-            self.reset()
+        raise NotImplementedError
 
     def with_settings(self, **settings: Any) -> "Agent":
         """A copy with some settings changed.
 
         Under other limits, costs or caps, method `default` keeps its models and plans again.
         """
-        agent = Agent(**{**self.settings.model_dump(), **settings})
-        agent.origin, agent.joint = self.origin, self.joint
-        had, wants = (
-            {**each.model_dump(), "torque_cost": each.cost}
-            for each in (self.settings, agent.settings)
-        )
-        plans = self._family is agent._family is default
-        # Nothing that was learnt depends on these, and the published methods have no caps.
-        free = ("seed", "partnered", *(() if plans else _CAPS))
-        changed = [key for key in had if key not in free and had[key] != wants[key]]
-        if not changed:
-            agent._restore(self.snapshot())
-        elif plans and "period" not in changed:
-            transfer(self.state, agent.state)
-            agent._has_prior = True
-            default.plan_fully(agent.state, agent.handle)
-        elif plans and not self.module_counts.reward:
-            # Forward modules alone, as `fit` writes them, hold at any period.
-            for model in self.forward_models:
-                agent.add_forward_model(model)
-        else:
-            misfits = ["period"] if plans else changed
-            causes = ", ".join(f"{key} {had[key]}, not {wants[key]}" for key in misfits)
-            raise CheckpointError(f"it does not fit these settings: it was learnt with {causes}")
-        return agent
+        raise NotImplementedError

@@ -16,7 +16,6 @@ from mosaic_mr_ros.core.checkpoint import chain as fields
 from mosaic_mr_ros.core.checkpoint.archive import Checkpoint
 from mosaic_mr_ros.core.errors import CheckpointError, InputError
 from mosaic_mr_ros.core.jit import source_digest
-from mosaic_mr_ros.core.physical import Physical
 from mosaic_mr_ros.core.settings import ChainSettings
 from mosaic_mr_ros.core.state import Array, Banks, named_arrays
 
@@ -27,15 +26,14 @@ _UNDONE = 2.0  # s of learning
 class ChainAgent(Agent):
     """Takes the fields of `ChainSettings`."""
 
-    settings: Any
-    state: Any
+    settings: ChainSettings
 
     def __init__(self, **settings: Any) -> None:
+        super().__init__()
         self.settings = ChainSettings.parse(settings)
-        self.origin = self.joint = None
         self.state = state = allocate(self.settings)
         self.handle, *self._banks = hold(state)
-        self._family, self._period, self._has_prior = tick, self.settings.period, False
+        self._period = self.settings.period
         joints, inputs = state.chain["joints"], state.chain["inputs"]
         self._positions, self._velocities, self._reward_positions = (
             state.reading[name][:joints] for name in ("positions", "velocities", "reward_positions")
@@ -45,7 +43,7 @@ class ChainAgent(Agent):
             state.status["command"][:inputs],
         )
 
-    def act(  # type: ignore[override]
+    def act(
         self,
         positions: ArrayLike,
         velocities: ArrayLike | None,
@@ -118,7 +116,6 @@ class ChainAgent(Agent):
 
     @property
     def resting_positions(self) -> Array | None:
-        """Where the leading RL module would rest, in rad or m; None before there is one."""
         leader, chain = most_responsible(self.modules.control), self.state.chain
         if leader < 0 or not self.state.rests["found"][leader]:
             return None
@@ -130,12 +127,7 @@ class ChainAgent(Agent):
         return bool(self.state.status["pause"])
 
     @property
-    def held(self) -> bool:
-        return False
-
-    @property
     def torque_reversed(self) -> bool:
-        """A positive command moves some joint the negative way. The agent allows for that."""
         return bool(self.state.status["trusted"] and self.state.reflex["reversed"].any())
 
     @property
@@ -145,12 +137,6 @@ class ChainAgent(Agent):
     @property
     def delay(self) -> float:
         return float(self.state.forward.model["delay"])
-
-    def _physical(self, chosen: Array) -> list[Physical]:
-        return []
-
-    def add_forward_model(self, model: Physical) -> None:
-        raise InputError("a physical model is that of one pendulum, and this agent has joints")
 
     def snapshot(self) -> Checkpoint:
         settings = self.settings.model_dump(mode="json")

@@ -272,7 +272,7 @@ class Supervisor:
                 verdict = self.settings.about(name, FROZEN)
                 break
         if not verdict:
-            if not self.settings.joints and self.agent.easing:
+            if self.agent.easing:
                 probes = list(self._zero)  # the fading torque is a test already
             self.torques = self._clamped([sum(pair) for pair in zip(torques, probes, strict=True)])
             self._may_learn = self.mode is Mode.RUNNING and not any(probes)
