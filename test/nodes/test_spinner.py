@@ -101,7 +101,11 @@ def test_a_backlog_on_two_topics_keeps_its_order(node):
     states, commands = (node.create_publisher(Float64, name, 50) for name in ("state", "command"))
     for name in ("state", "command"):
         node.create_subscription(Float64, name, lambda message: heard.append(message.data), 50)
-    spin_until(spinner, lambda: states.get_subscription_count() * commands.get_subscription_count())
+    for mark, publisher in enumerate((states, commands), 100):
+        spin_until(spinner, lambda p=publisher, m=mark: p.publish(Float64(data=1.0 * m)) or m in heard)
+    while spinner.spin_once():
+        pass
+    heard.clear()
     for number in range(40):
         (states if number % 10 else commands).publish(Float64(data=float(number)))
     time.sleep(0.05)
