@@ -166,6 +166,11 @@ class Agent:
         return False
 
     @property
+    def partner_torque(self) -> float:
+        """What somebody else put on one rod over the last tick, beyond `external_torque`, Nm."""
+        return 0.0
+
+    @property
     def resting_angle(self) -> float | None:
         """Where the leading models say that the rod earns most at rest, rad; None without them.
 

@@ -3,8 +3,8 @@
 import math
 
 from mosaic_mr_ros.core import stall, undo
+from mosaic_mr_ros.core.banks import attribution, forward_learning, life, presence, reward_learning
 from mosaic_mr_ros.core.banks import forward as forward_bank
-from mosaic_mr_ros.core.banks import forward_learning, life, reward_learning
 from mosaic_mr_ros.core.banks import reward as reward_bank
 from mosaic_mr_ros.core.banks.responsibility import forget_evidence, most_responsible, normalise
 from mosaic_mr_ros.core.banks.selection import count_usage, make_control_bank, select
@@ -49,6 +49,7 @@ def allocate(settings: AgentSettings) -> State:
         record(window.MOTION),
         record(EXPLORER, random=settings.seed),
         record(stall.STALL),
+        attribution=attribution.make(caps.forward),
     )
     # Drafts are made anew after an undo.
     banks = state.reward, state.forward
@@ -61,8 +62,10 @@ def tick(handle: Handle, fields: tuple[float, ...]) -> float:
     """The torque for the fields of a `Sample`. It changes nothing that was learnt."""
     state, sample = handle.state, Sample(*fields)
     limits, reward, forward, motion = state.limits, state.reward, state.forward, state.intake
-    learning, motion.learning = motion.learning, False
+    learning, motion.learning, verdict = motion.learning, False, state.attribution.verdict
     reward.learner.pending = forward.learner.pending = False
+    if attribution.observe(limits, forward, state.attribution, sample, False):
+        presence.feel(forward, state.attribution)
     credible = state_is_credible(limits, sample.angle, sample.velocity)
     if not credible or stall.watch(state, sample):
         window.forget(motion)
@@ -77,12 +80,15 @@ def tick(handle: Handle, fields: tuple[float, ...]) -> float:
         forward_bank.perceive(limits, forward, motion)
     else:
         state.planner.regulator.disturbance = 0.0
+    if verdict.company:
+        presence.weigh_modules(forward.modules, state.attribution.loads)
+    reward_bank.mix(reward)
+    forward_bank.mix(forward)
     # What the models miss of a shared rod is the partner's doing, and is not fought.
     if forward.learner.pending and not limits.partnered:
         regulator.observe(state.planner.regulator, forward.learner)
-    reward_bank.mix(reward)
-    forward_bank.mix(forward)
     push = credible_push(limits, sample) / limits.torque_limit
+    push += verdict.torque * bool(verdict.company)
     i, j = most_responsible(reward.modules), most_responsible(forward.modules)
     on_trial = j < 0 or forward.modules[j].on_trial
     state.explorer.trusted |= not on_trial
@@ -145,7 +151,7 @@ def learn(handle: Handle) -> bool:
     counts = _count(reward.modules), _count(forward.modules)
     reward_learning.learn_example(state.limits, reward)
     if not state.limits.partnered:
-        forward_learning.learn_example(forward)
+        presence.learn_example(forward, state.attribution)
         leader = most_responsible(forward.modules)
         if leader >= 0:
             model = forward.modules[leader]
@@ -184,6 +190,7 @@ def _count(modules: Array) -> int:
 def reset(handle: Handle) -> None:
     state = handle.state
     window.forget(state.intake)
+    window.forget(state.attribution.verdict.motion)
     stall.restart(state.stall)
     undo.commit(state)
     state.explorer.amplitude = state.planner.regulator.authority = 0.0

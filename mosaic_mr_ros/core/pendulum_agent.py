@@ -121,6 +121,12 @@ class PendulumAgent(Agent):
         return rest.angle if math.isfinite(rest.worth) else None
 
     @property
+    def partner_torque(self) -> float:
+        if self._family is not default:
+            return 0.0
+        return float(self.state.attribution.verdict["torque"] * self.settings.torque_limit)
+
+    @property
     def stalled(self) -> bool:
         return bool(self.state.stall["verdict"] != stall.ANSWERS)
 

@@ -24,6 +24,7 @@ class State(NamedTuple):
     history: Any = None  # undo.History
     governor: Record = None  # only the published methods have one
     encoder: Record = None  # encoder.ENCODER
+    attribution: Any = None  # banks.attribution.Attribution, for `default`
 
 
 class Banks(NamedTuple):

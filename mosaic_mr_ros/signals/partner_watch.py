@@ -89,6 +89,7 @@ class MechanismWatch:
 
     def __init__(self, estimator: Estimator, mechanism: Mechanism) -> None:
         self.measured = False  # whether the efforts are believed
+        self._misled = False
         self._period = mechanism.period
         self._efforts = {
             index: _Effort(joint.torque_limit)
@@ -128,7 +129,10 @@ class MechanismWatch:
         by_effort.update(sample, efforts if follows else commanded, dt, follows)
         by_command.update(sample, commanded, dt, False)
         allowed = _ROUGHER * by_command.roughness + _TOLERANCE**2
+        self._misled |= by_effort.roughness > allowed
         self.measured = follows and by_effort.roughness <= allowed
+        if self.measured and self._misled:  # the load that it has inferred meanwhile may be wrong
+            by_effort.estimator, self._misled = copy.deepcopy(by_command.estimator), False
         self._chosen = by_effort if self.measured else by_command
         return self._chosen.torques
 

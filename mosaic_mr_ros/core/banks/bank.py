@@ -18,9 +18,9 @@ from mosaic_mr_ros.core.state import Array, Record, layout, record
 EVIDENCE_FLOOR = 7.0  # nats: a known context takes over within two or three examples
 MOST_WAITING = 24  # examples that can wait while the context is in doubt
 # Drafts: two earlier fits of the leader; a possible new context, and the leader that races it;
-# and two that are scratch.
-OLDER, NEWER, CANDIDATE, REFINED, SIMPLIFIED, SCRATCH = range(6)
-_USUAL_JITTER = 3.0**2  # ms², of a ROS loop
+# two that are scratch; and the forward bank's rival to a partner.
+OLDER, NEWER, CANDIDATE, REFINED, SIMPLIFIED, SCRATCH, RIVAL = range(7)
+USUAL_JITTER = 3.0**2  # ms², of a ROS loop
 _FIRST_NOISE = 25  # times less variance than the most, until the first examples show it
 
 
@@ -124,7 +124,7 @@ def weigh(model: Record, error: float, doubt: float, noise: float) -> None:
 @inner
 def tolerance(learner: Record, example: Record) -> float:
     """At least the `scatter`: however exact the signals were, a usual error is no news."""
-    timing = max(learner.jitter, _USUAL_JITTER) * timing_variance(learner, example)
+    timing = max(learner.jitter, USUAL_JITTER) * timing_variance(learner, example)
     return learner.noise + max(learner.misfit_gain, 1.0) * example.misfit + timing
 
 

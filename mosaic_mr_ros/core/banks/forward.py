@@ -4,6 +4,7 @@ import math
 
 from mosaic_mr_ros.core.banks.bank import (
     EVIDENCE_FLOOR,
+    RIVAL,
     SCRATCH,
     SIMPLIFIED,
     Bank,
@@ -41,9 +42,9 @@ _MODEL = model_layout(
     precision=float,  # of its gain
     simplified=float,  # the gain's variance when these were found, which shows a change of fit
 )
+EXAMPLE = example_layout(TERMS, still=bool, speed=float, duration=float, slip=float)
 _LEARNER = learner_layout(
-    example_layout(TERMS, still=bool, speed=float, duration=float, slip=float),
-    unexplained=float,  # the mixture's error on the latest
+    EXAMPLE,
     suspected=float,  # the noise that would explain the newest module's birth
     residual=float,  # the leader's mean error near rest, rad/s²
     slips=float,  # sums for the regression of slip on the change of velocity
@@ -55,7 +56,7 @@ _LEARNER = learner_layout(
 
 
 def make_forward_bank(limits: Record, cap: int) -> Bank:
-    bank = make_bank(cap, SCRATCH + 1, _MODEL, _LEARNER, _MOST_NOISE**2)
+    bank = make_bank(cap, RIVAL + 1, _MODEL, _LEARNER, _MOST_NOISE**2)
     for field in ("prior", "change", "typical"):
         bank.learner[field] = harmonic.BASIS.column(field) * harmonic.usable_terms(limits)
     bank.learner["prior"] *= acceleration_scale(limits)
@@ -115,29 +116,35 @@ def perceive(limits: Record, bank: Bank, motion: Record) -> None:
     clear = learner.initial or not learner.magnitude or signal * signal > learner.noise
     if duration <= (_SHORTEST if clear else _LONGEST):
         return
-    for i in range(TERMS):
-        latest.features[i] = motion.integral[i]
-    latest.target, latest.timing, latest.slip = motion.change, motion.torque_steps, motion.slip
-    learner.duration = latest.duration = duration
-    latest.speed = abs(motion.turn) / duration
-    latest.moving = motion.torque_steps > _STEPPING or abs(motion.velocity) > MOVING
-    latest.still = latest.speed < _STILL + _STILL_DEVIATIONS * math.sqrt(learner.noise)
-    latest.misfit = _misfit(limits, learner)
-    restart(motion)
+    close_window(limits, learner, motion, latest)
+    learner.duration = duration
     for module in bank.modules:
         if module.active:
             doubt = uncertainty(module.spread, latest.features)
             error = latest.target - predict(module.expected, latest.features)
             weigh(module, error, doubt, tolerance(learner, latest))
     update_responsibilities(bank.modules, 1.0, EVIDENCE_FLOOR)
-    mix(bank)
-    learner.unexplained = latest.target - predict(learner.mixture, latest.features)
     learner.pending = True
 
 
 @inner
-def _misfit(limits: Record, learner: Record) -> float:
-    weights, features, duration = learner.mixture, learner.latest.features, learner.duration
+def close_window(limits: Record, learner: Record, motion: Record, latest: Record) -> None:
+    """Make it an example, and begin the next."""
+    duration = motion.duration
+    for i in range(TERMS):
+        latest.features[i] = motion.integral[i]
+    latest.target, latest.timing, latest.slip = motion.change, motion.torque_steps, motion.slip
+    latest.duration = duration
+    latest.speed = abs(motion.turn) / duration
+    latest.moving = motion.torque_steps > _STEPPING or abs(motion.velocity) > MOVING
+    latest.still = latest.speed < _STILL + _STILL_DEVIATIONS * math.sqrt(learner.noise)
+    latest.misfit = _misfit(limits, learner, latest)
+    restart(motion)
+
+
+@inner
+def _misfit(limits: Record, learner: Record, example: Record) -> float:
+    weights, features, duration = learner.mixture, example.features, example.duration
     share = _PARTNER_MISFIT if limits.partnered else _MISFIT
     anywhere = share * learner.magnitude * duration
     load = abs(weights[SIN] * features[SIN]) + abs(weights[GAIN] * features[GAIN])

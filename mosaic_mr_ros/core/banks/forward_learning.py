@@ -17,7 +17,7 @@ from mosaic_mr_ros.core.banks.bank import (
 from mosaic_mr_ros.core.banks.forward import MOVING, expect, magnitude, simplify
 from mosaic_mr_ros.core.jit import inner, kernel
 from mosaic_mr_ros.core.models import harmonic, regression
-from mosaic_mr_ros.core.models.harmonic import COULOMB, GAIN, SIN, TERMS, VELOCITY_LAG
+from mosaic_mr_ros.core.models.harmonic import COULOMB, FIRST_LAG, GAIN, SIN, TERMS, VELOCITY_LAG
 from mosaic_mr_ros.core.state import Array, Record
 
 _SURPRISE = 2.0  # standard deviations that start a candidate
@@ -26,6 +26,7 @@ _TOLL = 0.3  # for each example, so that a tie ends in dismissal
 _BIRTH, _DISMISSAL = 12.0, -4.0
 # A new context changes all weights together (inertia) and each on its own by about 40%.
 _SCALE_VARIANCE, _WEIGHT_DEVIATION = 0.16, 0.4
+_DELAY_DEVIATION = 0.2  # share of the gain that it may move to an earlier torque
 _JITTERS = (0.1**2, 2.0**2, 12.0**2)  # ms², which the first module tries
 _ALTERNATING, _FAR_OFF = -0.2, 12.0  # of `drift`; times the noise that a sensor's rarely exceeds
 _USUAL_NOISE = 0.04  # rad/s, of a velocity from a good encoder
@@ -73,9 +74,9 @@ def learn_example(bank: Bank) -> None:
     elif not clear:
         _update_noise(learner, latest, best)
         if latest.moving and not mine.on_trial:
-            _merge_twin(bank, leader)  # which may be why the lead is not clear
+            merge_twin(bank, leader)  # which may be why the lead is not clear
     elif teach(learner, latest, mine) and not mine.on_trial:
-        _merge_twin(bank, leader)
+        merge_twin(bank, leader)
 
 
 @inner
@@ -185,7 +186,9 @@ def _test_novelty(bank: Bank, best: Record, clear: bool) -> None:
         bank.drafts[REFINED],
     )
     if not learner.waiting:
-        _start_candidate(bank, candidate)
+        regression.copy_fit(bank.drafts[OLDER], candidate)  # the leader as it was
+        widen(bank, candidate)
+        learner.novelty = 0.0
         regression.copy_fit(leader, refined)
     life.keep_waiting(bank)
     judge(learner, latest, candidate)
@@ -221,19 +224,20 @@ def _surprisal(model: Record) -> float:
 
 
 @inner
-def _start_candidate(bank: Bank, candidate: Record) -> None:
-    """The leader as it was, made as uncertain as contexts differ."""
-    regression.copy_fit(bank.drafts[OLDER], candidate)
+def widen(bank: Bank, candidate: Record) -> None:
+    """Make a fit as uncertain as contexts differ."""
     simplify(bank, candidate)
     learner, weights = bank.learner, candidate.weights
     scale = magnitude(learner, weights)
-    learner.novelty = candidate.samples = 0.0
+    candidate.samples = 0.0
     for i in range(VELOCITY_LAG):
         for j in range(VELOCITY_LAG):
             candidate.covariance[i, j] += _SCALE_VARIANCE * weights[i] * weights[j]
         candidate.covariance[i, i] += (scale * learner.change[i]) ** 2
         if i != GAIN and learner.change[i]:
             candidate.covariance[i, i] += (_WEIGHT_DEVIATION * weights[i]) ** 2
+        if i >= FIRST_LAG and learner.change[i]:
+            candidate.covariance[i, i] += (_DELAY_DEVIATION * weights[GAIN]) ** 2
 
 
 def adopt(bank: Bank, slot: int, weights: Array) -> None:
@@ -250,7 +254,7 @@ def adopt(bank: Bank, slot: int, weights: Array) -> None:
 
 
 @kernel
-def _merge_twin(bank: Bank, leader: int) -> None:
+def merge_twin(bank: Bank, leader: int) -> None:
     """Keep the surer of two modules that differ by no more than their uncertainty explains."""
     learner, mine, tolerances = bank.learner, bank.modules[leader], np.empty(TERMS)
     for i in range(TERMS):

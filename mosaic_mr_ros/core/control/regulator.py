@@ -12,6 +12,7 @@ from mosaic_mr_ros.core.control.lookahead import SHORTEST_LOOK, trespass
 from mosaic_mr_ros.core.jit import inner, kernel
 from mosaic_mr_ros.core.models import harmonic, spline
 from mosaic_mr_ros.core.models.harmonic import COULOMB, GAIN
+from mosaic_mr_ros.core.models.regression import predict
 from mosaic_mr_ros.core.models.spline import KNOTS, SHIFT, SPACING, wrapped
 from mosaic_mr_ros.core.state import Array, Record, layout
 
@@ -97,7 +98,7 @@ def observe(regulator: Record, learner: Record) -> None:
     kept = math.exp(-latest.duration / _DISTURBANCE_TIME)
     # Stiction holds the rod for nothing, and to cancel it would only make the rod hunt.
     friction = abs(learner.mixture[COULOMB]) * (latest.target == 0)
-    missed = learner.unexplained / latest.duration
+    missed = (latest.target - predict(learner.mixture, latest.features)) / latest.duration
     missed = math.copysign(max(abs(missed) - friction, 0.0), missed)
     missed = kept * regulator.disturbance + (1 - kept) * missed
     regulator.disturbance = min(max(missed, -most), most)
