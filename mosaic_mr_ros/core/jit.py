@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any, cast
 
 import numba
-from numba.core import types
+from llvmlite.binding import Linkage, parse_assembly
+from numba.core import codegen, compiler, types
 from numba.experimental import structref
 from numba.extending import intrinsic
 
@@ -48,10 +49,33 @@ def inlined[FunctionT: Callable[..., Any]](function: FunctionT) -> FunctionT:
 def _for_compiled_callers[FunctionT: Callable[..., Any]](
     function: FunctionT, forceinline: bool
 ) -> FunctionT:
-    compiled = _compile(function, _nrt=False, no_cpython_wrapper=True, forceinline=forceinline)
+    options = {"no_cpython_wrapper": True, "pipeline_class": _PartCompiler}
+    compiled = _compile(function, _nrt=False, forceinline=forceinline, **options)
     # numba takes the function for what `_numba_type_` says, and holds that only weakly.
     vars(function).update(compiled=compiled, _numba_type_=types.Dispatcher(compiled))
     return function
+
+
+class _Part(codegen.JITCodeLibrary):
+    """Code that is only linked into kernels, so only they optimise it and make machine code of it.
+
+    numba would do both for each function with all that it calls, which is half of a compilation.
+    """
+
+    def _optimize_final_module(self) -> None:
+        self._finalized = True
+        self._get_module_for_linking()  # keeps a copy for the callers
+        # numba writes to each function's environment, so those variables alone remain.
+        module: Any = self._final_module
+        kept = [str(each) for each in module.global_variables if each.linkage == Linkage.common]
+        self._final_module = parse_assembly("\n".join(kept))
+
+
+class _PartCompiler(compiler.Compiler):
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = _Part(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
+        return super().compile_extra(function)
 
 
 def _compile(function: Callable[..., Any], **options: Any) -> Any:
