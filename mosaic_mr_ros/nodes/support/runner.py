@@ -13,13 +13,13 @@ from typing import Any
 
 import rclpy
 from rclpy.clock import Clock, ClockType
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from rclpy.timer import Timer
 
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.graph.discovery import use_dds_profile
+from mosaic_mr_ros.graph.lean_executor import LeanExecutor
 from mosaic_mr_ros.graph.lifetime import STOP_SIGNALS, noted_signals
 
 _LONGEST_TEARDOWN = 10.0  # s, far beyond a healthy one: only a deadlock takes so long
@@ -27,13 +27,7 @@ _LONGEST_WAIT = 0.1  # s between looks at the signals, so that Ctrl-C acts at on
 _BACKGROUND = "background"
 
 
-def executor_of(node: Node) -> SingleThreadedExecutor:
-    executor = SingleThreadedExecutor()
-    executor.add_node(node)
-    return executor
-
-
-def run(make_node: Callable[[], Node], make_executor: Callable[[Node], Any] = executor_of) -> int:
+def run(make_node: Callable[[], Node], make_executor: Callable[[Node], Any] = LeanExecutor) -> int:
     """Spin a node until a signal, and return the exit status.
 
     The node's `close()`, if it has one, is called on every way out, while it can still publish.
