@@ -50,8 +50,7 @@ demo: .venv/ready-to-run
 # Compiling first keeps each worker, and each live node, from doing it again.
 test:
 	@$(MAKE) --no-print-directory --jobs 2 compile-chain compile-default lint compile-paper compile-cmrl
-	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 3 --dist loadfile \
-		--no-loadscope-reorder $(ARGS)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 4 $(ARGS)
 
 # The longest begins while the rest is still being installed.
 compile-chain: .venv/ready-to-compile

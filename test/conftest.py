@@ -1,54 +1,67 @@
-"""Fixtures for tests with live nodes. See harness.py."""
+"""Fixtures for tests with live nodes (see harness.py), and how the workers share the files."""
 
-import fcntl
+import os
 
 import pytest
 
-# The workers take files in this order, and then the rest, so that none ends long after the others.
-# A test that runs alone waits for those under way, so it starts beside files of short tests.
-_FIRST = (
-    "test_controller_node.py",
-    "test_preflight.py",
-    "test_single_faults.py",
-    # From here on, the longest first: each takes half a minute or more.
-    "test_chain_learning.py",
-    "test_paper_studies.py",
+# Live tests need the processor at once but only in part, and the others fill the gaps. So these
+# workers take the live files, and the rest begin at the far end of the queue, at a low priority.
+_LIVE_WORKERS = ("gw0", "gw1")
+_NICENESS = 10
+# The longest are at the two ends, so that no worker finishes long after the others.
+_LONGEST_LIVE = (
     "test_spoilt_signals.py",
-    "test_default_studies.py",
-    "test_social_studies.py",
     "test_demo.py",
-    "test_robustness.py",
-    "test_stalls.py",
     "test_launched_scenarios.py",
-    "test_default_learning.py",
     "test_check_command.py",
     "test_bench.py",
+    "test_controller_node.py",
     "test_armed_rig.py",
-    "test_fit.py",
     "test_faults_live.py",
     "test_guard_node.py",
-    "test_ros_habits.py",
-    "test_goal_source_nodes.py",
     "test_monitor_live.py",
-    "test_reading_intent.py",
+)
+_LONGEST_OFFLINE = (
+    "test_stalls.py",
+    "test_single_faults.py",
+    "test_robustness.py",
+    "test_default_studies.py",
+    "test_default_learning.py",
+    "test_fit.py",
+    "test_social_studies.py",
+    "test_paper_studies.py",
+    "test_chain_learning.py",
+    "test_preflight.py",
+    "test_chain_fit.py",
+    "test_chain_safety.py",
 )
 
 
+def pytest_configure():
+    if os.environ.get("PYTEST_XDIST_WORKER", _LIVE_WORKERS[0]) not in _LIVE_WORKERS:
+        os.nice(_NICENESS)
+
+
 def pytest_collection_modifyitems(items):
-    places = {name: place for place, name in enumerate(_FIRST)}
-    items.sort(key=lambda item: places.get(item.path.name, len(places)))
+    live = {item.path.name for item in items if {"graph", "shared_graph"} & {*item.fixturenames}}
+    rest = {item.path.name for item in items} - {*_LONGEST_LIVE, *_LONGEST_OFFLINE}
+    middle = sorted(rest, key=lambda name: (name not in live, name))
+    order = [*_LONGEST_LIVE, *middle, *reversed(_LONGEST_OFFLINE)]
+    items.sort(key=lambda item: order.index(item.path.name))
 
 
-@pytest.fixture(autouse=True)
-def _take_turns(request, tmp_path_factory):
-    """A test that is marked `alone` waits for the other workers, and holds them up."""
-    folder = tmp_path_factory.getbasetemp().parent
-    alone = request.node.get_closest_marker("alone")
-    with (folder / "running.lock").open("w") as running:
-        with (folder / "queue.lock").open("w") as queue:
-            fcntl.flock(queue, fcntl.LOCK_EX)
-            fcntl.flock(running, fcntl.LOCK_EX if alone else fcntl.LOCK_SH)
-        yield
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_make_scheduler(config, log):
+    from xdist.scheduler import LoadFileScheduling
+
+    class FromBothEnds(LoadFileScheduling):
+        def _assign_work_unit(self, node):
+            if node.gateway.id not in _LIVE_WORKERS:
+                self.workqueue.move_to_end(next(reversed(self.workqueue)), last=False)
+            super()._assign_work_unit(node)
+
+    config.option.loadscopereorder = False
+    return FromBothEnds(config, log)
 
 
 @pytest.fixture

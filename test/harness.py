@@ -31,7 +31,7 @@ from mosaic_mr_ros.graph.lifetime import END_WITH_PARENT
 from mosaic_mr_ros.graph.spinner import Spinner
 
 PATIENCE = 120.0  # s; only a failing test waits this long, or a first compilation
-ANY_PUBLISHER = QoSProfile(depth=200, reliability=ReliabilityPolicy.BEST_EFFORT)
+ANY_PUBLISHER = QoSProfile(depth=1000, reliability=ReliabilityPolicy.BEST_EFFORT)
 # In turn, so that a test does not meet the shared memory that a killed node has just left.
 _DOMAINS = itertools.cycle(random.SystemRandom().sample(range(30, 100), 70))
 
@@ -164,6 +164,22 @@ class Graph:
         self.node.create_subscription(kind, topic, lambda m: messages.append(m), ANY_PUBLISHER)
         return messages
 
+    def record_sent(self, kind, topic):
+        """The same, with the `time.time_ns` of its sending, which a late probe does not change."""
+        messages = []
+
+        def note(message, info):
+            messages.append((info["source_timestamp"], message))
+
+        self.node.create_subscription(kind, topic, note, ANY_PUBLISHER)
+        return messages
+
+    def between_callbacks(self, action):
+        """Change what the probe's callbacks also change, on their thread."""
+        task = self.executor.create_task(action)
+        self.wait(task.done, "the probe")
+        task.result()
+
     def call(self, kind, service, request=None):
         if service not in self._clients:
             self._clients[service] = self.node.create_client(kind, service)
@@ -193,22 +209,23 @@ class Graph:
         return self.call(GetState, f"{node}/get_state").current_state.label
 
     def status(self, node, containing="", timeout=PATIENCE):
-        """The node's next diagnostic status whose message contains a text."""
+        """The first diagnostic status that the node sends from now on with a text in it."""
         seen = self._statuses.setdefault(f"{self.namespace.rstrip('/')}/{node}", [])
-        start = len(seen)
-        return self.wait(
-            lambda: next((status for status in seen[start:] if containing in status.message), None),
-            f"{node} to report {containing!r}",
-            timeout,
-        )
+        start, now = len(seen), time.time_ns()
+
+        def found():
+            news = (status for sent, status in seen[start:] if sent >= now)
+            return next((status for status in news if containing in status.message), None)
+
+        return self.wait(found, f"{node} to report {containing!r}", timeout)
 
     def values(self, node):
         """The values of the node's next diagnostic status, as text by key."""
         return {pair.key: pair.value for pair in self.status(node).values}
 
-    def _note_statuses(self, array):
+    def _note_statuses(self, array, info):
         for status in array.status:
-            self._statuses.setdefault(status.name, []).append(status)
+            self._statuses.setdefault(status.name, []).append((info["source_timestamp"], status))
 
     def _spin(self):
         while self._spinning:

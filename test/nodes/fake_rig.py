@@ -10,13 +10,12 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
 from mosaic_mr_ros.graph.names import EFFORT_COMMANDS
-from mosaic_mr_ros.nodes.support.topics import SENSOR_QOS
 from mosaic_mr_ros.world.laws import GOAL
 from mosaic_mr_ros.world.world import World
 
 # Timeouts that a busy test machine does not trip. Tests of the timeouts leave them out.
-PATIENT = {"state_timeout": 0.5}
-PATIENT_GUARD = {**PATIENT, "command_timeout": 0.5}
+PATIENT = {"state_timeout": 1.0}
+PATIENT_GUARD = {**PATIENT, "command_timeout": 1.0}
 CALM_REST = math.radians(46)  # the best resting angle for a goal of 60°
 
 
@@ -26,6 +25,10 @@ class Commander:
         self._publisher = graph.node.create_publisher(Float64MultiArray, topic, 1)
         graph.node.create_timer(0.05, self._send)
 
+    @property
+    def connected(self):
+        return self._publisher.get_subscription_count() > 0
+
     def _send(self):
         if self.data is not None:
             self._publisher.publish(Float64MultiArray(data=self.data))
@@ -34,6 +37,7 @@ class Commander:
 class FakeRig:
     """Best effort, and it keeps the last torque, as the worst of real drivers do.
 
+    Like hardware it does not wait for pytest: a torque acts from when it was sent.
     `spoil` maps each true message to the list of messages to publish.
     """
 
@@ -44,35 +48,45 @@ class FakeRig:
         self.goal, self.powered, self.reward_scale = GOAL, True, 1
         self.spoil = lambda state: [state]
         self.torque, self.torques, self.path = 0.0, [], []
+        self.sent = []  # each torque, after the time at which it was sent
         self.truth = {}  # by stamp
-        self._sent = []
         self._time = time.time_ns()
         node = graph.node
         self._states = node.create_publisher(JointState, "joint_states", ANY_PUBLISHER)
         self._rewards = node.create_publisher(Vector3Stamped, "reward", 10)
-        node.create_subscription(Float64MultiArray, EFFORT_COMMANDS, self._hold, SENSOR_QOS)
+        self._commands = node.create_subscription(
+            Float64MultiArray, EFFORT_COMMANDS, self._hold, ANY_PUBLISHER
+        )
         self.timer = node.create_timer(0.005, self._step)
 
     def set_rate(self, rate):
         self.timer.timer_period_ns = round(1e9 / rate)
 
+    def put_back(self, **state):
+        self.graph.between_callbacks(lambda: self.world.reset(**state))
+
     def wait_for_torque(self):
         self.graph.wait(lambda: self.torque != 0, "some torque")
 
     def wait_for_zero(self):
-        """Seconds until the torque is zero."""
-        start = time.monotonic()
         self.graph.wait(lambda: self.torque == 0, "zero torque", 15)
-        return time.monotonic() - start
+
+    def zero_sent(self, since):
+        """When the first zero after a time was sent."""
+
+        def first():
+            return next((at for at, torque in self.sent[:] if at >= since and not torque), None)
+
+        return self.graph.wait(first, "zero torque", 15)
 
     def run_for(self, seconds):
-        """The torques sent while the plant runs on for some time.
+        """The torques sent from now on, until there is one that is so much later.
 
         Older ones may still arrive after the probe was held up, behind newer news on other topics.
         """
-        start, end = time.time_ns(), self.world.time + seconds
-        self.graph.wait(lambda: self.world.time >= end)
-        return [torque for sent, torque in list(self._sent) if sent >= start]
+        start = time.time_ns()
+        self.graph.wait(lambda: self.sent and self.sent[-1][0] >= start + seconds * 1e9)
+        return [torque for at, torque in self.sent[:] if at >= start]
 
     def wait_until_held(self, angle=CALM_REST, seconds=0.5):
         since = self.world.time
@@ -85,21 +99,23 @@ class FakeRig:
 
         self.graph.wait(held, f"the rod to be held at {angle:.2f} rad")
 
-    def _advance(self):
-        before, self._time = self._time, time.time_ns()
-        self.world.advance(
-            self.powered * self.direction * self.torque, (self._time - before) * 1e-9
-        )
+    def _advance(self, until):
+        if until > self._time:
+            seconds, self._time = (until - self._time) * 1e-9, until
+            self.world.advance(self.powered * self.direction * self.torque, seconds)
 
     def _hold(self, message, info):
-        self._sent.append((info["source_timestamp"], message.data[0]))
+        self.sent.append((info["source_timestamp"], message.data[0]))
         if message.data[0] != self.torque:
-            self._advance()
+            self._advance(info["source_timestamp"])
         self.torque = message.data[0]
         self.torques.append(self.torque)
 
     def _step(self):
-        self._advance()
+        now = time.time_ns()
+        while queued := self._commands.handle.take_message(Float64MultiArray, False):
+            self._hold(*queued)
+        self._advance(now)
         reading = self.world.read()
         self.path.append((self.world.angle, self.world.velocity))
         self.truth[self._time] = self.world.truth

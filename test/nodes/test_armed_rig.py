@@ -3,6 +3,8 @@
 import csv
 import math
 import signal
+import time
+from bisect import bisect
 
 import pytest
 import yaml
@@ -36,7 +38,7 @@ def session(shared_graph, trained_original):
     graph.wait(lambda: graph.trigger("mosaic_guard/clear").success)
     refused(graph, "rad from hanging")
     assert not any(rig.torques)
-    graph.wait(lambda: graph.trigger(f"{CONTROLLER}/zero").success)
+    graph.wait(lambda: "Sent to mosaic_guard" in graph.trigger(f"{CONTROLLER}/zero").message)
     return rig
 
 
@@ -46,10 +48,10 @@ def rig(session):
     graph = session.graph
     assert graph.trigger("mosaic_guard/stop").success
     wait_for_trip(session)
-    session.world.reset()
+    session.put_back()
     session.run_for(0.1)
-    graph.wait(lambda: graph.trigger("mosaic_guard/clear").success and graph.transition("activate"))
     session.torques.clear()
+    graph.wait(lambda: graph.trigger("mosaic_guard/clear").success and graph.transition("activate"))
     session.wait_until_held(seconds=0.2)
     return session
 
@@ -73,10 +75,10 @@ def test_torque_ramps_in_and_deactivation_lowers_the_rod(rig):
     rig.path.clear()
     assert graph.transition("deactivate")
     graph.status("mosaic_guard", "command timeout")
-    assert rig.torque == 0
+    assert not any(rig.run_for(0))
     assert max(abs(velocity) for _, velocity in rig.path) < 2  # a free fall reaches 5.7 rad/s
     assert math.cos(rig.world.angle) < math.cos(math.pi - 0.15)
-    assert Agent.load(rig.checkpoint).origin == "rig"
+    graph.wait(lambda: Agent.load(rig.checkpoint).origin == "rig", "the save")
 
 
 def test_a_stop_latches_and_clearing_moves_nothing(rig):
@@ -95,14 +97,16 @@ def test_a_stop_latches_and_clearing_moves_nothing(rig):
 
 
 def test_a_dead_motor_trips_within_a_second_and_is_not_learnt(rig, trained_original):
-    """By the controller's ticks, which stand still when the machine does."""
-    commands = rig.graph.record(Float64MultiArray, "torque_command")
+    """By the controller's ticks on a new state, which stand still when any process does."""
+    commands = rig.graph.record_sent(Float64MultiArray, "torque_command")
     rig.graph.wait(lambda: commands, "a command")
-    start, rig.powered = len(commands), False
-    rig.wait_for_zero()
-    seconds, rig.powered = PERIOD * sum(any(each.data) for each in commands[start:]), True
+    rig.powered = False
+    start = time.time_ns()
     rig.graph.status(CONTROLLER, "stalled")
-    assert seconds < 1
+    rig.wait_for_zero()
+    rig.powered, stamps = True, list(rig.truth)
+    states = {bisect(stamps, at) for at, each in commands[:] if at >= start and any(each.data)}
+    assert PERIOD * len(states) < 1
     assert rig.graph.trigger(f"{CONTROLLER}/save").success
     assert Agent.load(rig.checkpoint).module_counts == Agent.load(trained_original).module_counts
 

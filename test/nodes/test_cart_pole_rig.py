@@ -31,8 +31,9 @@ def test_it_is_zeroed_swings_up_and_outlives_its_guard(graph):
     graph.wait(
         lambda: "guard, mosaic_task, mosaic_observer" in graph.trigger(f"{CONTROLLER}/zero").message
     )
+    driver.waits = True
     graph.wait(lambda: graph.transition("activate"))
-    driver.waits, armed = True, rig.time
+    armed = rig.time
     values = graph.values(GUARD)
     for joint, offset in zip(rig.joints, OFFSETS, strict=True):
         assert float(values[f"mechanism.{joint}.zero_position"]) == pytest.approx(offset)

@@ -62,10 +62,9 @@ def test_a_wrong_sign_and_a_delay_are_found_through_the_guard(graph):
     assert "wrong sign" in found["torque"][1], found
     assert float(found["delay"][1].split()[0]) > 30
     assert found["velocity"][0] == found["upright"][0] == "ok"
-    sent = [message.data[0] for message in commands]
-    assert max(map(abs, sent)) <= 0.3 * 15
-    assert sent[-1] == 0
     assert graph.values("mosaic_guard")["latched"] == "True"
+    graph.wait(lambda: commands[-1].data[0] == 0, "zero torque")
+    assert max(abs(message.data[0]) for message in commands[:]) <= 0.3 * 15
 
 
 def test_it_asks_ros2_control_what_becomes_of_a_command(graph):
@@ -108,7 +107,7 @@ def test_a_signal_during_the_motion_leaves_the_guard_stopped(graph):
     commands = graph.record(Float64MultiArray, COMMANDS)
     graph.wait(lambda: "no state" not in graph.status("mosaic_guard").message, "the simulator")
     process = start_check(graph, "--move")
-    graph.wait(lambda: commands and commands[-1].data[0])
+    graph.wait(lambda: any(message.data[0] for message in commands[:]))
     assert process.stop(signal.SIGTERM) == 130
     graph.status("mosaic_guard", "stop service")
     graph.wait(lambda: commands[-1].data[0] == 0)

@@ -2,6 +2,7 @@
 
 import math
 import signal
+import time
 
 import pytest
 from fake_rig import CALM_REST, PATIENT, PATIENT_GUARD, FakeRig
@@ -11,7 +12,6 @@ from mosaic_mr_ros import Agent
 from mosaic_mr_ros.world.laws import GOAL
 
 
-@pytest.mark.alone  # it fits a model to three seconds of real time
 def test_it_learns_from_nothing_saves_and_resumes(graph, tmp_path):
     checkpoint = tmp_path / "new" / "agent.npz"
     joint = {"upright_position": 1.0, "direction": -1, "autostart": True}
@@ -27,6 +27,7 @@ def test_it_learns_from_nothing_saves_and_resumes(graph, tmp_path):
 
     rig.goal = GOAL
     rig.wait_until_held()
+    graph.wait(lambda: shares and errors)
     assert len(shares[-1].data) == len(errors[-1].data) == 32
     assert sum(shares[-1].data) == pytest.approx(1)
 
@@ -34,7 +35,7 @@ def test_it_learns_from_nothing_saves_and_resumes(graph, tmp_path):
         return abs(float(graph.values("mosaic_controller")["period_p50_ms"]) - 50) <= 5
 
     graph.wait(keeps_its_period, "a median period of 50 ms")
-    assert int(graph.values("mosaic_controller")["saves"]) > 0
+    graph.wait(lambda: int(graph.values("mosaic_controller")["saves"]) > 0, "a save")
     second = graph.start("mosaic_controller", ["-r", "__ns:=/other"], **settings)
     assert second.wait(60) == 2
     assert "another writer" in second.output
@@ -64,11 +65,11 @@ def test_a_frozen_or_killed_controller_loses_the_motor(graph, trained):
     for number in signal.SIGSTOP, signal.SIGKILL:
         controller.signal_group(signal.SIGCONT)
         rig.wait_until_held()
-        start = len(rig.torques)
         controller.signal_group(number)
-        rig.wait_for_zero()
+        start = time.time_ns()
+        end = rig.zero_sent(start)
         # Counted in the guard's own 20 ms beats, which a busy machine cannot stretch.
-        assert rig.torques[start:].index(0.0) <= 0.2 / 0.02
+        assert sum(start <= at < end for at, _ in rig.sent[:]) <= 0.2 / 0.02
 
 
 def test_paused_and_rewound_simulated_time_leave_no_torque_and_no_mark(graph, trained):
@@ -85,7 +86,7 @@ def test_paused_and_rewound_simulated_time_leave_no_torque_and_no_mark(graph, tr
     graph.wait(holding)
     simulator.stop()
     graph.status("mosaic_controller", "the clock is paused")
-    assert torques[-1].data[0] == 0
+    graph.wait(lambda: torques[-1].data[0] == 0, "zero torque")
     graph.start("mosaic_simulator", clock=True)
     graph.wait(holding)
     values = graph.values("mosaic_controller")

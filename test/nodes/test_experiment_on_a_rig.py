@@ -71,14 +71,14 @@ def test_only_a_person_arms_a_rig_and_a_killed_runner_leaves_it_lowered(graph):
     runner.shows("press Enter", 2)
     assert any(rig.torques)
     assert graph.values("mosaic_guard")["latched"] == "True"
-    assert rig.torque == 0
+    assert not any(rig.run_for(0))
     runner.confirm(2)
     rig.wait_for_torque()
     runner.process.stop(signal.SIGKILL)
     graph.status("mosaic_controller", "lowering")
     graph.wait(lambda: graph.values("mosaic_guard")["latched"] == "True")
     assert graph.lifecycle_state() == "inactive"
-    assert rig.torque == 0
+    assert not any(rig.run_for(0))
 
     trials, ticks = rows(out / "trials.csv"), rows(out / "ticks.csv")
     assert [(row["trial"], row["load"], row["applied_by"]) for row in trials] == [

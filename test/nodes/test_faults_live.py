@@ -4,6 +4,7 @@ import copy
 import math
 import shutil
 import signal
+import time
 
 import pytest
 from fake_rig import PATIENT, PATIENT_GUARD, FakeRig
@@ -38,13 +39,14 @@ def rig(running):
 @pytest.mark.parametrize("number", [signal.SIGSTOP, signal.SIGKILL])
 def test_the_controller_zeroes_the_driver_when_the_guard_is_lost(rig, number):
     graph = rig.graph
-    ticks = graph.record(Float64MultiArray, "td_error")
+    ticks = graph.record_sent(Float64MultiArray, "td_error")
     graph.wait(lambda: ticks)
     rig.guard.signal_group(number)
-    start = len(ticks)
-    rig.wait_for_zero()
+    start = time.time_ns()
+    end = rig.zero_sent(start)
+    graph.wait(lambda: ticks[-1][0] >= end)
     # Counted in the controller's own ticks, which a busy machine cannot stretch.
-    assert len(ticks) - start <= 0.5 / 0.05
+    assert sum(start <= at < end for at, _ in ticks[:]) <= 0.5 / 0.05
     graph.status(CONTROLLER, "guard: silent")
     assert set(rig.run_for(0.5)) == {0.0}
     rig.guard.signal_group(signal.SIGCONT)
@@ -104,10 +106,19 @@ def test_a_huge_reward_and_then_a_velocity_in_rpm_are_named_and_nothing_is_saved
 
 
 def test_it_controls_at_a_quarter_of_real_time_with_the_default_timeouts(graph, trained):
+    """test_gate.py shows in made-up time that no command is ever late."""
     states = graph.record(JointState, "joint_states")
+    ticks = graph.record(Float64MultiArray, "td_error")
     graph.start("mosaic_simulator", clock=True, real_time_factor=0.25)
     graph.start("mosaic_task", use_sim_time=True)
     graph.start("mosaic_guard", torque_limit=15, autostart=True, use_sim_time=True)
     graph.start(CONTROLLER, checkpoint=str(trained), autostart=True, use_sim_time=True)
     graph.wait(lambda: states and math.cos(states[-1].position[0]) > 0.5, "a swing-up")
-    assert int(graph.values("mosaic_guard")["trips"]) <= 2  # a busy machine may cause one or two
+
+    def ten_ticks_without_a_trip():  # a pause of the machine rightly causes one
+        trips, start = graph.values("mosaic_guard")["trips"], len(ticks)
+        graph.wait(lambda: len(ticks) >= start + 10)
+        after = graph.values("mosaic_guard")
+        return (after["trips"], after["blocked"]) == (trips, "False")
+
+    graph.wait(ten_ticks_without_a_trip, "ten ticks without a trip")

@@ -39,7 +39,7 @@ def test_with_autostart_it_clamps_trips_and_recovers(graph):
     graph.executor.create_task(lambda: (time.sleep(0.2), rig.world.reset(velocity=30)))
     graph.status("mosaic_guard", "overspeed")
     assert not any(rig.run_for(0.3))
-    rig.world.reset()
+    rig.put_back()
     rig.wait_for_torque()
     assert graph.trigger("mosaic_guard/stop").success
     rig.wait_for_zero()
@@ -52,7 +52,8 @@ def test_without_autostart_only_a_fresh_stream_passes(graph):
     graph.start("mosaic_guard", torque_limit=2, **PATIENT_GUARD)
     rig, commander = FakeRig(graph), Commander(graph, [1.0])
     graph.status("mosaic_guard", "not armed")
-    graph.wait(lambda: len(rig.torques) > 50)
+    graph.wait(lambda: commander.connected)
+    rig.run_for(1)
     graph.wait(lambda: graph.trigger("mosaic_guard/clear").success)
     graph.status("mosaic_guard", "afresh")
     rig.run_for(0.5)

@@ -23,5 +23,5 @@ def test_it_swings_up_from_a_checkpoint(graph, tmp_path):
     settings = {"checkpoint": str(tmp_path / "paper.npz"), "learning": False, **PATIENT}
     graph.start("mosaic_controller", autostart=True, **settings)
     rig.wait_until_held()
-    assert len(shares[-1].data) == 4
+    assert len(graph.wait(lambda: shares)[-1].data) == 4
     assert sum(shares[-1].data) == pytest.approx(1)

@@ -112,7 +112,7 @@ def test_the_task_moves_its_goal_and_takes_another_shape_while_it_runs(graph):
     graph.start("mosaic_simulator", noise=0)
     graph.start("mosaic_task", goal=3.0, swing=0.1, swing_period=1, shape="sparse")
     graph.wait(lambda: any(goal.data > 3.09 for goal in goals[:]))
-    graph.wait(lambda: goals[-1].data < 2.95)
+    graph.wait(lambda: goals[-1].data < 2.95 and rewards)
     assert {reward.vector.x for reward in rewards[:]} == {1.0}
     assert "bump" in graph.set_parameter("mosaic_task", "shape", "round").reason
     assert graph.set_parameter("mosaic_task", "width", 0.02).successful

@@ -139,7 +139,7 @@ def test_a_rig_that_restarts(rig):
     rig.spoil = lambda state: []
     rig.graph.status("mosaic_controller", "stale state")
     rig.wait_for_zero()
-    rig.world.reset()
+    rig.put_back()
 
 
 def test_a_five_second_grab(rig):

@@ -82,7 +82,7 @@ def test_the_simulation_swings_up_and_follows_a_new_goal(graph):
             return len(angles) == 150 and np.cos(angles - 0.7 * goal).min() > math.cos(0.3)
 
         graph.wait(held, f"the pendulum to rest near {goal}", timeout=300)
-    assert rewards[-1].vector.x > 0.8
+    graph.wait(lambda: held() and rewards[-1].vector.x > 0.8, "its reward")
     namespaces = {namespace for _, namespace in graph.node.get_node_names_and_namespaces()}
     assert namespaces == {"/sim"}
 
