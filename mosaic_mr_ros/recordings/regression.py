@@ -4,7 +4,8 @@
 gravity torque, damping, Coulomb friction and torque offset.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 
 import numpy as np
 from scipy.optimize import nnls
@@ -43,14 +44,19 @@ def _brisk(motion: Floats) -> Ints:
 
 def deviation(errors: Floats) -> float:
     """The standard deviation of Gaussian errors, from their median size."""
-    return 1.48 * float(np.median(np.abs(errors)))
+    sizes = np.sort(np.abs(errors))  # quicker than np.median, which a fit would call 2,000 times
+    return 1.48 * float(sizes[len(sizes) // 2] + sizes[(len(sizes) - 1) // 2]) / 2
 
 
 def noise(residuals: Floats, target: Floats) -> float:
     """A robust scale, taken where the rod accelerates."""
+    return _noise_of(target)(residuals)
+
+
+def _noise_of(target: Floats) -> Callable[[Floats], float]:
     rows = _brisk(target)
     floor = max(0.003 * float(np.abs(target[rows]).mean()), 1e-9)  # for data without noise
-    return max(deviation(residuals[rows]), floor)
+    return lambda residuals: max(deviation(residuals[rows]), floor)
 
 
 def loss(residuals: Floats, scale: float) -> Floats:
@@ -63,9 +69,10 @@ def solve(features: Floats, target: Floats, rounds: int = 8) -> Floats:
     rows = thin(len(target))
     features, target = features[rows], target[rows]
     coefficients, scale = _start(features, target)
+    noise_in = _noise_of(target)
     for _ in range(rounds):
         residuals = target - features @ coefficients
-        scale = min(scale, noise(residuals, target))
+        scale = min(scale, noise_in(residuals))
         weights = np.exp(-loss(residuals, scale) / 2)
         coefficients = _least_squares(features * weights[:, None], target * weights)
     return coefficients
@@ -82,30 +89,39 @@ def _start(features: Floats, target: Floats) -> tuple[Floats, float]:
     x, y, size = features[rows], target[rows], features.shape[1]
     products = (x[:, :, None] * x[:, None, :]).reshape(len(x), -1)
     ridge = 1e-9 * np.diag(np.diag(_gram(x)))
-    # Each trial begins with runs of neighbouring rows, which a push spoils or spares together.
-    firsts = np.random.default_rng(0).integers(len(x), size=(_TRIALS, 3, 1))
-    kept = np.zeros((_TRIALS, len(x)))
-    np.put_along_axis(kept, (firsts + np.arange(4)).reshape(_TRIALS, -1) % len(x), 1.0, axis=1)
+    kept = _first_rows(len(x))
     for _ in range(3):
         grams = (kept @ products).reshape(-1, size, size) + ridge
         fits = np.linalg.solve(grams, ((kept * y) @ x)[..., None])[..., 0]
         misses = np.abs(y - fits @ x.T)
-        medians = np.partition(misses, len(x) // 2, axis=1)[:, len(x) // 2]
-        kept[:] = misses <= medians[:, None]
+        medians = np.sort(misses, axis=1)[:, len(x) // 2]
+        kept = (misses <= medians[:, None]).astype(float)
     best = fits[medians.argmin()]
     return best, noise(y - x @ best, y)
+
+
+@lru_cache(maxsize=16)
+def _first_rows(count: int) -> Floats:
+    """Each trial begins with runs of neighbouring rows, which a push spoils or spares together."""
+    firsts = np.random.default_rng(0).integers(count, size=(_TRIALS, 3, 1))
+    kept = np.zeros((_TRIALS, count))
+    np.put_along_axis(kept, (firsts + np.arange(4)).reshape(_TRIALS, -1) % count, 1.0, axis=1)
+    return kept
 
 
 def _least_squares(features: Floats, target: Floats) -> Floats:
     gram = _gram(features)
     moment = features.T @ target
+    coefficients = np.linalg.solve(gram, moment)
+    if coefficients[DAMPING] >= 0 and coefficients[COULOMB] >= 0:
+        return coefficients
     # Eliminate the free coefficients, and solve for the two of friction under their bound.
-    bound = np.isin(np.arange(len(gram)), (DAMPING, COULOMB))
+    bound = np.zeros(len(gram), bool)
+    bound[[DAMPING, COULOMB]] = True
     cross = gram[~bound][:, bound]
     free = np.linalg.solve(gram[~bound][:, ~bound], np.column_stack([moment[~bound], cross]))
     root = np.linalg.cholesky(gram[bound][:, bound] - cross.T @ free[:, 1:])
     friction = nnls(root.T, np.linalg.solve(root, moment[bound] - cross.T @ free[:, 0]))[0]
-    coefficients = np.empty(len(gram))
     coefficients[bound], coefficients[~bound] = friction, free[:, 0] - free[:, 1:] @ friction
     return coefficients
 
