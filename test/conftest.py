@@ -1,5 +1,6 @@
 """Fixtures for tests with live nodes (see harness.py), and how the workers share the files."""
 
+import gc
 import os
 
 import pytest
@@ -48,6 +49,10 @@ def pytest_collection_modifyitems(items):
     middle = sorted(rest, key=lambda name: (name not in live, name))
     order = [*_LONGEST_LIVE, *middle, *reversed(_LONGEST_OFFLINE)]
     items.sort(key=lambda item: order.index(item.path.name))
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection walks through every library that a test file imports
 
 
 @pytest.hookimpl(optionalhook=True)

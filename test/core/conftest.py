@@ -1,14 +1,9 @@
 import pytest
 
-from mosaic_mr_ros.studies.train import TrainSettings, train
-
-
-@pytest.fixture(scope="session")
-def _master():
-    return train(TrainSettings())
+from mosaic_mr_ros.studies import train
 
 
 @pytest.fixture
-def trained(_master):
+def trained():
     """A fresh copy of an agent that knows the paper's four contexts."""
-    return _master.with_settings()
+    return train.trained(seed=0)

@@ -5,10 +5,10 @@ import pytest
 
 @pytest.fixture(scope="session")
 def trained_original(tmp_path_factory):
-    from mosaic_mr_ros.studies.train import TrainSettings, train
+    from mosaic_mr_ros.studies import train
 
     path = tmp_path_factory.mktemp("trained") / "agent.npz"
-    train(TrainSettings()).save(path)
+    train.trained(seed=0).save(path)
     return path
 
 
