@@ -1,6 +1,7 @@
 """The scrolling plots, on one time axis."""
 
 import math
+import time
 from html import escape
 
 import numpy as np
@@ -20,7 +21,8 @@ _PALETTE = (
 )
 _FIRST_COLOUR = {"reward_bank": 0, "forward": 2, "control": 4}  # the banks start apart
 _POINTS = 600  # of a curve: about one for each pixel across
-_TICK_PIXELS = 12  # the height of a label, so that none overlap
+_WIDEST_LABEL = "-0.005"  # which the axes have room for; a longer number gets an exponent
+_BOLD_CURVES = 4  # TD errors that are drawn wide and smooth, which takes ten times as long
 _LANE_PIXELS = 160  # of the image that all lanes share
 
 
@@ -37,18 +39,40 @@ def joint_colour(index: int) -> str:
 
 
 def _curve(plot: pg.PlotItem, colour: object, width: float = 2.0) -> pg.PlotCurveItem:
-    curve = pg.PlotCurveItem(pen=pg.mkPen(colour, width=width), connect="finite", antialias=True)
+    curve = pg.PlotCurveItem(pen=pg.mkPen(colour, width=width), antialias=width > 1)
     # Qt takes far longer to smooth one wide path than to smooth its pieces.
-    curve.setSegmentedLineMode("on")
+    curve.setSegmentedLineMode("on" if width > 1 else "off")
     plot.addItem(curve)
     return curve
 
 
 class _Axis(pg.AxisItem):
-    """Few enough ticks for a low panel."""
+    """Labels that fit a low panel in any font."""
+
+    def __init__(self) -> None:
+        super().__init__("left")
+        metrics = QtGui.QFontMetrics(self.font())
+        self._line = metrics.capHeight() + metrics.descent()
+        self._lanes: list[tuple[float, str]] | None = None
+        self.setWidth(metrics.horizontalAdvance(f"{_WIDEST_LABEL}00"))
+
+    def name_lanes(self, names: list[str]) -> None:
+        """As many as there is room for."""
+        step = math.ceil(len(names) * self._line / max(self.height(), self._line)) or 1
+        ticks = [(lane + 0.5, name) for lane, name in enumerate(names)][::step]
+        if ticks != self._lanes:
+            self._lanes = ticks
+            self.setTicks([ticks])
+
+    def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
+        labels = [f"{round(value / spacing) * spacing:g}" for value in values]
+        if max(map(len, labels), default=0) <= len(_WIDEST_LABEL):
+            return labels
+        power = math.floor(math.log10(spacing))
+        return [f"{steps}e{power}" if (steps := round(v / 10**power)) else "0" for v in values]
 
     def tickSpacing(self, low: float, high: float, size: float) -> list[tuple[float, float]]:
-        least = abs(high - low) * _TICK_PIXELS / max(size, _TICK_PIXELS)
+        least = abs(high - low) * self._line / max(size, self._line)
         if not least:
             return []
         decade = 10.0 ** math.floor(math.log10(least))
@@ -60,22 +84,20 @@ class Lanes:
 
     def __init__(self, plot: pg.PlotItem, bank: str, letter: str) -> None:
         self.modules: list[int] = []
-        self._plot, self._bank, self._letter = plot, bank, letter
+        self.plot, self._bank, self._letter = plot, bank, letter
         self._image = pg.ImageItem(axisOrder="row-major")
         plot.addItem(self._image)
         plot.invertY()
-        plot.getAxis("left").setTicks([[]])
+        plot.getAxis("left").name_lanes([])
 
     def draw(self, history: History, times: NDArray) -> None:
         series = history.series[self._bank]
         modules = series.used(times[-1])
         count = len(modules)
+        self.plot.getAxis("left").name_lanes([f"{self._letter}{each}" for each in modules])
         if modules != self.modules:
             self.modules = modules
-            step = count // 9 + 1
-            names = [(lane + 0.5, f"{self._letter}{m}") for lane, m in enumerate(modules)]
-            self._plot.getAxis("left").setTicks([names[::step]])
-            self._plot.setYRange(0, max(count, 1), padding=0)
+            self.plot.setYRange(0, max(count, 1), padding=0)
         self._image.setVisible(bool(modules))
         if not modules:
             return
@@ -151,6 +173,7 @@ class Plots(pg.GraphicsLayoutWidget):
         self.ci.setSpacing(0)
         self._plots: dict[pg.PlotItem, int] = {}  # with its share of the height
         self._span = 0.0
+        self.cost = 0.0  # CPU time of the last `draw` and of the painting since, s
         self.curves: dict[str, pg.PlotCurveItem] = {}
         self._keys: dict[pg.PlotItem, tuple[str, list[tuple[str, str, str]]]] = {}
         angle = self._signals(
@@ -193,6 +216,7 @@ class Plots(pg.GraphicsLayoutWidget):
             plot.setXLink(bottom)  # which is never hidden
 
     def draw(self, history: History, now: float, span: float) -> None:
+        started = time.thread_time()
         # On a grid that stands still in time, so that the traces scroll without shimmering.
         step = span / _POINTS
         offsets = step * np.arange(-_POINTS, 1)
@@ -207,13 +231,15 @@ class Plots(pg.GraphicsLayoutWidget):
             lanes.draw(history, times)
         modules = self.lanes["control"].modules
         errors = history.series["td_error"].sample(times, modules)
-        for module in self.td_curves.keys() - set(modules):
-            self._td_plot.removeItem(self.td_curves.pop(module))
-        for module, values in zip(modules, errors.T, strict=True):
-            if module not in self.td_curves:
-                colour = module_colour("control", module)
-                self.td_curves[module] = _curve(self._td_plot, colour, 2 if module < 8 else 1)
-            _show(self.td_curves[module], offsets, values)
+        if modules != list(self.td_curves):
+            self._td_plot.clear()
+            width = 2 if len(modules) <= _BOLD_CURVES else 1
+            self.td_curves = {
+                each: _curve(self._td_plot, module_colour("control", each), width)
+                for each in modules
+            }
+        for curve, values in zip(self.td_curves.values(), errors.T, strict=True):
+            _show(curve, offsets, values)
         self.joints.draw(history, times, offsets)
         wanted = {plot: of == bool(history.joints) for plot, of in self._of_a_mechanism.items()}
         for plot, names in self._optional.items():
@@ -222,6 +248,14 @@ class Plots(pg.GraphicsLayoutWidget):
             self._arrange(wanted)
         for plot in self._keys:
             self._write_key(plot)
+        # Ranges that change only as the painting begins would have it done twice.
+        self.scene().prepareForPaint()
+        self.cost = time.thread_time() - started
+
+    def paintEvent(self, event: QtGui.QPaintEvent) -> None:
+        started = time.thread_time()
+        super().paintEvent(event)
+        self.cost += time.thread_time() - started
 
     def allow_zoom(self, allowed: bool) -> None:
         for plot in self._plots:
@@ -261,7 +295,7 @@ class Plots(pg.GraphicsLayoutWidget):
 
     def _add(self, title: str, height: int) -> pg.PlotItem:
         row = len(self._plots)
-        plot = self.addPlot(row=row, col=0, enableMenu=False, axisItems={"left": _Axis("left")})
+        plot = self.addPlot(row=row, col=0, enableMenu=False, axisItems={"left": _Axis()})
         self.ci.layout.setRowStretchFactor(row, height)
         plot.setPreferredHeight(30 + 16 * height)
         plot.setTitle(f"<b>{title}</b>", justify="left", color=INK, size="10pt")
@@ -271,7 +305,6 @@ class Plots(pg.GraphicsLayoutWidget):
         for side in ("left", "bottom"):
             plot.getAxis(side).setPen(MUTED)
             plot.getAxis(side).setTextPen(INK)
-        plot.getAxis("left").setWidth(46)
         self._plots[plot] = height
         return plot
 

@@ -17,13 +17,13 @@ from mosaic_mr_ros.graph.lifetime import STOP_SIGNALS
 from mosaic_mr_ros.monitor.connection import Connection, absolute
 from mosaic_mr_ros.monitor.drawing import Drawing
 from mosaic_mr_ros.monitor.health import Health
-from mosaic_mr_ros.monitor.history import LONGEST_SPAN
+from mosaic_mr_ros.monitor.history import LONGEST_SPAN, STALE_AFTER
 from mosaic_mr_ros.monitor.plots import Plots
 
 TITLE = "MOSAIC monitor"
 _POLL_MS = 40  # one poll for each slot of the history
 _PLOT_PERIOD = 0.1  # s at least, since drawing the plots is the monitor's main cost
-_PLOT_SHARE = 0.2  # of one core, at most: on a slow computer the plots are drawn less often
+_PLOT_SHARE = 0.15  # of one core: on a slow computer the plots are drawn less often
 _BUTTONS = {
     "activate": "Start the controller. The motor moves.",
     "deactivate": "Lower the rod with damping, then send zero.",
@@ -47,7 +47,7 @@ class Monitor(QtWidgets.QWidget):
         super().__init__()
         self.connection = Connection(namespace or "/")
         self._given = self._chosen = namespace is not None
-        self._next_plot = self._next_search = 0.0
+        self._plotted_at = self._next_search = 0.0
         self.setObjectName("MosaicMonitor")
         self.setWindowTitle(TITLE)
         self.drawing, self.health, self.plots = Drawing(), Health(), Plots()
@@ -72,12 +72,10 @@ class Monitor(QtWidgets.QWidget):
         self.health.draw(history.statuses(now))
         if not paused and self.isVisible():
             self.drawing.draw(history, now)
-            if now >= self._next_plot:
-                started = time.thread_time()
+            rest = min(max(self.plots.cost / _PLOT_SHARE, _PLOT_PERIOD), STALE_AFTER)
+            if now >= self._plotted_at + rest:
+                self._plotted_at = now
                 self.plots.draw(history, now, self.span.value())
-                self.plots.viewport().repaint()
-                cost = time.thread_time() - started
-                self._next_plot = now + max(_PLOT_PERIOD, cost / _PLOT_SHARE)
         if now >= self._next_search:
             self._next_search = now + 1.0
             self._search()

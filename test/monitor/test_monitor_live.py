@@ -8,6 +8,7 @@ import sys
 import time
 from contextlib import closing
 
+import numpy as np
 import pytest
 from harness import Graph
 from std_msgs.msg import Float64MultiArray
@@ -216,3 +217,22 @@ def test_a_simulated_cart_pole_is_driven_rewarded_and_drawn(rig, monitor):
     monitor.wait(lambda: curves["torque"][0].isVisible(), "the command's curve")
     assert [len(curves[name]) for name in ("angle", "torque")] == [2, 1]
     assert not monitor.plots.curves["angle"].isVisible()
+
+
+def test_with_full_banks_and_tiny_errors_every_axis_has_labels_that_stand_apart(monitor):
+    monitor.choose("crowded")
+    history, plots, now = monitor.connection.history, monitor.plots, time.monotonic()
+    for tick in range(64):
+        said = {"reward_bank": np.eye(8)[tick % 8], "control": np.eye(32)[tick % 32]}
+        said |= {"td_error": [-1e-5 * tick] * 32, "torque": [0.1 - tick / 150]}
+        for name, values in said.items():
+            history.series[name].add(now - 0.05 * (64 - tick), values)
+    plots.draw(history, now, 30)
+    picture = plots.grab()
+    with pyqtgraph.QtGui.QPainter(picture) as painter:
+        curves = plots.td_curves[0], plots.curves["torque"]
+        panels = [curve.getViewBox().parentItem() for curve in curves]
+        for panel in *panels, plots.lanes["reward_bank"].plot, plots.lanes["control"].plot:
+            *_, labels = panel.getAxis("left").generateDrawSpecs(painter)
+            heights = sorted(box.center().y() for box, *_ in labels)
+            assert min(np.diff(heights)) > painter.fontMetrics().capHeight()
