@@ -17,7 +17,6 @@
   ros__parameters:
     torque_limit: 15  # Nm
     autostart: true
-    partnered: true
     push_threshold: 0.15  # Nm, for goal_source: this partner is gentle
 
 /**/mosaic_guard:

@@ -21,7 +21,6 @@
     torque_cost: 0  # It rests on the goal. A cost spares the motor, and makes it rest short of it.
     # checkpoint: ~/rig/learnt.npz  # unset: ~/.local/state/mosaic_mr_ros/JOINT.npz
     # log_directory: ~/rig/logs     # a CSV row for every tick
-    # partnered: true               # once the rig has been learnt solo
 
 # With a MIT-mode drive and no ros2_control, this section starts the bridge. See docs/can.md.
 # /**/mosaic_can_bridge:

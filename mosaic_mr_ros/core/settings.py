@@ -48,7 +48,7 @@ class AgentSettings(Schema):
         description="Unwrapped angles that it plans to stay between, rad. Unset: continuous.",
     )
     partnered: bool = Field(
-        False, description="Freeze the forward modules and expect a partner's torque."
+        False, description="Freeze the forward modules, and be told a partner's torque."
     )
     max_reward_modules: int = Field(8, ge=1, le=64, description="Cap of the reward bank.")
     max_forward_modules: int = Field(8, ge=1, le=64, description="Cap of the forward bank.")

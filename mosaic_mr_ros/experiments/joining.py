@@ -27,10 +27,9 @@ def start(node: ExperimentNode, processes: Processes, nodes: Stack, agent: Path)
     say("Starting the nodes. The first run compiles, for up to a minute.")
     kept = {"checkpoint": str(agent.absolute())}
     frame = {key: value for key, value in nodes[GUARD].items() if key in _OBSERVERS_KEYS}
-    nodes = nodes | {
-        CONTROLLER: {"save_period": _OBSERVED_SAVES} | nodes[CONTROLLER] | kept,
-        OBSERVER: nodes.get(OBSERVER, frame) | kept,
-    }
+    nodes = nodes | {CONTROLLER: {"save_period": _OBSERVED_SAVES} | nodes[CONTROLLER] | kept}
+    if OBSERVER in nodes or frame.get("joints"):
+        nodes[OBSERVER] = nodes.get(OBSERVER, frame) | kept
     namespace, first = node.get_namespace().lstrip("/"), (GUARD, CONTROLLER)
     processes.start_nodes({name: nodes[name] for name in first}, namespace)
     node.expect(lambda: node.values.get("mode") == "waiting", "the controller", _COMPILING)

@@ -102,7 +102,7 @@ class Controller(LifecycleNode):
         )
         topics.follow_torques(self, inputs.applied, self._directions, self._now)
         self.create_subscription(Vector3Stamped, REWARD, self._on_reward, topics.SENSOR_QOS)
-        if self._settings.partnered or self._settings.log_directory:
+        if self._settings.partnered:
             self.create_subscription(
                 JointState, PARTNER_TORQUE, self._on_partner, topics.SENSOR_QOS
             )

@@ -33,7 +33,7 @@ _OVERDUE = 1.0  # s after which a reward or a partner estimate counts as missing
 class GoalSource(Protocol):
     """Stands in for the reward topic by choosing among the goals that the agent knows."""
 
-    def prior(self, sample: JointSample, push: float, dt: float) -> tuple[Array | None, float]: ...
+    def prior(self, sample: JointSample, push: float, dt: float) -> Array | None: ...
 
     def problem(self) -> str: ...
 
@@ -194,7 +194,8 @@ class Supervisor:
             self.partner = mean if now - inputs.partner.set_at <= settings.state_timeout else 0.0
         prior, judged = None, sample
         if inputs.goals:
-            prior, self.partner = inputs.goals.prior(sample.joints[0], self.partner, dt)
+            push = self.partner if settings.partnered else self.agent.partner_torque
+            prior = inputs.goals.prior(sample.joints[0], push, dt)
             self._has_goal = prior is not None
         elif paired := inputs.rewards.take():
             (self.reward, judged), self._has_goal = paired, True

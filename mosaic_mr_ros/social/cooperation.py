@@ -16,7 +16,7 @@ class Cooperation:
 
     def __init__(self, agent: Agent, threshold: float | None, trial_time: float) -> None:
         self._agent, self._trial_time = agent, trial_time
-        self.steering = Steering(agent, threshold, refine=True)
+        self.steering = Steering(agent, threshold)
         contexts = len(agent.modules.forward) ** 2 * len(agent.modules.reward)
         self.upper = UpperLevel(agent, contexts, agent.settings.seed)
         self.trials = 0

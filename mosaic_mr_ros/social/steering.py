@@ -31,8 +31,7 @@ _READING = layout(
     velocity=float,
     change=float,  # of velocity
     push=float,
-    given=float,  # the push as the agent was told it
-    refines=bool,
+    given=float,  # the push, if the agent was told it
     load=int,  # the forward module under which the spring fits best, or -1
     pushed=float,  # s of a steady push, with its sign
     agreed=float,  # s at rest with no push against the goal, counted up to _AGREEMENT
@@ -91,10 +90,7 @@ def _feel(handle: Handle, reading: Record, peaks: Array, felt: tuple[float, ...]
         reading.agreed = reading.agreed + dt if content else 0.0
     elif math.cos(angle - peaks.mean()) > 0 and not reading.doubted:
         _learn_spring(reading, features[goal], misfits[goal], dt)
-    correction, reading.load = 0.0, loads[goal]
-    if reading.refines and reading.weights[0] > 0 and misfits[goal] ** 2 < 4 * _noise(reading):
-        correction = predict(reading.weights, features[goal]) + misfits[goal] - reading.push
-    reading.given = push + correction
+    reading.load, reading.given = loads[goal], push * limits.partnered
     reading.change = velocity - reading.velocity
     reading.angle, reading.velocity, reading.push = angle, velocity, push
 
@@ -148,22 +144,17 @@ class Steering:
     rest, since a hand on a moving rod mostly brakes it, whichever way it wants to go.
 
     A partner that never lets go is also learnt as a spring towards its goal. That tells a new goal
-    from a new load where the observer, which favours the smoother push, takes one for the other.
+    from a new load where the estimate, which favours the smoother push, takes one for the other.
     """
 
-    def __init__(self, agent: Agent, threshold: float | None = None, refine: bool = False) -> None:
-        """`threshold` is the smallest torque that counts as a push, Nm.
-
-        With `refine`, `feel` corrects the observer's estimate where the spring shows that it has
-        the wrong load; the agent must then be given that result.
-        """
+    def __init__(self, agent: Agent, threshold: float | None = None) -> None:
+        """`threshold` is the smallest torque that counts as a push, Nm."""
         goals = known_goals(agent)
         self._agent, self._handle, self._slots = agent, agent.handle, list(goals)
         self._peaks = np.array(list(goals.values()))
         self._reading = record(
             _READING,
             threshold=threshold or _THRESHOLD * agent.settings.torque_limit,
-            refines=refine,
             load=-1,
             place=agent.responsibilities.reward[self._slots].argmax(),
         )
@@ -184,10 +175,9 @@ class Steering:
         shares[max(self._reading["load"], 0)] = 1.0
         return shares
 
-    def feel(self, angle: float, velocity: float, push: float, dt: float) -> float:
-        """Take a tick's state and the observer's estimate; return the `external_torque`, Nm."""
+    def feel(self, angle: float, velocity: float, push: float, dt: float) -> None:
+        """Take a tick's state and the newest estimate of the partner's torque, before `act`."""
         # One late tick must not pass for a long push.
         dt = min(dt, 0.06) if dt > 0 else 0.0
         felt = (float(angle), float(velocity), float(push), float(dt))
         _feel(self._handle, self._reading, self._peaks, felt)
-        return float(self._reading["given"])

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mosaic_mr_ros.core.agent import Agent
-from mosaic_mr_ros.core.partner import PartnerEstimator
 from mosaic_mr_ros.core.settings import AgentSettings
 from mosaic_mr_ros.studies.blocks import run_block
 from mosaic_mr_ros.studies.optimum import solve
@@ -43,12 +42,10 @@ def run_seed(method: str, protocol: Protocol, seed: int) -> dict[str, Any]:
     for name, value in VARIANTS.get(method, {}).items():
         agent.state.planner.tuning[name] = value
     _learn_models(agent, bool(protocol.partner_limit), random)
-    observer = None
-    if protocol.partner_limit:
+    if protocol.partner_limit and method != "default":
         agent = agent.with_settings(partnered=True)
-        observer = PartnerEstimator(agent).observer if method == "default" else None
 
-    last = run_block(agent, CASES[protocol.blocks[0]], 0, random, observer)[1]  # compiles
+    last = run_block(agent, CASES[protocol.blocks[0]], 0, random)[1]  # compiles
     started = time.thread_time()
 
     shape = (len(protocol.blocks), len(CASES))
@@ -59,7 +56,7 @@ def run_seed(method: str, protocol: Protocol, seed: int) -> dict[str, Any]:
     for index, case in enumerate(protocol.blocks):
         goal = last.goal if protocol.partner_limit else CASES[case].goal
         context = Context(CASES[case].pendulum, goal, protocol.partner_limit, protocol.fatigue)
-        block, last = run_block(agent, context, protocol.trials, random, observer, last.effort)
+        block, last = run_block(agent, context, protocol.trials, random, last.effort)
         cases = CASE_NAMES.index(case) // 2 * 2 + (block.goal > 0)
         for name, total in sums.items():
             np.add.at(total[index], cases, 1 if name == "trials" else getattr(block, name))

@@ -21,8 +21,8 @@ from mosaic_mr_ros.core.models.regression import predict
 from mosaic_mr_ros.core.models.unexplained import (
     ABSENT,
     CHANGES,
-    HYPOTHESIS,
     FRICTION,
+    HYPOTHESIS,
     INERTIA,
     JUMPING,
     KNOWN,
@@ -212,9 +212,7 @@ def _follow_noise(learner: Record, load: Record, verdict: Record) -> None:
 
 
 @inner
-def _extend(
-    parts: Attribution, parent: Record, event: tuple[int, int, int], midway: bool
-) -> float:
+def _extend(parts: Attribution, parent: Record, event: tuple[int, int, int], midway: bool) -> float:
     """Offer the beam a parent's child. Returns its squared error, in variances.
 
     `event` is its module, its change of load or -1, and its manner. `midway` is a switch that

@@ -46,5 +46,8 @@ def examine(bank: Bank, known: Record, exam: Record) -> bool:
     if exam.path < _PATH:
         return False
     excess, judged = exam.left - exam.allowed, exam.rounds > 1 and exam.found > exam.allowed
-    exam.rounds, exam.path = 0 if judged and excess > _HOPELESS * exam.found else exam.rounds + 1, 0.0
+    exam.rounds, exam.path = (
+        0 if judged and excess > _HOPELESS * exam.found else exam.rounds + 1,
+        0.0,
+    )
     return judged and excess < _LEFT * exam.found

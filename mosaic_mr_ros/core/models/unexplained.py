@@ -73,7 +73,9 @@ def clear(hypothesis: Record, first: int, end: int) -> None:
 def change_load(hypothesis: Record, change: int, size: float) -> None:
     hypothesis.change = change
     for i in range(TORQUE):
-        hypothesis.covariance[i, i] += (CHANGES[change][i] * (size if INERTIA < i < FIRST_LAG else 1.0)) ** 2
+        hypothesis.covariance[i, i] += (
+            CHANGES[change][i] * (size if INERTIA < i < FIRST_LAG else 1.0)
+        ) ** 2
 
 
 @inner

@@ -28,13 +28,11 @@ class Pushed:
         self._threshold = threshold
 
     def attach(self, agent: Agent) -> None:
-        if not agent.settings.partnered:
-            raise InputError("goal_source partner needs partnered: true, and the observer")
         self._steering = Steering(agent, self._threshold)
 
-    def prior(self, sample: JointSample, push: float, dt: float) -> tuple[Array, float]:
-        push = self._steering.feel(sample.angle, sample.velocity, push, dt)
-        return self._steering.goal, push
+    def prior(self, sample: JointSample, push: float, dt: float) -> Array:
+        self._steering.feel(sample.angle, sample.velocity, push, dt)
+        return self._steering.goal
 
     def problem(self) -> str:
         return ""
@@ -50,17 +48,15 @@ class Cooperating:
         node.create_subscription(Vector3Stamped, REWARD, self._hear, topics.SENSOR_QOS)
 
     def attach(self, agent: Agent) -> None:
-        if not agent.settings.partnered:
-            raise InputError("goal_source cooperation needs partnered: true, and the observer")
         self._team = Cooperation(agent, self._settings.push_threshold, self._settings.trial_time)
 
-    def prior(self, sample: JointSample, push: float, dt: float) -> tuple[Array, float]:
+    def prior(self, sample: JointSample, push: float, dt: float) -> Array:
         assert self._team
-        push = self._team.steering.feel(sample.angle, sample.velocity, push, dt)
+        self._team.steering.feel(sample.angle, sample.velocity, push, dt)
         prior = self._team.choose(self._team.steering.goal, dt)
         if not self.problem():
             self._team.earn(self._reward)
-        return prior, push
+        return prior
 
     def problem(self) -> str:
         silent = self._now() - self._arrival > _SILENCE
@@ -90,8 +86,8 @@ class Demonstrated:
     def attach(self, agent: Agent) -> None:
         self._imitator = Imitator(agent)
 
-    def prior(self, sample: JointSample, push: float, dt: float) -> tuple[Array | None, float]:
-        return self._imitator.goal if self._imitator else None, push
+    def prior(self, sample: JointSample, push: float, dt: float) -> Array | None:
+        return self._imitator.goal if self._imitator else None
 
     def problem(self) -> str:
         if self._now() - self._arrival > _SILENCE:

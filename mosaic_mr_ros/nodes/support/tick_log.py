@@ -30,14 +30,16 @@ def tick_columns(supervisor: Supervisor) -> list[str]:
 
 def tick_row(supervisor: Supervisor) -> list[object]:
     """The last tick, under `tick_columns`; empty before the first state."""
-    sample, partner = supervisor.inputs.tracker.latest, supervisor.inputs.partner
+    sample, agent = supervisor.inputs.tracker.latest, supervisor.agent
     if sample is None:
         return []
     row: list[object] = [sample.time, *sample.positions, *sample.velocities]
     row += [*supervisor.torques, *supervisor.applied]
     row += [None if math.isnan(joint.effort) else joint.effort for joint in sample.joints]
-    row += [partner.value if partner.heard else None, supervisor.reward, supervisor.cause]
-    for shares in supervisor.agent.responsibilities:
+    felt = supervisor.partner + agent.partner_torque
+    row += [felt if agent.settings.family == "default" else None]
+    row += [supervisor.reward, supervisor.cause]
+    for shares in agent.responsibilities:
         row += shares.round(4).tolist()
     return row
 
