@@ -49,7 +49,8 @@ def allocate(settings: AgentSettings) -> State:
         record(window.MOTION),
         record(EXPLORER, random=settings.seed),
         record(stall.STALL),
-        attribution=attribution.make(caps.forward),
+        beam=attribution.make(caps.forward),
+        presence=record(presence.PRESENCE),
     )
     # Drafts are made anew after an undo.
     banks = state.reward, state.forward
@@ -62,10 +63,10 @@ def tick(handle: Handle, fields: tuple[float, ...]) -> float:
     """The torque for the fields of a `Sample`. It changes nothing that was learnt."""
     state, sample = handle.state, Sample(*fields)
     limits, reward, forward, motion = state.limits, state.reward, state.forward, state.intake
-    learning, motion.learning, verdict = motion.learning, False, state.attribution.verdict
+    learning, motion.learning = motion.learning, False
     reward.learner.pending = forward.learner.pending = False
-    if attribution.observe(limits, forward, state.attribution, sample, False):
-        presence.feel(forward, state.attribution)
+    if attribution.observe(limits, forward, state.beam, sample, False):
+        presence.feel(forward, state.beam, state.presence)
     credible = state_is_credible(limits, sample.angle, sample.velocity)
     if not credible or stall.watch(state, sample):
         window.forget(motion)
@@ -80,15 +81,16 @@ def tick(handle: Handle, fields: tuple[float, ...]) -> float:
         forward_bank.perceive(limits, forward, motion)
     else:
         state.planner.regulator.disturbance = 0.0
-    if verdict.company:
-        presence.weigh_modules(forward.modules, state.attribution.loads)
+    if state.presence.present:
+        presence.weigh_modules(forward.modules, state.beam.loads)
     reward_bank.mix(reward)
     forward_bank.mix(forward)
-    # What the models miss of a shared rod is the partner's doing, and is not fought.
+    # With frozen models, what they miss is the partner's doing, and is not fought.
     if forward.learner.pending and not limits.partnered:
         regulator.observe(state.planner.regulator, forward.learner)
     push = credible_push(limits, sample) / limits.torque_limit
-    push += verdict.torque * bool(verdict.company)
+    if state.presence.present:
+        push += min(max(state.beam.search.torque, -1.0), 1.0)
     i, j = most_responsible(reward.modules), most_responsible(forward.modules)
     on_trial = j < 0 or forward.modules[j].on_trial
     state.explorer.trusted |= not on_trial
@@ -151,7 +153,7 @@ def learn(handle: Handle) -> bool:
     counts = _count(reward.modules), _count(forward.modules)
     reward_learning.learn_example(state.limits, reward)
     if not state.limits.partnered:
-        presence.learn_example(forward, state.attribution)
+        presence.learn_example(forward, state.beam, state.presence)
         leader = most_responsible(forward.modules)
         if leader >= 0:
             model = forward.modules[leader]
@@ -190,7 +192,7 @@ def _count(modules: Array) -> int:
 def reset(handle: Handle) -> None:
     state = handle.state
     window.forget(state.intake)
-    window.forget(state.attribution.verdict.motion)
+    window.forget(state.beam.search.motion)
     stall.restart(state.stall)
     undo.commit(state)
     state.explorer.amplitude = state.planner.regulator.authority = 0.0

@@ -1,4 +1,4 @@
-"""Estimates a partner's torque through the inverse forward models (equations 3.6 to 3.8)."""
+"""Estimates a partner's torque apart from the agent, and at any rate of samples."""
 
 import copy
 import math
@@ -8,8 +8,8 @@ import numpy as np
 
 from mosaic_mr_ros.core.agent import Agent
 from mosaic_mr_ros.core.banks import attribution
-from mosaic_mr_ros.core.banks.attribution import Attribution
 from mosaic_mr_ros.core.banks.bank import USUAL_JITTER, Bank
+from mosaic_mr_ros.core.banks.beam import Beam
 from mosaic_mr_ros.core.errors import InputError
 from mosaic_mr_ros.core.jit import kernel
 from mosaic_mr_ros.core.sample import Sample
@@ -23,25 +23,25 @@ class Observer(NamedTuple):
 
     limits: Record
     bank: Bank
-    loads: Array  # these three have the parts of an `Attribution` for each window
+    loads: Array  # these three have the parts of a `Beam` for each window
     hypotheses: Array
-    verdicts: Array
+    searches: Array
 
 
 @kernel
 def observe(observer: Observer, sample: Sample, measured: bool) -> float:
     """The partner's mean torque over about the last period, Nm: the median of the windows'."""
-    limits, bank, loads, hypotheses, verdicts = observer
+    limits, bank, loads, hypotheses, searches = observer
     for window in range(_WINDOWS):
-        parts = Attribution(loads[window], hypotheses[window], verdicts[window])
-        attribution.observe(limits, bank, parts, sample, measured)
-    for verdict in verdicts:
+        beam = Beam(loads[window], hypotheses[window], searches[window])
+        attribution.observe(limits, bank, beam, sample, measured)
+    for search in searches:
         below = above = 0
-        for other in verdicts:
-            below += other.torque < verdict.torque
-            above += other.torque > verdict.torque
+        for other in searches:
+            below += other.torque < search.torque
+            above += other.torque > search.torque
         if max(below, above) <= _WINDOWS // 2:
-            return verdict.torque * limits.torque_limit
+            return search.torque * limits.torque_limit
     return 0.0
 
 
@@ -57,7 +57,7 @@ class PartnerEstimator:
         self.ready = bool((bank.modules["active"] & ~bank.modules["on_trial"]).any())
         parts = [np.stack([part] * _WINDOWS) for part in attribution.make(len(bank.modules))]
         self.observer = Observer(agent.state.limits, bank, *parts)
-        self.observer.verdicts["lead"] = np.arange(_WINDOWS) / _WINDOWS * agent.settings.period
+        self.observer.searches["lead"] = np.arange(_WINDOWS) / _WINDOWS * agent.settings.period
         self.reset()
 
     def update(

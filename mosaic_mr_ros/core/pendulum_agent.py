@@ -124,7 +124,7 @@ class PendulumAgent(Agent):
     def partner_torque(self) -> float:
         if self._family is not default:
             return 0.0
-        return float(self.state.attribution.verdict["torque"] * self.settings.torque_limit)
+        return float(self.state.beam.search["torque"] * self.settings.torque_limit)
 
     @property
     def stalled(self) -> bool:

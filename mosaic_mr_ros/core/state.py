@@ -24,7 +24,8 @@ class State(NamedTuple):
     history: Any = None  # undo.History
     governor: Record = None  # only the published methods have one
     encoder: Record = None  # encoder.ENCODER
-    attribution: Any = None  # banks.attribution.Attribution, for `default`
+    beam: Any = None  # these two are only `default`'s: banks.attribution.make
+    presence: Record = None  # banks.presence.PRESENCE
 
 
 class Banks(NamedTuple):

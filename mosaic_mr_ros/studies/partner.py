@@ -24,7 +24,8 @@ METHODS = ("default",)
 _PUBLISHED = (7.325, 7.324, 4.69, 4.961)  # the paper's returns in the four cases
 _TRIALS = 20  # with the partner, in which its goal flips several times
 _FATIGUE = 12.0  # Nm s: the goal flips every two or three trials
-_GUSTS = {"force": [0.0, WIND], "every": 17.02}  # s: it changes in the middle of a tick
+_GUSTS = {"force": [0.0, WIND], "every": 17.0}  # s: it changes in the middle of trials
+_SQUALLS = {**_GUSTS, "every": 15.52}  # and in the middle of ticks, with and without a push
 _SCRIPT = {"at": 3.0, "duration": 2.0, "every": 7.0}  # s
 _TREMOR = {"torque": 1.0, "shape": "sine", "duration": 0.2, "every": 0.2}
 _SHOVE = {"torque": 5.0, "shape": "half_sine", "at": 2.2, "duration": 0.2, "every": 2.7}
@@ -53,17 +54,17 @@ def _second_agent(solo: Agent) -> Policy:
 
 # For an agent that knows calm and wind: plugins, a hand, and the target for the RMSE in Nm.
 _PEOPLE: dict[str, tuple[dict[str, Any], Callable[[Agent], Policy] | None, float | None]] = {
-    "no-partner": ({"wind": _GUSTS}, None, 0.05),
+    "no-partner": ({"wind": _SQUALLS}, None, 0.05),
     "push-3Nm": ({"push": {"torque": 3.0, **_SCRIPT}}, None, 0.3),
     "push-1.2Nm": ({"push": {"torque": 1.2, **_SCRIPT}}, None, 0.2),
-    "push-3Nm-gusts": ({"wind": _GUSTS, "push": {"torque": 3.0, **_SCRIPT}}, None, None),
-    "push-1.2Nm-gusts": ({"wind": _GUSTS, "push": {"torque": 1.2, **_SCRIPT}}, None, None),
+    "push-3Nm-gusts": ({"wind": _SQUALLS, "push": {"torque": 3.0, **_SCRIPT}}, None, None),
+    "push-1.2Nm-gusts": ({"wind": _SQUALLS, "push": {"torque": 1.2, **_SCRIPT}}, None, None),
     "push-3Nm-noisy": ({"push": {"torque": 3.0, **_SCRIPT}, **_NOISE}, None, None),
-    "spring": ({"wind": _GUSTS}, _spring, None),
-    "wavering": ({"wind": _GUSTS}, _wavering, None),
-    "tremor": ({"wind": _GUSTS, "push": _TREMOR}, None, None),
-    "shoves": ({"wind": _GUSTS, "push": _SHOVE}, None, None),
-    "second-agent": ({"wind": _GUSTS}, _second_agent, None),
+    "spring": ({"wind": _SQUALLS}, _spring, None),
+    "wavering": ({"wind": _SQUALLS}, _wavering, None),
+    "tremor": ({"wind": _SQUALLS, "push": _TREMOR}, None, None),
+    "shoves": ({"wind": _SQUALLS, "push": _SHOVE}, None, None),
+    "second-agent": ({"wind": _SQUALLS}, _second_agent, None),
 }
 
 

@@ -101,10 +101,8 @@ def test_a_backlog_on_two_topics_keeps_its_order(node):
     states, commands = (node.create_publisher(Float64, name, 50) for name in ("state", "command"))
     for name in ("state", "command"):
         node.create_subscription(Float64, name, lambda message: heard.append(message.data), 50)
-    for mark, publisher in enumerate((states, commands), 100):
-        spin_until(
-            spinner, lambda p=publisher, m=mark: p.publish(Float64(data=1.0 * m)) or m in heard
-        )
+    for mark, publisher in ((-1.0, states), (-2.0, commands)):
+        spin_until(spinner, lambda p=publisher, m=mark: p.publish(Float64(data=m)) or m in heard)
     while spinner.spin_once():
         pass
     heard.clear()

@@ -1,48 +1,60 @@
 """Whether a partner is at the rod, and how the forward bank learns while one is.
 
 An example with a partner's torque in it would teach a module that torque. So beside a partner, the
-bank takes only a new load, from the attribution.
+bank takes only a new weight or inertia from the attribution, and whatever proves steady.
 """
 
 import math
 
 from mosaic_mr_ros.core.banks import forward_learning, life, responsibility, steadiness
-from mosaic_mr_ros.core.banks.attribution import Attribution, is_proven, rebase, restart
+from mosaic_mr_ros.core.banks.attribution import is_proven
 from mosaic_mr_ros.core.banks.bank import EVIDENCE_FLOOR, RIVAL, Bank, tolerance
+from mosaic_mr_ros.core.banks.beam import Beam, rebase, restart
 from mosaic_mr_ros.core.banks.forward import MOVING
 from mosaic_mr_ros.core.jit import inner
 from mosaic_mr_ros.core.models.harmonic import GAIN, SIN, VELOCITY_LAG
 from mosaic_mr_ros.core.models.regression import copy_fit, uncertainty
-from mosaic_mr_ros.core.models.unexplained import INERTIA, LOADS_BESIDE_A_PARTNER, WEIGHT
-from mosaic_mr_ros.core.state import Array, Record
+from mosaic_mr_ros.core.models.unexplained import HEAVIEST, INERTIA, PAYLOAD, WEIGHT
+from mosaic_mr_ros.core.state import Array, Record, layout
 
-_SURE = 5.0  # nats for a partner, or for a new load
-_SMOOTHING = 0.15  # s, which a late torque does not outlast
-_ARRIVING = 2.0  # deviations of a module's own misfit
+_SURE = 6.5  # nats for a partner: more than the search's costs give one over a new wind at rest
+_NOVEL = 5.0  # nats for a new load
+_SMOOTHING = 0.15  # s, which a mistimed torque does not outlast
+_CLEAR = 2.0  # deviations of a module's own misfit, from which a torque is a push
 _UNEXPLORED = 25.0  # times a module's doubt: where it has not been, a magnet may exceed its prior
+_EXPECTED, _LIKELY = 20.0, 1.0  # s after a push in which a torque of any size counts; nats for it
 _LINGERING = 2.0  # s, longer than a partner's torque takes to pass through zero
-_TRACE, _LIKELY = 20.0, 1.0  # s after a clear push in which any torque counts; nats for it
 _ANOTHER, _KNOWN_TO = 0.05, 0.04  # shares of the predictions: a new load, and its deviation
 _TRUST = 0.01  # the deviation that its module is given, since refining goes on
 _REVOCABLE = 1.0  # s, at least, by which the noise is taken back
 
+PRESENCE = layout(
+    steadiness.EXAM,
+    felt=float,  # the partner's torque, smoothed, as a share of the limit
+    expected=float,  # s that are left of `_EXPECTED`
+    present=float,  # and of `_LINGERING`
+    older=(float, 3),  # the bank's noise, misfit gain and jitter at two earlier times; 0 if unknown
+    newer=(float, 3),
+    age=float,  # s, of the newer
+)
+
 
 @inner
-def feel(bank: Bank, parts: Attribution) -> None:
+def feel(bank: Bank, beam: Beam, presence: Record) -> None:
     """After a window has been attributed."""
-    (loads, hypotheses, verdict), learner, latest = parts, bank.learner, parts.verdict.latest
-    verdict.felt += (verdict.felt - verdict.torque) * math.expm1(-latest.duration / _SMOOTHING)
-    verdict.trace = max(verdict.trace - latest.duration, 0.0)
-    verdict.company = max(verdict.company - latest.duration, 0.0) * bool(verdict.count)
-    if verdict.odds > _SURE:
-        slot = hypotheses[verdict.side, verdict.best].module
+    (loads, hypotheses, search), learner, latest = beam, bank.learner, beam.search.latest
+    presence.felt += (presence.felt - search.torque) * math.expm1(-latest.duration / _SMOOTHING)
+    presence.expected = max(presence.expected - latest.duration, 0.0)
+    presence.present = max(presence.present - latest.duration, 0.0) * bool(search.count)
+    if search.odds > _SURE:
+        slot = hypotheses[search.side, search.best].module
         doubt = uncertainty(bank.modules[slot].covariance, latest.features)
         doubt += _UNEXPLORED * max(doubt - tolerance(learner, latest), 0.0)
         misfit = max(learner.misfit_gain, 1.0) * latest.misfit
-        if (verdict.felt * loads[slot].impulse) ** 2 > _ARRIVING**2 * (misfit + doubt):
-            verdict.trace = _TRACE
-    if verdict.trace and verdict.odds > _LIKELY:
-        verdict.company = _LINGERING
+        if (presence.felt * loads[slot].impulse) ** 2 > _CLEAR**2 * (misfit + doubt):
+            presence.expected = _EXPECTED
+    if presence.expected and search.odds > _LIKELY:
+        presence.present = _LINGERING
 
 
 @inner
@@ -54,65 +66,52 @@ def weigh_modules(modules: Array, loads: Array) -> None:
 
 
 @inner
-def learn_example(bank: Bank, parts: Attribution) -> None:
+def learn_example(bank: Bank, beam: Beam, presence: Record) -> None:
     """Offer the pending example to the bank, unless a partner is in it."""
-    learner, verdict = bank.learner, parts.verdict
-    best = parts.hypotheses[verdict.side, verdict.best]
-    known = bank.modules[best.module]
-    moving = learner.pending and learner.latest.speed > MOVING and is_proven(known)
-    if verdict.company:
-        _take_back(bank, verdict)
+    learner, best = bank.learner, beam.hypotheses[beam.search.side, beam.search.best]
+    known, moving = bank.modules[best.module], learner.pending and learner.latest.speed > MOVING
+    if presence.present:
+        _take_back(bank, presence)
     else:
-        _keep_noise(learner, verdict)
+        _keep_noise(learner, presence)
         forward_learning.learn_example(bank)
-    if not verdict.trace:
-        verdict.exam.rounds = 0
-    elif moving and known.active and steadiness.examine(bank, known, verdict.exam):
-        slot = _give_birth(bank, bank.drafts[RIVAL])
-        restart(parts, slot)
-    elif moving and verdict.company:
-        _adopt(bank, parts, best)
+    if not presence.expected:
+        presence.rounds = 0
+    elif moving and beam.search.count and is_proven(known):
+        if steadiness.examine(bank, known, presence):
+            restart(beam, _give_birth(bank, bank.drafts[RIVAL]))
+            presence.present = presence.expected = 0.0
+        elif presence.present and best.founding:
+            _hand_over(bank, beam, best, best.module)
+        elif presence.present and _is_new(beam, best):
+            slot, presence.rounds = _give_birth(bank, known), 0
+            size = beam.loads[best.module].size * known.weights[GAIN]
+            bank.modules[slot].covariance[SIN, SIN] += (_TRUST * size) ** 2
+            _hand_over(bank, beam, best, slot)
 
 
 @inner
-def _keep_noise(learner: Record, verdict: Record) -> None:
-    """A partner is felt only some examples after they came."""
-    verdict.unkept += learner.duration * learner.pending
-    if verdict.unkept > _REVOCABLE or not verdict.kept[0]:
+def _keep_noise(learner: Record, presence: Record) -> None:
+    presence.age += learner.duration * learner.pending
+    if presence.age > _REVOCABLE or not presence.older[0]:
         for place, value in enumerate((learner.noise, learner.misfit_gain, learner.jitter)):
-            verdict.kept[place] = verdict.kept[place + 3] or value
-            verdict.kept[place + 3] = value
-        verdict.unkept = 0.0
+            presence.older[place] = presence.newer[place] if presence.newer[0] else value
+        presence.newer[0], presence.newer[1] = learner.noise, learner.misfit_gain
+        presence.newer[2], presence.age = learner.jitter, 0.0
 
 
 @inner
-def _take_back(bank: Bank, verdict: Record) -> None:
-    """What a partner taught before they were felt."""
+def _take_back(bank: Bank, presence: Record) -> None:
+    """What a partner taught in the examples before they were felt."""
     modules, learner = bank.modules, bank.learner
     life.revoke(bank)
-    for slot in range(len(modules)):
-        if modules[slot].active and not is_proven(modules[slot]):
-            life.retire(bank, slot)
+    life.end_trials(bank)
+    if learner.leader >= 0 and not is_proven(modules[learner.leader]):
+        life.retire(bank, learner.leader)
     life.interrupt(learner)
-    if verdict.kept[0]:
-        learner.noise, learner.misfit_gain = verdict.kept[0], verdict.kept[1]
-        learner.jitter = verdict.kept[2]
-        verdict.kept[0] = verdict.kept[3] = verdict.kept[4] = verdict.kept[5] = 0.0
-
-
-@inner
-def _adopt(bank: Bank, parts: Attribution, best: Record) -> None:
-    """Give a new load its module, or refine the module that it has been given."""
-    slot, size = best.module, parts.loads[best.module].size
-    if not best.founding:
-        if not (parts.verdict.novelty > _SURE and _is_another(best, size)):
-            return
-        slot, parts.verdict.exam.rounds = _give_birth(bank, bank.modules[slot]), 0
-        born = bank.modules[slot]
-        born.covariance[SIN, SIN] += (_TRUST * size * born.weights[GAIN]) ** 2
-    _add_change(bank.modules[slot], best)
-    rebase(parts, slot)
-    forward_learning.merge_twin(bank, slot)
+    if presence.older[0]:
+        learner.noise, learner.misfit_gain = presence.older[0], presence.older[1]
+        learner.jitter, presence.older[0], presence.newer[0] = presence.older[2], 0.0, 0.0
 
 
 @inner
@@ -128,17 +127,23 @@ def _give_birth(bank: Bank, fit: Record) -> int:
 
 
 @inner
-def _is_another(hypothesis: Record, size: float) -> bool:
-    mean, spread = hypothesis.mean, hypothesis.covariance
+def _is_new(beam: Beam, hypothesis: Record) -> bool:
+    """Whether its load is surely another, and known well enough to plan for."""
+    mean, spread, size = hypothesis.mean, hypothesis.covariance, beam.loads[hypothesis.module].size
     change = mean[INERTIA] ** 2 + (mean[WEIGHT] / size) ** 2
     doubt = spread[INERTIA, INERTIA] + spread[WEIGHT, WEIGHT] / size**2
-    possible = hypothesis.change < LOADS_BESIDE_A_PARTNER
-    return possible and change > _ANOTHER**2 and doubt < _KNOWN_TO**2
+    possible = hypothesis.change <= PAYLOAD and 1 + mean[INERTIA] > HEAVIEST
+    sure = beam.search.novelty > _NOVEL and doubt < _KNOWN_TO**2
+    return possible and sure and change > _ANOTHER**2
 
 
 @inner
-def _add_change(module: Record, hypothesis: Record) -> None:
-    gain = module.weights[GAIN]
+def _hand_over(bank: Bank, beam: Beam, hypothesis: Record, slot: int) -> None:
+    """Move a change of load into the module in `slot`."""
+    weights = bank.modules[slot].weights
+    gain = weights[GAIN]
     for i in range(VELOCITY_LAG):
-        module.weights[i] *= 1 + hypothesis.mean[INERTIA]
-    module.weights[SIN] += gain * hypothesis.mean[WEIGHT]
+        weights[i] *= 1 + hypothesis.mean[INERTIA]
+    weights[SIN] += gain * hypothesis.mean[WEIGHT]
+    rebase(beam, slot)
+    forward_learning.merge_twin(bank, slot)

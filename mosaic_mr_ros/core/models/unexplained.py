@@ -17,7 +17,7 @@ STATES = READING + 1
 
 # How a load may differ from a module's, as deviations of those terms. Those of the inertia and the
 # lags are shares, and the others are shares of the module's predictions.
-KNOWN = 0
+KNOWN, PAYLOAD = 0, 2
 CHANGES = (
     (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0),
     (0.0, 0.4, 0.0, 0.0, 0.0, 0.0, 0.0),  # a wind
@@ -25,13 +25,13 @@ CHANGES = (
     (0.0, 0.0, 0.2, 0.04, 0.0, 0.0, 0.0),  # a brake
     (0.5, 0.5, 0.3, 0.04, 0.2, 0.5, 0.3),  # another rig
 )
-LOADS_BESIDE_A_PARTNER = 3  # the first of them. An arm would pass for the others.
+
 
 # What a partner does. A steady one is a spring and a damper. A wandering torque is a critically
 # damped oscillator, whose size and roughness are learnt.
 ABSENT, JUMPING, STEADY, WANDERING, MANNERS = range(5)
 _TORQUE, _SPRING, _DAMPER = 0.15, 0.2, 0.07  # deviations: of torque, for a rad, and for a rad/s
-_HEAVIEST = 0.2  # share of the acceleration that a payload may leave
+HEAVIEST = 0.2  # share of the acceleration that a payload may leave
 _SMALLEST = 0.01  # deviation of a wandering torque
 _FIRST_FREQUENCY, _SLOWEST, _FASTEST = 2.5, 0.3, 60.0  # rad/s
 _SIZE_TIME = 2.0  # s over which its size is averaged
@@ -71,11 +71,12 @@ def clear(hypothesis: Record, first: int, end: int) -> None:
 
 @inner
 def change_load(hypothesis: Record, change: int, size: float) -> None:
+    if change == KNOWN or hypothesis.change > PAYLOAD:  # a wind must not inherit a brake's friction
+        clear(hypothesis, 0, TORQUE)
     hypothesis.change = change
     for i in range(TORQUE):
-        hypothesis.covariance[i, i] += (
-            CHANGES[change][i] * (size if INERTIA < i < FIRST_LAG else 1.0)
-        ) ** 2
+        deviation = CHANGES[change][i] * (size if INERTIA < i < FIRST_LAG else 1.0)
+        hypothesis.covariance[i, i] += deviation**2
 
 
 @inner
@@ -134,7 +135,7 @@ def load_torque(state: Record, window: Record) -> float:
 @hot
 def partner_torque(state: Record) -> float:
     """The filter has it as an acceleration, in units of the module's inertia."""
-    return state[TORQUE] / max(1 + state[INERTIA], _HEAVIEST)
+    return state[TORQUE] / max(1 + state[INERTIA], HEAVIEST)
 
 
 @hot
@@ -172,7 +173,7 @@ def correct(hypothesis: Record, window: Record, needed: float, blur: float) -> f
 def _adapt(hypothesis: Record, surprise: float, dt: float) -> None:
     """The size follows the torque, and the roughness, size × frequency³, follows the errors."""
     square = hypothesis.mean[TORQUE] ** 2 + _SMALLEST**2
-    size = hypothesis.size + (square - hypothesis.size) * dt / _SIZE_TIME
+    size = square + (hypothesis.size - square) * math.exp(-dt / _SIZE_TIME)
     factor = math.exp(_ADAPTATION * (min(surprise, _MOST_SURPRISE) - 1))
     frequency = hypothesis.frequency * factor * (hypothesis.size / size) ** (1 / 3)
     hypothesis.size, hypothesis.frequency = size, min(max(frequency, _SLOWEST), _FASTEST)
