@@ -89,8 +89,6 @@ def tick(handle: Handle, fields: tuple[float, ...]) -> float:
     if forward.learner.pending and not limits.partnered:
         regulator.observe(state.planner.regulator, forward.learner)
     push = credible_push(limits, sample) / limits.torque_limit
-    if state.presence.present:
-        push += min(max(state.beam.search.torque, -1.0), 1.0)
     i, j = most_responsible(reward.modules), most_responsible(forward.modules)
     on_trial = j < 0 or forward.modules[j].on_trial
     state.explorer.trusted |= not on_trial

@@ -96,6 +96,7 @@ def begin(beam: Beam) -> int:
         unexplained.clear(first, 0, STATES)
         first.module, first.score = max(most_responsible(loads), 0), 0.0
         first.change, first.manner, first.founding = KNOWN, ABSENT, False
+        first.arriving = False
     return row[search.best].module
 
 
@@ -170,7 +171,7 @@ def _cost(search: Record, parent: Record, event: tuple[int, int, int], midway: b
         cost = _COMING_BETWEEN * comes_or_goes if manner <= JUMPING else math.inf
     if change != _SAME:
         cost += _LOAD_COSTS[change] - _LOADING_BETWEEN * (not search.continuous)
-    if change > KNOWN and parent.manner == JUMPING and manner == ABSENT and search.continuous:
+    if change > KNOWN and parent.arriving and manner == ABSENT and search.continuous:
         cost -= _MANNER_COSTS[ABSENT][JUMPING]  # the jump was the change's first part
     return cost + _FAMILIAR * (search.familiar > 0 and (midway or change > PAYLOAD))
 

@@ -17,8 +17,8 @@ from mosaic_mr_ros.core.models.regression import copy_fit, uncertainty
 from mosaic_mr_ros.core.models.unexplained import HEAVIEST, INERTIA, PAYLOAD, WEIGHT
 from mosaic_mr_ros.core.state import Array, Record, layout
 
-_SURE = 6.5  # nats for a partner: more than the search's costs give one over a new wind at rest
-_NOVEL = 5.0  # nats for a new load
+_SURE = 5.0  # nats for a partner, or for a new load
+_SURE_AT_REST = 6.5  # there, a partner leads a new wind by 5 or 6 on the search's costs alone
 _SMOOTHING = 0.15  # s, which a mistimed torque does not outlast
 _CLEAR = 2.0  # deviations of a module's own misfit, from which a torque is a push
 _UNEXPLORED = 25.0  # times a module's doubt: where it has not been, a magnet may exceed its prior
@@ -46,7 +46,7 @@ def feel(bank: Bank, beam: Beam, presence: Record) -> None:
     presence.felt += (presence.felt - search.torque) * math.expm1(-latest.duration / _SMOOTHING)
     presence.expected = max(presence.expected - latest.duration, 0.0)
     presence.present = max(presence.present - latest.duration, 0.0) * bool(search.count)
-    if search.odds > _SURE:
+    if search.odds > (_SURE if latest.speed > MOVING else _SURE_AT_REST):
         slot = hypotheses[search.side, search.best].module
         doubt = uncertainty(bank.modules[slot].covariance, latest.features)
         doubt += _UNEXPLORED * max(doubt - tolerance(learner, latest), 0.0)
@@ -133,7 +133,7 @@ def _is_new(beam: Beam, hypothesis: Record) -> bool:
     change = mean[INERTIA] ** 2 + (mean[WEIGHT] / size) ** 2
     doubt = spread[INERTIA, INERTIA] + spread[WEIGHT, WEIGHT] / size**2
     possible = hypothesis.change <= PAYLOAD and 1 + mean[INERTIA] > HEAVIEST
-    sure = beam.search.novelty > _NOVEL and doubt < _KNOWN_TO**2
+    sure = beam.search.novelty > _SURE and doubt < _KNOWN_TO**2
     return possible and sure and change > _ANOTHER**2
 
 

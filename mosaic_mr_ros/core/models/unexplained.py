@@ -42,6 +42,7 @@ HYPOTHESIS = layout(
     change=int,  # the latest of `CHANGES`
     founding=bool,  # that change made the module
     manner=int,
+    arriving=bool,  # the partner came in this window, with a jump
     score=float,  # log probability
     size=float,  # the mean square of the partner's torque
     frequency=float,
@@ -83,6 +84,7 @@ def change_load(hypothesis: Record, change: int, size: float) -> None:
 def advance(hypothesis: Record, manner: int, window: Record) -> None:
     """The filter's prediction, for a partner who goes on in `manner`."""
     covariance, before, hypothesis.manner = hypothesis.covariance, hypothesis.manner, manner
+    hypothesis.arriving = before == ABSENT and manner == JUMPING
     if manner <= JUMPING:
         clear(hypothesis, TORQUE, READING)
         covariance[TORQUE, TORQUE] = _TORQUE**2 * (manner == JUMPING)
