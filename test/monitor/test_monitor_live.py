@@ -219,7 +219,7 @@ def test_a_simulated_cart_pole_is_driven_rewarded_and_drawn(rig, monitor):
     assert not monitor.plots.curves["angle"].isVisible()
 
 
-def test_with_full_banks_and_tiny_errors_every_axis_has_labels_that_stand_apart(monitor):
+def test_with_full_banks_and_tiny_errors_every_axis_has_labels_that_stand_apart(rig, monitor):
     monitor.choose("crowded")
     history, plots, now = monitor.connection.history, monitor.plots, time.monotonic()
     for tick in range(64):
@@ -227,7 +227,10 @@ def test_with_full_banks_and_tiny_errors_every_axis_has_labels_that_stand_apart(
         said |= {"td_error": [-1e-5 * tick] * 32, "torque": [0.1 - tick / 150]}
         for name, values in said.items():
             history.series[name].add(now - 0.05 * (64 - tick), values)
-    plots.draw(history, now, 30)
+    monitor.pause.click()
+    for _ in range(2):  # the first settles which panels there are
+        plots.draw(history, now, 30)
+        rig.application.processEvents()
     picture = plots.grab()
     with pyqtgraph.QtGui.QPainter(picture) as painter:
         curves = plots.td_curves[0], plots.curves["torque"]
