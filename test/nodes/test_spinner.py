@@ -102,7 +102,9 @@ def test_a_backlog_on_two_topics_keeps_its_order(node):
     for name in ("state", "command"):
         node.create_subscription(Float64, name, lambda message: heard.append(message.data), 50)
     for mark, publisher in enumerate((states, commands), 100):
-        spin_until(spinner, lambda p=publisher, m=mark: p.publish(Float64(data=1.0 * m)) or m in heard)
+        spin_until(
+            spinner, lambda p=publisher, m=mark: p.publish(Float64(data=1.0 * m)) or m in heard
+        )
     while spinner.spin_once():
         pass
     heard.clear()
