@@ -43,9 +43,9 @@ _SENSED = {"delay": {"state": 0.01}, "encoder": {"step": 0.001}, "velocity_noise
 _MONITOR, _WITNESS = "monitor", "witness"
 
 
-def start(_: Options) -> list[Row]:
+def start(options: Options) -> list[Row]:
     times = []
-    with staged() as stage:
+    with staged(options.mechanism) as stage:
         stage.start(SIMULATOR, TASK, GUARD)
         stage.wait(lambda: len(stage.values) == 3)
         file = write_parameters(stage.nodes[CONTROLLER], stage.folder / "controller.yaml")
@@ -61,10 +61,11 @@ def start(_: Options) -> list[Row]:
             times.append((time.monotonic() - began, stage.processes.usage(CONTROLLER)[0]))
             stage.processes.end(CONTROLLER)
             stage.pass_time(1.0)
-    (cold, *warm), (_cold_cpu, *cpu) = zip(*times, strict=True)
+    (cold, *warm), (cold_cpu, *cpu) = zip(*times, strict=True)
     compiled = "start to first torque, once compiled"
     return [
         Row("start to first torque, first compilation", "s", cold, at_most=60),
+        Row("start to first torque, first compilation, CPU time", "s", cold_cpu),
         Row(f"{compiled}, median", "s", float(np.median(warm)), at_most=3),
         Row(f"{compiled}, slowest of {_WARM_STARTS}", "s", max(warm), at_most=3),
         Row(f"{compiled}, median CPU time", "s", float(np.median(cpu))),
