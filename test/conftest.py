@@ -9,32 +9,30 @@ import pytest
 # workers take the live files, and the rest begin at the far end of the queue, at a low priority.
 _LIVE_WORKERS = ("gw0", "gw1")
 _NICENESS = 10
-# The longest are at the two ends, so that no worker finishes long after the others.
-_LONGEST_LIVE = (
-    "test_spoilt_signals.py",
+# The short files are in the middle, so that no worker finishes long after the others.
+_LONG_LIVE = (
     "test_demo.py",
-    "test_launched_scenarios.py",
-    "test_check_command.py",
+    "test_spoilt_signals.py",
+    "test_goal_source_nodes.py",
     "test_bench.py",
-    "test_controller_node.py",
-    "test_armed_rig.py",
     "test_faults_live.py",
-    "test_guard_node.py",
+    "test_check_command.py",
     "test_monitor_live.py",
 )
-_LONGEST_OFFLINE = (
+_LONG_AFTER_LIVE = (
+    "test_chain_learning.py",
+    "test_preflight.py",
+    "test_paper_studies.py",
+    "test_fit.py",
+    "test_reading_intent.py",
+)
+_LONG_FROM_THE_END = (
     "test_stalls.py",
+    "test_social_studies.py",
     "test_single_faults.py",
     "test_robustness.py",
     "test_default_studies.py",
     "test_default_learning.py",
-    "test_fit.py",
-    "test_social_studies.py",
-    "test_paper_studies.py",
-    "test_chain_learning.py",
-    "test_preflight.py",
-    "test_chain_fit.py",
-    "test_chain_safety.py",
 )
 
 
@@ -45,10 +43,15 @@ def pytest_configure():
 
 def pytest_collection_modifyitems(items):
     live = {item.path.name for item in items if {"graph", "shared_graph"} & {*item.fixturenames}}
-    rest = {item.path.name for item in items} - {*_LONGEST_LIVE, *_LONGEST_OFFLINE}
-    middle = sorted(rest, key=lambda name: (name not in live, name))
-    order = [*_LONGEST_LIVE, *middle, *reversed(_LONGEST_OFFLINE)]
-    items.sort(key=lambda item: order.index(item.path.name))
+    front, back = [*_LONG_LIVE, *sorted(live), *_LONG_AFTER_LIVE], _LONG_FROM_THE_END
+
+    def place(item):
+        name = item.path.name
+        if name in back:
+            return len(front) + len(back) - back.index(name)
+        return front.index(name) if name in front else len(front)
+
+    items.sort(key=place)
 
 
 def pytest_collection_finish():
