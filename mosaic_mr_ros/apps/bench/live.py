@@ -43,9 +43,9 @@ _SENSED = {"delay": {"state": 0.01}, "encoder": {"step": 0.001}, "velocity_noise
 _MONITOR, _WITNESS = "monitor", "witness"
 
 
-def start(options: Options) -> list[Row]:
+def start(_: Options) -> list[Row]:
     times = []
-    with staged(options.mechanism) as stage:
+    with staged() as stage:
         stage.start(SIMULATOR, TASK, GUARD)
         stage.wait(lambda: len(stage.values) == 3)
         file = write_parameters(stage.nodes[CONTROLLER], stage.folder / "controller.yaml")

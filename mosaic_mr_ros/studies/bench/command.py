@@ -40,7 +40,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--seeds", type=int, default=3, help="default: 3")
     add("--seconds", type=float, default=60.0, help="of each live measurement (default: 60)")
     add("--minutes", type=float, default=30.0, help="of the soak (default: 30)")
-    add("--mechanism", default="", help="of start and soak, such as cart_pole (default: a rod)")
+    add("--mechanism", default="", help="of the soak, such as cart_pole (default: one pendulum)")
     add("--steps", type=int, default=10**7, help="of the endurance run (default: ten million)")
     add("--trials", type=int, default=100, help="of 10 s, to learn the cart-pole (default: 100)")
 

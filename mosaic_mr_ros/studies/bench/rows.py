@@ -21,7 +21,7 @@ class Options(NamedTuple):
     steps: int  # of the endurance run
     trials: int  # from which each learner of the cart-pole learns
     peers: bool
-    mechanism: str = ""  # of `start` and `soak`, as for sim.launch.py
+    mechanism: str = ""  # of the soak, as for sim.launch.py
 
 
 class Row(NamedTuple):
