@@ -61,10 +61,11 @@ def start(_: Options) -> list[Row]:
             times.append((time.monotonic() - began, stage.processes.usage(CONTROLLER)[0]))
             stage.processes.end(CONTROLLER)
             stage.pass_time(1.0)
-    (cold, *warm), (_cold_cpu, *cpu) = zip(*times, strict=True)
+    (cold, *warm), (cold_cpu, *cpu) = zip(*times, strict=True)
     compiled = "start to first torque, once compiled"
     return [
         Row("start to first torque, first compilation", "s", cold, at_most=60),
+        Row("start to first torque, first compilation, CPU time", "s", cold_cpu),
         Row(f"{compiled}, median", "s", float(np.median(warm)), at_most=3),
         Row(f"{compiled}, slowest of {_WARM_STARTS}", "s", max(warm), at_most=3),
         Row(f"{compiled}, median CPU time", "s", float(np.median(cpu))),
