@@ -8,10 +8,9 @@ from numpy.typing import ArrayLike
 from mosaic_mr_ros.core.agent import Agent
 from mosaic_mr_ros.core.banks.responsibility import normalise
 from mosaic_mr_ros.core.chain.inverse import WINDOW, InverseModels
+from mosaic_mr_ros.core.chain.pushes import PUSH, weigh_pushes
 from mosaic_mr_ros.core.chain_agent import ChainAgent
 from mosaic_mr_ros.core.errors import InputError
-from mosaic_mr_ros.core.models.harmonic import GAIN
-from mosaic_mr_ros.core.partner import _INVERSE, _TRACK, _weigh
 from mosaic_mr_ros.core.state import Array
 
 
@@ -26,11 +25,9 @@ class ChainPartnerEstimator:
         self.models = models = InverseModels(agent.state)
         self.ready, self.limits = bool(models.active.any()), models.limits
         self._driven = sum(joint.driven for joint in agent.mechanism.joints)
-        # Each joint weighs the modules as a single rod does, in shares of its limit.
-        self._modules = np.zeros((len(self.limits), len(models.active)), _INVERSE)
-        self._modules["active"], self._modules["weights"][..., GAIN] = models.active, 1.0
-        self._tracks = np.zeros(len(self.limits), _TRACK)
-        self._tracks["noise"] = models.noise.max(axis=0, initial=0.0) / self.limits**2
+        self._modules = np.zeros((len(self.limits), len(models.active)), PUSH)  # [joint, slot]
+        self._modules["active"], self._continuous = models.active, False
+        self._noises = models.noise.max(axis=0, initial=0.0) / self.limits**2
         self._due = 0.0
         self.reset()
 
@@ -56,7 +53,7 @@ class ChainPartnerEstimator:
             )
         self.models.update(positions, velocities, torques, float(dt), measured)
         if (each := self.models.torques) is None or not self.ready:
-            self._tracks["continuous"], self._due = False, 0.0
+            self._continuous, self._due = False, 0.0
             return np.zeros(count)
         self._due -= dt
         if self._due < dt / 2:
@@ -68,8 +65,9 @@ class ChainPartnerEstimator:
         """One module must explain all joints, so they pool their evidence."""
         modules = self._modules
         modules["next_share"][:, self.models.active] = (torques / self.limits).T
-        for own, track in zip(modules, self._tracks, strict=True):
-            _weigh(own, track, 1.0)
+        for own, noise in zip(modules, self._noises, strict=True):
+            weigh_pushes(own, noise, self._continuous)
+        self._continuous = True
         for field in ("evidence", "log_prior"):
             modules[field] = modules[field].mean(axis=0)
         normalise(modules[0])

@@ -95,8 +95,7 @@ def test_cooperation_is_a_launch_argument_and_keeps_the_task(tmp_path, checkpoin
 
 
 def test_cooperation_is_paid_by_the_reward_topic(graph, checkpoint, rests_at):
-    graph.start("mosaic_observer", checkpoint=checkpoint)
-    source = {"goal_source": "cooperation", "partnered": True, "trial_time": 1.5}
+    source = {"goal_source": "cooperation", "trial_time": 1.5}
     graph.start("mosaic_controller", checkpoint=checkpoint, **source, **PATIENT)
     graph.status("mosaic_controller", "cooperation learns nothing")
     rests_at(-46)

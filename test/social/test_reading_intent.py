@@ -57,9 +57,9 @@ def test_a_hanging_demonstrator_shows_no_goal_and_watching_changes_nothing(agent
     assert all(np.array_equal(before[k], after) for k, after in agent.snapshot().arrays.items())
 
 
-def steer(agent, script):
+def steer(agent, script, partnered):
     """The goal after each (seconds, wind, push) of a person at the rod."""
-    observer, agent = PartnerEstimator(agent), agent.with_settings(partnered=True)
+    observer, agent = PartnerEstimator(agent), agent.with_settings(partnered=partnered)
     steering, torque, goals = Steering(agent), 0.0, []
     world = World(plugins=["wind", "push"], push={"duration": 1e4})
     for seconds, wind, push in script:
@@ -67,23 +67,27 @@ def steer(agent, script):
         world.set("push", torque=push)
         for _ in range(round(seconds / 0.05)):
             state = world.angle, world.velocity
-            felt = observer.update(*state, torque, 0.05)
+            felt = observer.update(*state, torque, 0.05) if partnered else agent.partner_torque
             steering.feel(*state, felt, 0.05)
-            torque = agent.act(*state, external_torque=felt, reward_prior=steering.goal)
+            torque = agent.act(*state, external_torque=felt * partnered, reward_prior=steering.goal)
+            if not partnered:
+                agent.learn()
             world.advance(torque, 0.05)
         goals.append(degrees(agent, steering.goal))
     return goals
 
 
-def test_each_push_moves_on_by_one_goal_and_stops_at_the_last(agent):
+@pytest.mark.parametrize("partnered", [True, False])
+def test_each_push_moves_on_by_one_goal_and_stops_at_the_last(agent, partnered):
     script = [step for push in (0, 1.5, 1.5, -4, -1.5) for step in ((0.6, 0, push), (4, 0, 0))]
-    assert steer(agent, script)[1::2] == [0, 60, 60, 0, -60]
+    assert steer(agent, script, partnered)[1::2] == [0, 60, 60, 0, -60]
 
 
-def test_wind_a_knock_and_a_light_touch_do_not_steer(agent):
+@pytest.mark.parametrize("partnered", [True, False])
+def test_wind_a_knock_and_a_light_touch_do_not_steer(agent, partnered):
     right = [(4, 0, 0), (0.6, 0, 2), (4, 0, 0)]
     disturbed = [(3, 5, 0), (3, 0, 0), (0.1, 0, -5), (3, 0, 0), (3, 0, -0.5), (3, 0, 0)]
-    assert steer(agent, right + disturbed)[2:] == [60] * 7
+    assert steer(agent, right + disturbed, partnered)[2:] == [60] * 7
 
 
 @pytest.mark.parametrize("push", [1.2, 2.0])

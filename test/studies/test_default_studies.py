@@ -17,7 +17,7 @@ from mosaic_mr_ros.world.task import CASES, PAPER_LIMITS
 
 @pytest.mark.parametrize(
     ("name", "targets"),
-    [("learning", 9), ("partner", 7), ("signals", 3), ("realai", 1), ("robustness", 5)],
+    [("learning", 9), ("partner", 14), ("signals", 3), ("realai", 1), ("robustness", 5)],
 )
 def test_study_meets_its_targets(name, targets, tmp_path):
     assert (
