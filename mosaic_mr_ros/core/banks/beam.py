@@ -241,6 +241,17 @@ def restart(beam: Beam, slot: int) -> None:
 
 
 @inner
+def recall(beam: Beam, slot: int) -> None:
+    """The likeliest change of load has led to that of a known module."""
+    search = beam.search
+    row = beam.hypotheses[search.side]
+    row[0], search.best, search.count = row[search.best], 0, 1
+    unexplained.change_load(row[0], KNOWN, 0.0)
+    row[0].module = slot
+    row[0].covariance[TORQUE, TORQUE] += (_TOUCH * beam.loads[slot].size) ** 2
+
+
+@inner
 def rebase(beam: Beam, slot: int) -> None:
     """The likeliest change of load has gone into the module in `slot`, and is refined there."""
     row, search = beam.hypotheses[beam.search.side], beam.search

@@ -8,13 +8,20 @@ import math
 
 from mosaic_mr_ros.core.banks import forward_learning, life, responsibility, steadiness
 from mosaic_mr_ros.core.banks.attribution import is_proven
-from mosaic_mr_ros.core.banks.bank import EVIDENCE_FLOOR, RIVAL, Bank, tolerance
-from mosaic_mr_ros.core.banks.beam import Beam, rebase, restart
-from mosaic_mr_ros.core.banks.forward import MOVING
+from mosaic_mr_ros.core.banks.bank import CANDIDATE, EVIDENCE_FLOOR, RIVAL, SCRATCH, Bank, tolerance
+from mosaic_mr_ros.core.banks.beam import Beam, rebase, recall, restart
+from mosaic_mr_ros.core.banks.forward import MOVING, magnitude
 from mosaic_mr_ros.core.jit import inner
 from mosaic_mr_ros.core.models.harmonic import GAIN, SIN, VELOCITY_LAG
 from mosaic_mr_ros.core.models.regression import copy_fit, uncertainty
-from mosaic_mr_ros.core.models.unexplained import HEAVIEST, INERTIA, PAYLOAD, WEIGHT
+from mosaic_mr_ros.core.models.unexplained import (
+    HEAVIEST,
+    INERTIA,
+    JUMPING,
+    PAYLOAD,
+    WANDERING,
+    WEIGHT,
+)
 from mosaic_mr_ros.core.state import Array, Record, layout
 
 _SURE = 5.0  # nats for a partner, or for a new load
@@ -44,7 +51,9 @@ def feel(bank: Bank, beam: Beam, presence: Record) -> None:
     """After a window has been attributed."""
     (loads, hypotheses, search), learner, latest = beam, bank.learner, beam.search.latest
     presence.felt += (presence.felt - search.torque) * math.expm1(-latest.duration / _SMOOTHING)
-    presence.expected = max(presence.expected - latest.duration, 0.0)
+    # A gentle partner on a resting rod gives no new sign, and must not be worn into a module.
+    if search.odds <= _LIKELY or latest.speed > MOVING:
+        presence.expected = max(presence.expected - latest.duration, 0.0)
     presence.present = max(presence.present - latest.duration, 0.0) * bool(search.count)
     if search.odds > (_SURE if latest.speed > MOVING else _SURE_AT_REST):
         slot = hypotheses[search.side, search.best].module
@@ -75,6 +84,7 @@ def learn_example(bank: Bank, beam: Beam, presence: Record) -> None:
     else:
         _keep_noise(learner, presence)
         forward_learning.learn_example(bank)
+    presence.unlike_an_arm |= best.manner in (JUMPING, WANDERING)
     if not presence.expected:
         presence.rounds = 0
     elif moving and beam.search.count and is_proven(known):
@@ -82,12 +92,11 @@ def learn_example(bank: Bank, beam: Beam, presence: Record) -> None:
             restart(beam, _give_birth(bank, bank.drafts[RIVAL]))
             presence.present = presence.expected = 0.0
         elif presence.present and best.founding:
-            _hand_over(bank, beam, best, best.module)
+            _add_change(known.weights, best)
+            rebase(beam, best.module)
         elif presence.present and _is_new(beam, best):
-            slot, presence.rounds = _give_birth(bank, known), 0
-            size = beam.loads[best.module].size * known.weights[GAIN]
-            bank.modules[slot].covariance[SIN, SIN] += (_TRUST * size) ** 2
-            _hand_over(bank, beam, best, slot)
+            _adopt(bank, beam, best)
+            presence.rounds = 0
 
 
 @inner
@@ -138,12 +147,27 @@ def _is_new(beam: Beam, hypothesis: Record) -> bool:
 
 
 @inner
-def _hand_over(bank: Bank, beam: Beam, hypothesis: Record, slot: int) -> None:
-    """Move a change of load into the module in `slot`."""
-    weights = bank.modules[slot].weights
+def _adopt(bank: Bank, beam: Beam, hypothesis: Record) -> None:
+    """Give its load a module, unless a known one is as near to it as a partner lets one tell."""
+    fit, gap, slot = bank.drafts[CANDIDATE], bank.drafts[SCRATCH].weights, -1
+    copy_fit(bank.modules[hypothesis.module], fit)
+    _add_change(fit.weights, hypothesis)
+    size = magnitude(bank.learner, fit.weights)
+    for index, module in enumerate(bank.modules):
+        for i in range(len(gap)):
+            gap[i] = (fit.weights[i] - module.weights[i]) * (i in (SIN, GAIN))
+        if is_proven(module) and magnitude(bank.learner, gap) < _ANOTHER * size:
+            slot = index
+    if slot >= 0:
+        recall(beam, slot)
+    else:
+        fit.covariance[SIN, SIN] += (_TRUST * size) ** 2
+        rebase(beam, _give_birth(bank, fit))
+
+
+@inner
+def _add_change(weights: Array, hypothesis: Record) -> None:
     gain = weights[GAIN]
     for i in range(VELOCITY_LAG):
         weights[i] *= 1 + hypothesis.mean[INERTIA]
     weights[SIN] += gain * hypothesis.mean[WEIGHT]
-    rebase(beam, slot)
-    forward_learning.merge_twin(bank, slot)

@@ -1,7 +1,8 @@
 """Whether what seems a partner's torque is a function of the state, as a magnet's is.
 
 A rival with every term of the forward basis learns beside the modules. If it comes to predict
-nearly all that they miss, along a path that it has not yet learnt from, it is a load.
+nearly all that they miss, along a path that it has not yet learnt from, it is a load. A mere
+spring is not, since a partner who keeps to one goal is that too.
 """
 
 from mosaic_mr_ros.core.banks.bank import RIVAL, Bank, judge, scatter, tolerance
@@ -22,6 +23,7 @@ EXAM = layout(
     left=float,  # sums of squared errors beyond the noise: the rival's, and the module's
     found=float,
     allowed=float,
+    unlike_an_arm=bool,  # the caller has seen it differ from one spring and damper
 )
 
 
@@ -50,4 +52,6 @@ def examine(bank: Bank, known: Record, exam: Record) -> bool:
         0 if judged and excess > _HOPELESS * exam.found else exam.rounds + 1,
         0.0,
     )
-    return judged and excess < _LEFT * exam.found
+    passed = judged and excess < _LEFT * exam.found and exam.unlike_an_arm
+    exam.unlike_an_arm = False
+    return passed
