@@ -64,6 +64,14 @@ class _Axis(pg.AxisItem):
             self._lanes = ticks
             self.setTicks([ticks])
 
+    def tickValues(self, low: float, high: float, size: float) -> list[tuple[float, list[float]]]:
+        levels = super().tickValues(low, high, size)
+        if any(len(values) > 1 for _, values in levels):
+            return levels
+        # One label shows no scale, so take the two ends of a finer one.
+        finer = super().tickValues(low, high, 5 * size)
+        return [(spacing, values[:1] + values[1:][-1:]) for spacing, values in finer]
+
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
         labels = [f"{round(value / spacing) * spacing:g}" for value in values]
         if max(map(len, labels), default=0) <= len(_WIDEST_LABEL):

@@ -224,7 +224,7 @@ def test_with_full_banks_and_tiny_errors_every_axis_has_labels_that_stand_apart(
     history, plots, now = monitor.connection.history, monitor.plots, time.monotonic()
     for tick in range(64):
         said = {"reward_bank": np.eye(8)[tick % 8], "control": np.eye(32)[tick % 32]}
-        said |= {"td_error": [-1e-5 * tick] * 32, "torque": [0.1 - tick / 150]}
+        said |= {"td_error": [-1e-5 * tick] * 32, "torque": [19.9 - tick * 0.63]}
         for name, values in said.items():
             history.series[name].add(now - 0.05 * (64 - tick), values)
     monitor.pause.click()
