@@ -22,6 +22,7 @@ from mosaic_mr_ros.core.models.unexplained import (
     MANNERS,
     PAYLOAD,
     READING,
+    SPRING,
     STATES,
     TORQUE,
     WANDERING,
@@ -43,6 +44,7 @@ _MANNER_COSTS = (
     (3.0, 5.0, 4.0, 0.0),
 )
 _LOAD_COSTS = 6.0, 11.0, 12.0, 12.0, 15.0  # a switch to a known load, and each change of load
+_TOGETHER = 2.5  # less for a switch as the partner jumps: an experiment changes both at once
 # Where the trajectory broke, a partner's coming or going costs this, and a load's so much less.
 _COMING_BETWEEN, _LOADING_BETWEEN = 2.0, 5.0
 # A push can begin like a switch in mid-window, or like another rig. Those cost more for so many s
@@ -53,6 +55,8 @@ _FAMILIAR, _MEMORY, _CLEAR = 2.5, 20.0, 8.0
 _TOLL = 3.0
 _GENTLE = 0.05  # share of the limit above which a wandering torque pays more: it rarely stays
 _TWO_UNKNOWNS = 0.3  # tolls more, for a partner beside a load that has no module yet
+# An arm does not push a rod away, but a weight does. A toll more for this share of the limit a rad.
+_UNSTABLE, _MOST_TOLLS = 0.04, 5.0
 
 _TOUCH = 0.05  # share of the predictions by which an unfelt partner may have falsified a weight
 
@@ -156,6 +160,7 @@ def _extend(beam: Beam, parent: Record, event: tuple[int, int, int], midway: boo
     unexplained.advance(child, manner, search)
     tolls = 1 + (manner == WANDERING) * math.log1p((load.needed / _GENTLE) ** 2) / 2
     tolls += _TWO_UNKNOWNS * (kind != KNOWN and manner != ABSENT and not founding)
+    tolls += min(max(child.mean[SPRING] / _UNSTABLE, 0.0), _MOST_TOLLS)
     child.score -= cost + _TOLL * tolls * search.duration * (not _is_plain(child))
     error = unexplained.correct(child, search, needed, blur)
     _keep(row, search)
@@ -171,6 +176,7 @@ def _cost(search: Record, parent: Record, event: tuple[int, int, int], midway: b
         cost = _COMING_BETWEEN * comes_or_goes if manner <= JUMPING else math.inf
     if change != _SAME:
         cost += _LOAD_COSTS[change] - _LOADING_BETWEEN * (not search.continuous)
+    cost -= _TOGETHER * (change == KNOWN and manner == JUMPING and search.continuous)
     if change > KNOWN and parent.arriving and manner == ABSENT and search.continuous:
         cost -= _MANNER_COSTS[ABSENT][JUMPING]  # the jump was the change's first part
     return cost + _FAMILIAR * (search.familiar > 0 and (midway or change > PAYLOAD))
