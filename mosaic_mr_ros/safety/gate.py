@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from mosaic_mr_ros.safety.brake import TRAVEL_MARGIN, Brake, braking_ends
 from mosaic_mr_ros.safety.interlock import GuardState
+from mosaic_mr_ros.safety.overdue import RecentCommands
 from mosaic_mr_ros.safety.settings import GuardSettings
 from mosaic_mr_ros.signals.joint import JointTracker
 from mosaic_mr_ros.signals.limits import JointLimits
@@ -90,6 +91,7 @@ class Gate:
         self.running = False  # commands have come since it was last cleared
         self.conflict = ""  # a topic with a second publisher, set by the owner
         self._command: Sequence[float] | None = self.zero  # None if it was invalid
+        self._recent = RecentCommands()
         self._commanded_at = self._brakes_until = -math.inf
         self._needs_silence = False
         self._seen: MechanismSample | None = None
@@ -114,6 +116,7 @@ class Gate:
             self.update(now)  # a silence must count, even if nothing looked during it
         valid = len(values) == len(self.zero) and all(map(math.isfinite, values))
         self._command, self._commanded_at = tuple(values) if valid else None, now
+        self._recent.add(self._command or self.zero, now)
         self.running = not (self.latched or self._needs_silence)
 
     def stop(self, reason: str) -> None:
@@ -161,7 +164,8 @@ class Gate:
             self._brakes_until = self._commanded_at + (
                 _BRAKING_TIME if any(passed) else _LETTING_GO
             )
-        commands = zip(self._driven, passed or self.zero, strict=True)
+        standing = self._recent.standing(now) if passed and any(passed) else self.zero
+        commands = zip(self._driven, standing, strict=True)
         self.torques = tuple(
             joint.apply(torque, now < self._brakes_until) for joint, torque in commands
         )
