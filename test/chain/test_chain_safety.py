@@ -135,6 +135,24 @@ def test_an_arm_that_starts_raised_keeps_its_limits():
     assert excursions(task.joints, trace.positions, trace.velocities) == (0, 0)
 
 
+def test_a_light_arm_is_not_whipped_by_its_first_model():
+    task = preset_task("three_link_arm").variant(101)
+    world = ChainWorld(
+        task.plant,
+        plugins=["payload", "delay", "position_noise", "velocity_noise"],
+        payload={"mass": 0.5},
+        delay={"state": 0.01},
+        position_noise={"sd": 0.001},
+        velocity_noise={"sd": 0.03},
+        rate=200,
+        seed=1,
+    )
+    agent = agent_for(task, seed=1)
+    trace = drive(agent, world, task.reward, 2.3)
+    assert agent.resting_positions is not None  # it has acted on a model
+    assert excursions(task.joints, trace.positions, trace.velocities) == (0, 0)
+
+
 def test_a_first_model_that_collapses_leaves_the_brake_working():
     result = ROWS["random-acrobot"](2)
     assert result["past_max_speed"] == 0

@@ -3,7 +3,7 @@
 import math
 
 from mosaic_mr_ros.core.chain.dynamics import SYSTEM, equations, gain, rates
-from mosaic_mr_ros.core.chain.joints import MAX_STATES
+from mosaic_mr_ros.core.chain.joints import MAX_STATES, acceleration, can_go_slowly
 from mosaic_mr_ros.core.chain.reflex import LIVELY, blind_gain
 from mosaic_mr_ros.core.jit import inner
 from mosaic_mr_ros.core.lanes import Block, matrix, only, vector
@@ -27,12 +27,13 @@ _FIRST_INSISTENCE, _INSISTING = 0.07, 3.0
 
 @inner
 def brake(
-    chain: Record, model: Record, status: Record, reflex: Record, observer: Record, command: Array
+    chain: Record, model: Record, status: Record, reflex: Record, observer: Record, reading: Record
 ) -> None:
-    """Change a command as little as lets each driven joint stop within its travel and speed."""
+    """Change the command as little as lets each driven joint stop within its travel and speed."""
     count, inputs, state, sound = chain.joints, chain.inputs, observer.present, status.sound
     start, probe, rate = vector(MAX_STATES), vector(MAX_JOINTS), vector(MAX_STATES)
-    mass = matrix(MAX_JOINTS, SYSTEM)
+    mass, command = matrix(MAX_JOINTS, SYSTEM), status.shares
+    foresight = _foresight(chain, reading) if sound else reading.longest
     time = max(_RESPONSE, _RESPONSE_TICKS * chain.period) * (1 if sound else 2)
     # Lane 0 has the accelerations under the command, and the next ones with 1 added to an input.
     for index in range(inputs):
@@ -69,6 +70,9 @@ def brake(
             speed = state[count + joint]
             upper = _allowed(chain, joint, speed, limit - ahead, power, carried, time)
             lower = -_allowed(chain, joint, -speed, limit + ahead, power, -carried, time)
+            fastest = chain.max_speed[joint] * (_TOP_SPEED if sound else _BLIND_SPEED)
+            upper = min(upper, _gaining(fastest - speed, time, foresight))
+            lower = max(lower, -_gaining(fastest + speed, time, foresight))
             wanted = min(max(rate[count + joint][0], lower), upper)
             # What its own drive cannot do, the others must stop causing.
             for other in range(inputs if sound else 1):
@@ -100,22 +104,27 @@ def _allowed(
     carried: float,
     time: float,
 ) -> float:
-    """The acceleration towards an end. `power` is the drive's, or 0 if that is unknown."""
+    """The acceleration towards an end of travel. `power` is the drive's, or 0 if unknown."""
     fastest = chain.max_speed[joint]
     if not power:
         approach = max(_BLIND_APPROACH * distance, -LIVELY * fastest)
-        return (min(_BLIND_SPEED * fastest, approach) - speed) / time
+        return (approach - speed) / time
     stoppable = math.sqrt(2 * _BRAKING * power * max(distance, 0.0)) - carried
     approach = max(min(max(stoppable, 0.0), distance / (3 * time)), -LIVELY * fastest)
-    left = _TOP_SPEED * fastest - speed
-    gaining = left / (time if left < 0 else max(_foresight(chain), time))
-    return min((approach - speed) / time, gaining)
+    return (approach - speed) / time
 
 
 @inner
-def _foresight(chain: Record) -> float:
-    """For speeds, s. An arm can always go slower, but a swing-up fails without its whip."""
-    return chain.period * (_CAUTIOUS_TICKS if chain.inputs == chain.joints else _RESPONSE_TICKS)
+def _gaining(left: float, time: float, foresight: float) -> float:
+    """The acceleration of a joint that has so much speed `left`."""
+    return left / (time if left < 0 else max(foresight, time))
+
+
+@inner
+def _foresight(chain: Record, reading: Record) -> float:
+    """For speeds, s."""
+    ticks = _CAUTIOUS_TICKS if can_go_slowly(chain) else _RESPONSE_TICKS
+    return max(ticks * chain.period, reading.longest)  # a command acts until the next one comes
 
 
 @inner
@@ -128,18 +137,22 @@ def restrain(chain: Record, alarm: float, reflex: Record, command: Array) -> Non
 
 
 @inner
-def insist(chain: Record, reflex: Record, observer: Record, command: Array) -> None:
+def insist(
+    chain: Record, status: Record, reflex: Record, observer: Record, reading: Record
+) -> None:
     """Brake harder on each tick in a row that a joint runs on towards its limit of speed.
 
     A drive that has taken on a load may be twenty times weaker than its model.
     """
+    command = status.shares
     for index in range(chain.inputs):
         joint = chain.drives[index]
-        speed, acceleration = observer.present[chain.joints + joint], observer.acceleration[joint]
-        ahead = speed + _foresight(chain) * acceleration
+        speed = observer.present[chain.joints + joint]
+        gaining = acceleration(chain, reading, joint) * status.sound
+        ahead = speed + _foresight(chain, reading) * gaining
         back = -math.copysign(1.0, speed) * (1 - 2 * reflex.reversed[index])
         extra = max(back * reflex.insistence[index], 0.0)
-        if speed * acceleration > 0 and abs(ahead) > chain.max_speed[joint]:
+        if speed * gaining > 0 and abs(ahead) > chain.max_speed[joint]:
             first = _FIRST_INSISTENCE * chain.max_speed[joint] / chain.period
             extra = min(max(_INSISTING * extra, first / reflex.authority[index]), 2.0)
         else:

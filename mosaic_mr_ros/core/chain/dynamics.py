@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from mosaic_mr_ros.core.chain.joints import MAX_STATES
 from mosaic_mr_ros.core.chain.terms import (
     LINEAR,
+    MAX_OUTPUTS,
     SIGN,
     SQUARE,
     TABLE,
@@ -110,7 +111,19 @@ def lag(chain: Record) -> float:
 
 @hot
 def gain(basis: Record, weights: Array, index: int) -> float:
-    return weights[basis.first[DRIVE + index]]
+    return weights[gain_term(basis, index)]
+
+
+@hot
+def gain_term(basis: Record, index: int) -> int:
+    """The first of an input's terms."""
+    return basis.first[DRIVE + index]
+
+
+@hot
+def input_count(basis: Record) -> int:
+    """A reward's basis has none."""
+    return (basis.first[MAX_OUTPUTS] - basis.first[DRIVE]) // DRIVE_TERMS
 
 
 @hot
@@ -130,7 +143,7 @@ def delay(chain: Record, model: Record) -> float:
     """The loop's delay, s, from the weights of the commands' first differences."""
     lags = 0.0
     for index in range(chain.inputs):
-        first = model.first[DRIVE + index]
+        first = gain_term(model, index)
         lags += model.weights[first + 1] / model.weights[first] / chain.inputs
     return min(lags * lag(chain), _LONGEST_DELAY) if lags > 0 else 0.0
 

@@ -30,6 +30,7 @@ _CROSSING = 0.25  # s at `max_speed` that make a unit, where the track is long o
 _OVERSHOOT = 0.5  # rad beyond the travel that are not taken for another turn
 _MARGIN, _WIDEST_MARGIN = 0.08, 0.25  # from each end, that plans keep: share of the travel; rad
 _KEPT = 64  # commands, enough for the longest delay at the shortest period
+_LATENESS = 3.0  # s in which a long tick is forgotten
 
 CHAIN = layout(
     joints=int,
@@ -65,6 +66,7 @@ READING = layout(
     commands=(float, (_KEPT, MAX_JOINTS)),  # a ring of those that were applied
     durations=(float, _KEPT),
     sent=int,
+    longest=float,  # of the recent ticks, s
 )
 
 
@@ -130,6 +132,8 @@ def take(chain: Record, sensors: Array, reading: Record, dt: float, differenced:
     reading.placed |= credible
     reading.continues &= credible
     reading.durations[reading.sent % _KEPT] = dt
+    reading.longest *= math.exp(-chain.period / _LATENESS)
+    reading.longest = max(reading.longest, dt if reading.continues else 0.0)
     unbroken = is_a_step(sensors[0].limits, dt) and (reading.continues or not reading.sent)
     reading.sent = reading.sent + 1 if unbroken and command < 2 else 0
     return credible
@@ -155,6 +159,20 @@ def mean_command(reading: Record, index: int, age: float, span: float) -> float:
             break
         impulse += reading.commands[slot, index] * max(min(end, age + span) - max(start, age), 0.0)
     return impulse / span
+
+
+@hot
+def can_go_slowly(chain: Record) -> bool:
+    """An arm can, since each joint has a drive. A swing-up fails without its whip."""
+    return chain.inputs == chain.joints
+
+
+@inner
+def acceleration(chain: Record, reading: Record, joint: int) -> float:
+    """As measured over the last tick; 0 after a break."""
+    axis, dt = chain.joints + joint, reading.durations[(reading.sent - 1) % _KEPT]
+    known = reading.continues and reading.sent
+    return (reading.state[axis] - reading.before[axis]) / dt if known else 0.0
 
 
 @hot

@@ -8,7 +8,13 @@ import math
 
 from mosaic_mr_ros.core.chain.cost import VARIABLES
 from mosaic_mr_ros.core.chain.dynamics import advance, dry_term, gain
-from mosaic_mr_ros.core.chain.joints import EACH_JOINT, MAX_STATES, STATE, mean_command
+from mosaic_mr_ros.core.chain.joints import (
+    EACH_JOINT,
+    MAX_STATES,
+    STATE,
+    can_go_slowly,
+    mean_command,
+)
 from mosaic_mr_ros.core.chain.riccati import linearise
 from mosaic_mr_ros.core.jit import inner
 from mosaic_mr_ros.core.lanes import Block, matrix, vector
@@ -17,6 +23,7 @@ from mosaic_mr_ros.core.state import Record, layout
 
 _AVERAGING, _ADAPTATION = 0.025, 0.15  # rates a tick: of the sensor's noise, and of the model's
 _OUTLIER = 4.0  # times their mean square that the product of two errors may count for
+_NOISY_ERROR = 4.0  # times a sensor's variance that it can add to a one-step error's square
 _WHITE = 0.25  # correlation of innovations that is borne, since noise upsets a pole more than lag
 _SUREST, _VAGUEST = -7.0, 0.0  # log of a model's variance in a tick, over that of a speed's sensor
 _DRIVE_ERROR = 0.03  # share of a command that its drive may miss
@@ -31,12 +38,12 @@ OBSERVER = layout(
     present=STATE,
     ignored=STATE,  # the part of the last sample that was taken for noise
     covariance=_SQUARE,  # of the estimate
+    propagated=bool,  # that is already the next tick's
     error=STATE,  # of the last sample, as predicted from the bare one before it
     square=STATE,  # the mean square of that
     noise=STATE,  # the sensor's variance
     innovation=EACH_JOINT,  # the last one of each speed, in deviations
     doubt=EACH_JOINT,  # between _SUREST and _VAGUEST
-    acceleration=EACH_JOINT,  # as measured over the last tick
     missed=EACH_JOINT,  # the acceleration that the model has lately left out
     alarm=float,  # from 0 to 1: how badly speeds have lately been mispredicted
 )
@@ -51,6 +58,9 @@ def observe(
     for axis in range(2 * count):
         state[axis] = reading.before[axis] - observer.ignored[axis]
     observer.alarm *= math.exp(-chain.period / _CALMING)
+    if not sound and can_go_slowly(chain):
+        observer.alarm = 1.0  # a model that is yet to be acted on may be far out, however it fits
+    observer.propagated = False
     predicts = sound and reading.continues
     sound &= not predicts or _predict(chain, model, reading, model.delay, dt, state)
     predicts &= sound
@@ -60,8 +70,6 @@ def observe(
         if predicts:
             _note_noise(axis, error, observer)
         if axis >= count:
-            change = reading.state[axis] - reading.before[axis]
-            observer.acceleration[axis - count] = change / dt if predicts else 0.0
             _note_miss(chain, axis - count, error / dt if predicts else 0.0, observer)
         observer.ignored[axis], observer.error[axis] = innovation, error
     if predicts:
@@ -122,6 +130,9 @@ def _correct(count: int, observer: Record) -> None:
 @inner
 def propagate(chain: Record, model: Record, state: Block, command: Block, observer: Record) -> None:
     """Move the covariance on to the next tick. It is left to planning, since that has the time."""
+    if observer.propagated:  # a tick after a break plans twice
+        return
+    observer.propagated = True
     count, size, covariance = chain.joints, 2 * chain.joints, observer.covariance
     step, half = matrix(MAX_STATES, VARIABLES), matrix(MAX_STATES, MAX_STATES)
     linearise(chain, model, state, command, chain.period, step)
@@ -144,7 +155,7 @@ def propagate(chain: Record, model: Record, state: Block, command: Block, observ
                 variance = math.exp(observer.doubt[a % count]) * observer.noise[count + a % count]
                 total += variance * (chain.period / 2) ** ((a < count) + (b < count))
             if a == b:  # the part of the one-step errors that is clearly no noise
-                total += max(observer.square[a] - _OUTLIER * observer.noise[a], _TINY)
+                total += max(observer.square[a] - _NOISY_ERROR * observer.noise[a], _TINY)
             covariance[a, b] = covariance[b, a] = total if math.isfinite(total) else 1.0 * (a == b)
 
 

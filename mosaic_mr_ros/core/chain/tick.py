@@ -108,7 +108,7 @@ def review(chain: Record, forward: Bank, brakes: Record, status: Record) -> None
     status.sound = leader >= 0 and enough
     for index in range(chain.inputs if leader >= 0 else 0):
         fit, joint = forward.fits[leader, 0], chain.drives[index]
-        term = forward.model.first[dynamics.DRIVE + index]
+        term = dynamics.gain_term(forward.model, index)
         deviations = _GAIN_TO_GO_ON if status.trusted else _GAIN_TO_ACT
         # A load's module has its parent's drives, and however rough, it beats having none.
         gain, load = fit.weights[term], fit.inherited[joint] > 0
@@ -150,9 +150,9 @@ def command(handle: Handle) -> None:
             shares[index] = (
                 min(max(shares[index], -1.0), 1.0) if math.isfinite(shares[index]) else 0.0
             )
-        brake(chain, state.forward.model, status, state.reflex, state.observer, shares)
+        brake(chain, state.forward.model, status, state.reflex, state.observer, state.reading)
         restrain(chain, state.observer.alarm * status.sound, state.reflex, shares)
-        insist(chain, state.reflex, state.observer, shares)
+        insist(chain, status, state.reflex, state.observer, state.reading)
     policy.ready = False
     if status.blind > _PATIENCE:
         status.blind, status.pause = 0.0, _PAUSE
