@@ -11,6 +11,7 @@ from driving import agent_for, drive, ends_up, leader
 from mosaic_mr_ros import Agent
 from mosaic_mr_ros.cli import main
 from mosaic_mr_ros.studies.mechanisms import ROWS
+from mosaic_mr_ros.studies.mechanisms.swing_ups import SENSORS
 from mosaic_mr_ros.world.chain_rollout import excursions
 from mosaic_mr_ros.world.chain_task import preset_task
 from mosaic_mr_ros.world.chain_world import ChainWorld
@@ -82,6 +83,24 @@ def test_a_balanced_pole_follows_goals_and_knows_them_again(balancing, cart_pole
         assert (np.cos(trace.positions[:, 1]) < -0.9).all()
     assert world.positions[0] == pytest.approx(0.5, abs=0.05)
     assert agent.resting_positions[0] == pytest.approx(0.5, abs=0.05)
+
+
+@pytest.mark.parametrize("seed", [21, 24])
+def test_a_new_goal_does_not_drop_a_noisy_pole(cart_pole, seed):
+    agent = agent_for(cart_pole, joints=cart_pole.plant.joints, seed=seed)
+    world = ChainWorld(cart_pole.plant, **SENSORS["cart_pole"], seed=seed)
+    drive(agent, world, cart_pole.reward, 8.0)
+    trace = drive(agent, world, partial(cart_pole.reward, goal=1), 1.5)
+    assert agent.module_counts.reward == 2
+    assert (np.cos(trace.positions[:, 1]) < -0.9).all()
+
+
+def test_a_goal_that_returns_in_a_new_pose_is_known_within_half_a_second():
+    task = preset_task("arm").variant(1020)
+    agent, world = agent_for(task, seed=20), ChainWorld(task.plant)
+    for goal, duration in ((0, 1.5), (1, 1.5), (2, 1.5), (0, 0.5)):
+        drive(agent, world, partial(task.reward, goal=goal), duration)
+    assert (agent.module_counts.reward, leader(agent, "reward")) == (3, 0)
 
 
 def test_a_balanced_pole_knows_a_load_again(balancing, cart_pole):

@@ -54,6 +54,7 @@ MODULE = layout(
     drift=EACH_JOINT,  # the running mean of each row's error
     bias=EACH_JOINT,  # the part of that which is no noise
     matched=int,  # examples that it has predicted, less those it missed, under the present leader
+    conflict=float,  # its worst surprise under the present leader, given all of its own doubt
     unsettled=int,  # steps of fitting that are still due
 )
 LEARNER = layout(
@@ -72,6 +73,7 @@ LEARNER = layout(
     novelty=float,  # evidence for a new context, nats
     twin=int,  # the module that is being pooled with the leader
     pooling=int,  # steps of fitting left for that
+    apart=float,  # the summed evidence of the two, each with its own fit
     next_pooling=float,  # the time at which the others are next tried
     since=float,  # the time at which the lead last changed
 )
@@ -171,6 +173,7 @@ def _appraise(bank: Bank, slot: int, row: int, must_know: bool) -> tuple[float, 
     size = size if forward else (fit.peak - linked(fit.link, bank.learner.target)[0]) ** 2
     doubt, noise = uncertainty(fit.covariance, features), sensor_noise(bank, fit, row)
     module.leverage = max(module.leverage, doubt / noise)
+    module.conflict = max(module.conflict, error**2 / (noise + doubt))
     doubt *= min(
         _CAUTION * (1 + 2 * doubt / noise), _MOST_CAUTION if forward else _MOST_REWARD_CAUTION
     )

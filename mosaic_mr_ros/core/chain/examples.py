@@ -11,6 +11,7 @@ from mosaic_mr_ros.core.jit import inner
 USUAL = 9.0  # variances of surprise that are no evidence of a change
 SETTLING = 2  # steps of fitting after a module's examples have changed
 _LINK_COST = 5.0  # nats that a link must gain
+_AS_GOOD = 2.0  # times its parent's variance, within which a fit has not failed
 
 
 @inner
@@ -23,8 +24,12 @@ def suits_link(bank: Bank, slot: int) -> bool:
 
 @inner
 def best_fit(bank: Bank, slot: int) -> int:
-    fits = bank.fits[slot]
-    return int(suits_link(bank, slot) and fits[-1].evidence > fits[0].evidence + _LINK_COST)
+    plain, other = bank.fits[slot, 0], bank.fits[slot, -1]
+    # A fit without a parent knows nothing beyond its examples, and wins on a few close ones by
+    # claiming less noise. It is for when the inherited shape fails.
+    needless = not other.inherited[0] and plain.noise[0] <= _AS_GOOD * plain.inherited[0]
+    better = other.evidence > plain.evidence + _LINK_COST
+    return int(better and not needless and suits_link(bank, slot))
 
 
 @inner

@@ -16,7 +16,7 @@ from mosaic_mr_ros.core.chain.bank import (
     mix,
     on_probation,
 )
-from mosaic_mr_ros.core.chain.dynamics import DRIVE
+from mosaic_mr_ros.core.chain.dynamics import gain_term, input_count
 from mosaic_mr_ros.core.chain.examples import (
     SETTLING,
     USUAL,
@@ -30,7 +30,6 @@ from mosaic_mr_ros.core.chain.fitting import EXAMPLES, refit, unit
 from mosaic_mr_ros.core.chain.momentum import OVERLAP
 from mosaic_mr_ros.core.chain.pooling import judge_pool, pool_next
 from mosaic_mr_ros.core.chain.reward import link_for, linked, suits
-from mosaic_mr_ros.core.chain.terms import MAX_OUTPUTS
 from mosaic_mr_ros.core.jit import Handle, inner, kernel
 from mosaic_mr_ros.core.mechanism import MAX_JOINTS
 from mosaic_mr_ros.core.models.regression import predict
@@ -39,6 +38,7 @@ _BIRTH = 9.5  # nats, which take two examples. A false birth is soon undone.
 _GLITCH = 100.0**2  # variances. An error of that size which passes again is no one's example.
 _INFORMATIVE = 0.05  # leverage from which an example is kept
 _NEWBORN, _TRIAL = 0.5, 1.2  # s in the lead before a module may be displaced, and trusted
+_SECOND_LOOK = 0.21  # s after which a new goal has shown a slope, and can be compared with old ones
 _REVOCABLE = 0.25  # s of examples that a module gives up when the context turns out to be new
 _CHANGE, _LOAD_CHANGE = 0.4, 0.08  # share of itself by which a weight may differ in a new context
 _FEW = 48  # examples that are so quickly fitted that each step is taken twice
@@ -60,26 +60,31 @@ def learn(handle: Handle) -> bool:
             and (slot < 0 or index == learner.leader)
         ):
             slot = index
-    # A pooled fit gets the ticks in which the leader needs none, and every other example's.
+    # Loads are slow to fit, so their pooled fit gets only the ticks in which the leader needs
+    # none, and every other example's.
+    both = not is_forward(bank)
     pooling = learner.twin >= 0 and (
-        slot < 0 or modules[slot].unsettled < SETTLING or learner.tenure % 2 == 0
+        both or slot < 0 or modules[slot].unsettled < SETTLING or learner.tenure % 2 == 0
     )
+    if slot >= 0 and (both or not pooling):
+        _fit(bank, slot)
+        modules[slot].unsettled -= 1
+        modules[slot].best = best_fit(bank, slot)
+        if not math.isfinite(bank.fits[slot, modules[slot].best].evidence):
+            life.retire(bank, slot)
     if pooling:
-        slot = DRAFT
-    if slot != -1:
-        store = bank.stores[slot]
-        for link in range(bank.fits.shape[1]):
-            for _ in range(1 + (store.count < _FEW) if link == 0 or suits_link(bank, slot) else 0):
-                refit(bank.model, bank.fits[slot, link], store, bank.features[slot])
-        if pooling:
-            judge_pool(bank, np.empty((3, EXAMPLES)))
-        else:
-            modules[slot].unsettled -= 1
-            modules[slot].best = best_fit(bank, slot)
-            if not math.isfinite(bank.fits[slot, modules[slot].best].evidence):
-                life.retire(bank, slot)
+        _fit(bank, DRAFT)
+        judge_pool(bank, np.empty((3, EXAMPLES)))
     mix(bank)
     return learner.full and not full
+
+
+@inner
+def _fit(bank: Bank, slot: int) -> None:
+    store = bank.stores[slot]
+    for link in range(bank.fits.shape[1]):
+        for _ in range(1 + (store.count < _FEW) if link == 0 or suits_link(bank, slot) else 0):
+            refit(bank.model, bank.fits[slot, link], store, bank.features[slot])
 
 
 @inner
@@ -112,6 +117,7 @@ def _offer(bank: Bank) -> None:
     learner.calm = learner.calm if learner.novelty else learner.waiting
     module.recalls += learner.tenure == MOST_WAITING
     if age >= _TRIAL:
+        learner.next_pooling = learner.clock if module.on_trial else learner.next_pooling
         module.on_trial = learner.initial = False
 
     informative = (
@@ -123,12 +129,13 @@ def _offer(bank: Bank) -> None:
         _give_birth(bank, leader, learner.calm + straddling)
     elif (learner.novelty or on_probation(bank)) and learner.waiting < MOST_WAITING:
         return
-    elif clear and informative and not learner.glitch:
-        keep(bank, leader, 0)
+    else:
+        if learner.twin < 0 and learner.clock >= learner.next_pooling:
+            learner.next_pooling = learner.clock + 2 * (learner.clock - learner.since)
+            pool_next(bank)  # while the leader's fit is that of its examples
+        if clear and informative and not learner.glitch:
+            keep(bank, leader, 0)
     learner.waiting = learner.calm = 0
-    if learner.twin < 0 and learner.clock >= learner.next_pooling:
-        learner.next_pooling = learner.clock + 2 * (learner.clock - learner.since)
-        pool_next(bank)
 
 
 @inner
@@ -144,7 +151,7 @@ def _hand_over(bank: Bank, leader: int) -> None:
     learner.since, learner.next_pooling = learner.clock, learner.clock + PROBATION
     learner.waiting, learner.calm, learner.novelty = 1, 0, 0.0
     for module in bank.modules:
-        module.matched = 0
+        module.matched, module.conflict = 0, 0.0
 
 
 @inner
@@ -166,9 +173,9 @@ def _give_birth(bank: Bank, parent: int, first: int) -> None:
                 spread = math.sqrt(basis.change[index] ** 2 + change**2 * size)
             fit.origin[index] = fit.weights[index] = origin
             fit.spread[index], fit.relevance[index] = spread, 1.0
-        for which in range(DRIVE, MAX_OUTPUTS if related else 0):
-            if basis.first[which] < terms:  # no load changes a motor, so the gains fix the scale
-                fit.spread[basis.first[which]] = 0.0
+        # No load changes a motor, so the gains fix the scale.
+        for index in range(input_count(basis) if related else 0):
+            fit.spread[gain_term(basis, index)] = 0.0
         for row in range(MAX_JOINTS):
             fit.scale[row] = fit.units[row] = old.scale[row] if related else 1.0
             fit.noise[row] = fit.inherited[row] = old.noise[row] * related
@@ -185,7 +192,7 @@ def _give_birth(bank: Bank, parent: int, first: int) -> None:
     keep(bank, slot, first)
     _hand_over(bank, slot)
     life.install(bank, slot)
-    learner.next_pooling = learner.clock + _TRIAL
+    learner.next_pooling = learner.clock + (_TRIAL if is_forward(bank) else _SECOND_LOOK)
     learner.leader, learner.initial, bank.modules[slot].born = slot, parent < 0, learner.clock
 
 

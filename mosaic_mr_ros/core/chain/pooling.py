@@ -11,14 +11,13 @@ from mosaic_mr_ros.core.chain.bank import (
     is_forward,
     sensor_noise,
 )
-from mosaic_mr_ros.core.chain.dynamics import DRIVE, dry_term
+from mosaic_mr_ros.core.chain.dynamics import dry_term, gain, input_count
 from mosaic_mr_ros.core.chain.examples import (
     USUAL,
     best_fit,
     move,
 )
 from mosaic_mr_ros.core.chain.fitting import EXAMPLES, residuals
-from mosaic_mr_ros.core.chain.terms import MAX_OUTPUTS
 from mosaic_mr_ros.core.jit import inner
 from mosaic_mr_ros.core.state import Array, Record
 
@@ -27,6 +26,7 @@ _POOLING = 8  # steps of fitting before a pooled fit is judged
 # poses can always be fitted as one, but only by weights that nearly cancel.
 _CONTORTED = 4.0
 _SAME_GAIN = 0.2  # share by which a drive's gain may change, as a young fit's does
+_UNREFUTED = 2.5**2  # variances of its own doubt within which a module may still be the new one
 _SAME = 1.5  # mean surprise under which one fit explains two modules' examples
 
 
@@ -34,18 +34,26 @@ _SAME = 1.5  # mean surprise under which one fit explains two modules' examples
 def pool_next(bank: Bank) -> None:
     """Begin to fit the leader's examples with those of the next module that may be its twin.
 
-    That is the module that it displaced, or one that has predicted as well.
+    That is the module that it displaced, or one that has predicted as well. A goal that is on
+    trial may be an old one, met in a pose where its module could not predict.
     """
     learner, modules, pool = bank.learner, bank.modules, bank.stores[DRAFT]
     start, learner.twin, learner.pooling = learner.twin + 1, -1, _POOLING
-    for slot in range(len(modules) - 1, start - 1, -1):
-        alike = slot == learner.former or modules[slot].matched > MOST_WAITING
-        if modules[slot].active and alike and slot != learner.leader:
+    least = _UNREFUTED
+    for slot in range(len(modules) - 1, -1, -1):
+        if not modules[slot].active or slot == learner.leader:
+            continue
+        if modules[learner.leader].on_trial and not is_forward(bank):
+            if not start and modules[slot].conflict < least:
+                learner.twin, least = slot, modules[slot].conflict
+        elif slot >= start and (slot == learner.former or modules[slot].matched > MOST_WAITING):
             learner.twin = slot
     if learner.twin < 0:
         return
     own, other = bank.stores[learner.leader].count, bank.stores[learner.twin].count
-    pool.count = min(own + other, EXAMPLES)
+    pool.count, learner.apart = min(own + other, EXAMPLES), 0.0
+    for slot in (learner.leader, learner.twin):
+        learner.apart += bank.fits[slot, modules[slot].best].evidence * pool.count / (own + other)
     for place in range(pool.count):
         example = place * (own + other) // pool.count
         source = learner.leader if example < own else learner.twin
@@ -63,11 +71,10 @@ def _elder(bank: Bank) -> int:
 @inner
 def _drives_differ(basis: Record, one: Record, other: Record) -> bool:
     """Two loads can be fitted as one by shrinking a joint's whole row, with its drive."""
-    for which in range(DRIVE, MAX_OUTPUTS):
-        if basis.first[which] < basis.first[MAX_OUTPUTS]:
-            gain = other.weights[basis.first[which]]
-            if abs(one.weights[basis.first[which]] - gain) > _SAME_GAIN * abs(gain):
-                return True
+    for index in range(input_count(basis)):
+        old = gain(basis, other.weights, index)
+        if abs(gain(basis, one.weights, index) - old) > _SAME_GAIN * abs(old):
+            return True
     return False
 
 
@@ -95,7 +102,9 @@ def judge_pool(bank: Bank, work: Array) -> None:
     pooled = bank.fits[DRAFT, best]
     contorted = pooled.scale[0] > _CONTORTED * max(one.scale[0], other.scale[0])
     shrunk = _drives_differ(bank.model, pooled, bank.fits[_elder(bank), best])
-    if worst > _SAME or contorted or shrunk or not math.isfinite(pooled.evidence):
+    # One fit can explain two goals that were seen in different poses, so it must beat two fits.
+    unproven = not is_forward(bank) and pooled.evidence < learner.apart
+    if worst > _SAME or contorted or shrunk or unproven or not math.isfinite(pooled.evidence):
         pool_next(bank)
         return
     kept = _elder(bank)
