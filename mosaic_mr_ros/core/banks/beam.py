@@ -44,7 +44,7 @@ _MANNER_COSTS = (
     (3.0, 5.0, 4.0, 0.0),
 )
 _LOAD_COSTS = 6.0, 11.0, 12.0, 12.0, 15.0  # a switch to a known load, and each change of load
-_TOGETHER = 2.5  # less for a switch as the partner jumps: an experiment changes both at once
+_TOGETHER = 4.2  # less for a switch as the partner jumps: an experiment changes both at once
 # Where the trajectory broke, a partner's coming or going costs this, and a load's so much less.
 _COMING_BETWEEN, _LOADING_BETWEEN = 2.0, 5.0
 # A push can begin like a switch in mid-window, or like another rig. Those cost more for so many s
@@ -177,7 +177,7 @@ def _cost(search: Record, parent: Record, event: tuple[int, int, int], midway: b
     if change != _SAME:
         cost += _LOAD_COSTS[change] - _LOADING_BETWEEN * (not search.continuous)
     cost -= _TOGETHER * (change == KNOWN and manner == JUMPING and search.continuous)
-    if change > KNOWN and parent.arriving and manner == ABSENT and search.continuous:
+    if KNOWN < change <= PAYLOAD and parent.arriving and manner == ABSENT and search.continuous:
         cost -= _MANNER_COSTS[ABSENT][JUMPING]  # the jump was the change's first part
     return cost + _FAMILIAR * (search.familiar > 0 and (midway or change > PAYLOAD))
 

@@ -30,7 +30,7 @@ CHANGES = (
 # What a partner does. A steady one is a spring and a damper. A wandering torque is a critically
 # damped oscillator, whose size and roughness are learnt.
 ABSENT, JUMPING, STEADY, WANDERING, MANNERS = range(5)
-_TORQUE, _SPRING, _DAMPER = 0.15, 0.2, 0.07  # deviations: of torque, for a rad, and for a rad/s
+_TORQUE, _SPRING, _DAMPER = 0.12, 0.13, 0.07  # deviations: of torque, for a rad, and for a rad/s
 HEAVIEST = 0.2  # share of the acceleration that a payload may leave
 _SMALLEST = 0.01  # deviation of a wandering torque
 _FIRST_FREQUENCY, _SLOWEST, _FASTEST = 2.5, 0.3, 60.0  # rad/s
