@@ -49,7 +49,7 @@ setup(
     install_requires=[
         "joblib>=1.4",
         "matplotlib>=3.6",
-        "numba>=0.60",
+        "numba>=0.68,<0.69",  # core/jit.py overrides a private method
         "numpy>=1.26",
         "pandas>=2.1",
         "pint>=0.23",

@@ -60,7 +60,7 @@ jobs:
           rosdep update --rosdistro "$ROS_DISTRO"
           rosdep install --from-paths src --ignore-src -y
           python3 -m venv --system-site-packages /opt/venv
-          /opt/venv/bin/pip install "numpy<2" numba "pydantic>=2.7" "pint>=0.23" "joblib>=1.4" rosbags gymnasium
+          /opt/venv/bin/pip install "numpy<2" "numba==0.68.*" "pydantic>=2.7" "pint>=0.23" "joblib>=1.4" rosbags gymnasium
       - name: Build and test
         run: |
           # shellcheck source=/dev/null
