@@ -17,6 +17,7 @@
   ros__parameters:
     torque_limit: 15  # Nm
     autostart: true
+    partnered: true  # as in the paper, the loads are learnt alone and then frozen
     push_threshold: 0.15  # Nm, for goal_source: this partner is gentle
 
 /**/mosaic_guard:

@@ -47,13 +47,10 @@ def simulation(configuration: Configuration, folder: Path) -> Stack:
         raise configuration.error(
             "without autostart, this simulation's checkpoint would pass for a rig's: unset one"
         )
-    shared = controller.get("partnered") or (
-        not modelled and "partner" in simulator.get("plugins", ())
-    )
-    needs_solo = shared or not _rewarded(controller)
+    needs_solo = controller.get("partnered") or not _rewarded(controller)
     if needs_solo:
         controller["checkpoint"] = controller.get("checkpoint") or str(folder / "solo.npz")
-    if shared or (modelled and controller.get("checkpoint")):
+    if controller.get("partnered") or (modelled and controller.get("checkpoint")):
         stack[OBSERVER] = _observer(configuration, stack)
     _check_joints(configuration, stack)
     _check_goals(stack)

@@ -12,6 +12,7 @@ import numpy as np
 
 from mosaic_mr_ros.core.agent import Agent
 from mosaic_mr_ros.core.angles import wrap
+from mosaic_mr_ros.core.partner import PartnerEstimator
 from mosaic_mr_ros.core.state import Array
 from mosaic_mr_ros.social.cooperation import Cooperation
 from mosaic_mr_ros.social.hierarchy import UpperLevel
@@ -140,21 +141,22 @@ def cooperation(counter: bool, trials: int, seed: int) -> dict[str, Any]:
 def _cooperate(
     method: str, solo: Agent, schedule: list[tuple[float, float, float]], seed: int
 ) -> list[float]:
-    agent = solo.with_settings()
-    team = Cooperation(agent, _PUSH, TRIAL_TIME)
+    agent = solo.with_settings(partnered=True)  # as collaborate.launch.py has it
+    observer, team = PartnerEstimator(solo), Cooperation(agent, _PUSH, TRIAL_TIME)
     steering, unknown, told = team.steering, team.steering.goal, _told(agent)
     world = World(plugins=["wind", "partner"], rate=40, seed=seed)
-    period, returns = agent.settings.period, []
+    period, torque, returns = agent.settings.period, 0.0, []
 
     def policy(angle: float, velocity: float) -> float:
-        steering.feel(angle, velocity, agent.partner_torque, period)
+        nonlocal torque
+        push = observer.update(angle, velocity, torque, period)
+        steering.feel(angle, velocity, push, period)
         if method in ("told", "mimic"):
             prior = told[paying] if method == "told" else steering.goal
         else:
             prior = team.choose(unknown if method == "blind" else steering.goal, period)
             team.earn(state_reward(angle, paying))
-        torque = agent.act(angle, velocity, reward_prior=prior)
-        agent.learn()
+        torque = agent.act(angle, velocity, external_torque=push, reward_prior=prior)
         return torque
 
     for wind, wanted, paying in schedule:

@@ -71,7 +71,7 @@ def test_a_new_function_of_the_state_ends_as_a_load(flaw):
 def test_a_delay_that_comes_later_is_learnt():
     team, late = Team(solo(0, winds=(0.0,))), world(delay={"state": 0.06})
     returns = [team.trial(late, start, GOAL)[0] for start in STARTS]
-    assert team.agent.delay == pytest.approx(0.06, abs=0.02)
+    assert team.agent.forward_models[-1].delay == pytest.approx(0.06, abs=0.02)
     assert min(returns) > 7.5
 
 

@@ -94,6 +94,8 @@ def _describe(limits: Record, search: Record) -> None:
     turn = features[DAMPING] * limits.max_speed
     search.turned, search.half_turn = search.half_turn + turn / 2, turn / 2
     search.sped, search.speed = turn / search.duration - search.speed, turn / search.duration
+    if not search.continuous:
+        search.turned = search.sped = 0.0
 
 
 @inner

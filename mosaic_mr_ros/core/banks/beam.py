@@ -24,6 +24,7 @@ from mosaic_mr_ros.core.models.unexplained import (
     READING,
     SPRING,
     STATES,
+    STEADY,
     TORQUE,
     WANDERING,
     WEIGHT,
@@ -173,7 +174,8 @@ def _cost(search: Record, parent: Record, event: tuple[int, int, int], midway: b
     cost = _MANNER_COSTS[parent.manner][manner]
     if not search.continuous:
         comes_or_goes = (manner == ABSENT) != (parent.manner == ABSENT)
-        cost = _COMING_BETWEEN * comes_or_goes if manner <= JUMPING else math.inf
+        possible = manner <= JUMPING or manner == parent.manner == STEADY
+        cost = _COMING_BETWEEN * comes_or_goes if possible else math.inf
     if change != _SAME:
         cost += _LOAD_COSTS[change] - _LOADING_BETWEEN * (not search.continuous)
     cost -= _TOGETHER * (change == KNOWN and manner == JUMPING and search.continuous)
