@@ -79,11 +79,17 @@ def _invert(bank: Bank, latest: Record, loads: Array) -> None:
     for slot in range(len(loads)):
         module, load = bank.modules[slot], loads[slot]
         load.impulse = module.expected[GAIN] * latest.duration
-        load.active = is_proven(module) and load.impulse > 0
+        was_active, load.active = load.active, is_proven(module) and load.impulse > 0
         if load.active:
             load.predicted = predict(module.expected, latest.features) / load.impulse
             load.needed = latest.target / load.impulse - load.predicted
             load.size = magnitude(bank.learner, module.expected) / module.expected[GAIN]
+            before = predict(load.weights, latest.features) / load.impulse
+            load.learnt = (load.predicted - before) * was_active
+            heavier = module.expected[SIN] - load.weights[SIN]
+            load.heavier = heavier / module.expected[GAIN] * was_active
+            for term in range(TERMS):
+                load.weights[term] = module.expected[term]
 
 
 @inner

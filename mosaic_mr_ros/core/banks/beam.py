@@ -12,6 +12,7 @@ import numpy as np
 from mosaic_mr_ros.core.banks.responsibility import BELIEF, most_responsible, normalise
 from mosaic_mr_ros.core.jit import inner
 from mosaic_mr_ros.core.models import unexplained
+from mosaic_mr_ros.core.models.harmonic import VECTOR
 from mosaic_mr_ros.core.models.unexplained import (
     ABSENT,
     CHANGES,
@@ -67,6 +68,9 @@ LOAD = layout(
     predicted=float,  # the acceleration that the module expects, in the same unit
     impulse=float,  # the change of velocity that the full torque gives in the window
     size=float,  # of its predictions, as a share of the limit
+    weights=VECTOR,  # the module's, at the last window
+    learnt=float,  # torque by which it has moved since, and the same for its weight alone
+    heavier=float,
 )
 SEARCH = layout(
     WINDOW,
@@ -111,6 +115,8 @@ def step(beam: Beam) -> None:
     loads, hypotheses, search = beam
     parents = hypotheses[search.side, : search.count]
     leader, search.side, search.count = parents[search.best], 1 - search.side, 0
+    for parent in parents:
+        _follow_module(parent, loads[parent.module])
     error = _extend(beam, leader, (leader.module, _SAME, leader.manner), False)
     calm = search.continuous and _is_plain(leader) and error < _SURPRISE**2
     for parent in parents:
@@ -125,6 +131,15 @@ def step(beam: Beam) -> None:
         if change == KNOWN and search.continuous:
             _extend(beam, leader, (module, change, leader.manner), True)
     _conclude(beam)
+
+
+@inner
+def _follow_module(hypothesis: Record, load: Record) -> None:
+    """What a module has learnt is no longer left to explain, or one that stood still would win."""
+    if hypothesis.change == KNOWN:
+        hypothesis.mean[TORQUE] -= load.learnt * (hypothesis.manner != ABSENT)
+    elif not hypothesis.founding:
+        hypothesis.mean[WEIGHT] -= load.heavier
 
 
 @inner
