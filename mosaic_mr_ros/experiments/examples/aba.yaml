@@ -11,7 +11,8 @@ partner: true      # who pulls the rod towards the trial's goal
 
 blocks:
   - name: alone
-    trials: 8
+    trials: 4
+    duration: 5  # a new agent must meet each goal for a while
     partner: none
   - name: baseline
     trials: 4
